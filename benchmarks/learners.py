@@ -132,9 +132,9 @@ def peer() -> None:
 def speed(peers_python: str) -> None:
     from qbm_engine import solve
     from qbm_engine.learners import simulation
-    from qbm_engine.learners.classification import Classification
-    from qbm_engine.learners.feature_maps import Embedding
-    from qbm_engine.learners.readout import Readout
+    from qbm_engine.learners.classifiers.classification import Classification
+    from qbm_engine.learners.classifiers.feature_maps import Embedding
+    from qbm_engine.learners.classifiers.readout import Readout
     from qbm_engine.optimizers.lbfgs import lbfgs
     from qbm_engine.optimizers.problem import Point
     from qbm_engine.specs import parse_job

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pydantic import TypeAdapter
 
 from qbm_engine.exchange import Bundle, Event, Inputs, Remote
-from qbm_engine.learners.feature_maps import Embedding
-from qbm_engine.learners.gan import Generated, gan
-from qbm_engine.learners.kernel_svm import KernelModel, kernel_svm
-from qbm_engine.learners.kmeans import Centers, Clustering
-from qbm_engine.learners.pca import Projection, pca
-from qbm_engine.learners.readout import VariationalModel
-from qbm_engine.learners.variational import variational_classifier
+from qbm_engine.learners.adversarial.gan import Generated, gan
+from qbm_engine.learners.classifiers.feature_maps import Embedding
+from qbm_engine.learners.classifiers.kernel_svm import KernelModel, kernel_svm
+from qbm_engine.learners.classifiers.readout import VariationalModel
+from qbm_engine.learners.classifiers.variational import variational_classifier
+from qbm_engine.learners.unsupervised.kmeans import Centers, Clustering
+from qbm_engine.learners.unsupervised.pca import Projection, pca
 from qbm_engine.specs.classifiers import KernelSvm, VariationalClassifier
 from qbm_engine.specs.feature_maps import FeatureMap
 from qbm_engine.specs.gan import Gan

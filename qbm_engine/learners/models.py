@@ -10,7 +10,7 @@ from scipy.special import softmax
 from qbm_engine.datasets.codec import Codec
 from qbm_engine.exchange import Array, Bundle, Json
 from qbm_engine.learners import simulation
-from qbm_engine.learners.feature_maps import Embedding
+from qbm_engine.learners.classifiers.feature_maps import Embedding
 from qbm_engine.specs.using import Usage
 
 FORMAT = 1

@@ -8,10 +8,10 @@ from sklearn.datasets import load_wine
 from sklearn.svm import SVC
 
 from qbm_engine import solve
-from qbm_engine.learners.classification import Classification
+from qbm_engine.learners.classifiers.classification import Classification
+from qbm_engine.learners.classifiers.svm import SupportVectors
+from qbm_engine.learners.classifiers.variational import Training
 from qbm_engine.learners.devices import Exact
-from qbm_engine.learners.svm import SupportVectors
-from qbm_engine.learners.variational import Training
 from qbm_engine.specs import parse_job
 from qbm_engine.specs.feature_maps import StandardScaling
 

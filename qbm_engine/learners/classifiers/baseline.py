@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from qbm_engine.exchange import Array
+from qbm_engine.learners.classifiers.svm import SupportVectors, cross_validate
 from qbm_engine.learners.simulation import batches
-from qbm_engine.learners.svm import SupportVectors, cross_validate
 
 WIDTHS = (0.03, 0.2, 1.0, 5.0, 25.0)
 """The choices of γ, in units of scikit-learn's default."""

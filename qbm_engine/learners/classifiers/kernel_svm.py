@@ -11,11 +11,11 @@ import numpy as np
 from qbm_engine.boltzmann.report import npy
 from qbm_engine.exchange import Array, Bundle, Checkpoint, Event, Inputs, Progress, Remote
 from qbm_engine.learners import plots, simulation
-from qbm_engine.learners.classification import Classification
+from qbm_engine.learners.classifiers.classification import Classification
+from qbm_engine.learners.classifiers.feature_maps import Embedding
+from qbm_engine.learners.classifiers.svm import PENALTIES, SupportVectors, nearest_kernel
 from qbm_engine.learners.devices import Measured, device_for
-from qbm_engine.learners.feature_maps import Embedding
 from qbm_engine.learners.models import Model
-from qbm_engine.learners.svm import PENALTIES, SupportVectors, nearest_kernel
 from qbm_engine.optimizers.problem import Stop, Summary
 from qbm_engine.specs.classifiers import KernelSvm, kernel_batch
 from qbm_engine.specs.learners import sweep_seconds

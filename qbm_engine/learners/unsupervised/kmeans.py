@@ -12,9 +12,9 @@ from scipy.sparse import csc_array
 from qbm_engine.exchange import Array, Bundle, Checkpoint, Event, Inputs, Json, Progress, Remote, Result
 from qbm_engine.learners import plots, simulation
 from qbm_engine.learners.devices import Exact, device_for
-from qbm_engine.learners.grover import find_minima
-from qbm_engine.learners.rows import Rows
-from qbm_engine.learners.swap_test import Encoded, squared_distances
+from qbm_engine.learners.unsupervised.grover import find_minima
+from qbm_engine.learners.unsupervised.rows import Rows
+from qbm_engine.learners.unsupervised.swap_test import Encoded, squared_distances
 from qbm_engine.optimizers.problem import Stop, Summary
 from qbm_engine.specs.encodings import bits_for
 from qbm_engine.specs.unsupervised import Kmeans

@@ -10,10 +10,17 @@ from qbm_engine.datasets.data import Examples
 from qbm_engine.datasets.loading import load_splits
 from qbm_engine.exchange import Array, Inputs, Json, Progress, Result
 from qbm_engine.learners import plots, simulation
-from qbm_engine.learners.baseline import RbfSvm
-from qbm_engine.learners.feature_maps import Embedding
+from qbm_engine.learners.classifiers.baseline import RbfSvm
+from qbm_engine.learners.classifiers.feature_maps import Embedding
+from qbm_engine.learners.classifiers.svm import (
+    PENALTIES,
+    Trial,
+    cross_validate,
+    nearest_kernel,
+    originals,
+    ranks,
+)
 from qbm_engine.learners.models import Model, stored
-from qbm_engine.learners.svm import PENALTIES, Trial, cross_validate, nearest_kernel, originals, ranks
 from qbm_engine.specs.classifiers import BASELINE_ROWS, SEARCH_ROWS, Classifier
 from qbm_engine.specs.errors import Fault, SpecError
 from qbm_engine.specs.feature_maps import AutoScaling, NoScaling, StandardScaling

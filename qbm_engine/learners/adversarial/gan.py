@@ -12,11 +12,11 @@ from qbm_engine.datasets.codec import Codec
 from qbm_engine.datasets.data import Data, Patterns
 from qbm_engine.datasets.loading import Splits, load_splits
 from qbm_engine.exchange import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result
+from qbm_engine.learners.adversarial.game import Game, Imitation, Target
+from qbm_engine.learners.adversarial.players import Critic, Forger
 from qbm_engine.learners.devices import Device, Exact, device_for
-from qbm_engine.learners.game import Game, Imitation, Target
 from qbm_engine.learners.gates import cx_layers, ising_layers
 from qbm_engine.learners.models import stored
-from qbm_engine.learners.players import Critic, Forger
 from qbm_engine.learners.training import timed
 from qbm_engine.listing import ListedModel
 from qbm_engine.optimizers.minimization import Minimization

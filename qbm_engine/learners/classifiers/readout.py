@@ -9,8 +9,8 @@ import numpy as np
 
 from qbm_engine.exchange import Array
 from qbm_engine.learners import simulation
+from qbm_engine.learners.classifiers.feature_maps import Embedding
 from qbm_engine.learners.devices import Device
-from qbm_engine.learners.feature_maps import Embedding
 from qbm_engine.learners.gates import Gates, ising_layers
 from qbm_engine.learners.models import Model
 from qbm_engine.paulis import parity_signs

@@ -13,10 +13,10 @@ from pydantic import TypeAdapter
 
 from qbm_engine.exchange import Array, Bundle, Event, Inputs, Progress, Remote, Result
 from qbm_engine.learners import plots
-from qbm_engine.learners.classification import Classification, Scale
+from qbm_engine.learners.classifiers.classification import Classification, Scale
+from qbm_engine.learners.classifiers.readout import Parities, Readout, VariationalModel, logits
+from qbm_engine.learners.classifiers.svm import ranks
 from qbm_engine.learners.devices import Device, Exact, device_for
-from qbm_engine.learners.readout import Parities, Readout, VariationalModel, logits
-from qbm_engine.learners.svm import ranks
 from qbm_engine.learners.training import Plain, timed
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.position import saved_problem

@@ -1,0 +1,1 @@
+"""`gan`: a generator and a discriminator that train against each other."""

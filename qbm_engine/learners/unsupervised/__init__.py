@@ -1,0 +1,1 @@
+"""`kmeans` and `pca`: structure in rows of numbers."""
