@@ -9,10 +9,10 @@ from numpy.random import Generator
 
 from qbm_engine.boltzmann.machine import Machine
 from qbm_engine.boltzmann.report import npy
-from qbm_engine.boltzmann.using import machine_in_use
+from qbm_engine.boltzmann.using import ExactMachine
 from qbm_engine.datasets.codec import Codec
 from qbm_engine.datasets.data import Data, Examples, Patterns
-from qbm_engine.datasets.loading import binned_numbers, load
+from qbm_engine.datasets.loading import Loaded, load
 from qbm_engine.exchange import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result
 from qbm_engine.optimizers.problem import Stop, Summary
 from qbm_engine.specs.using import Predict, Sample, Score
@@ -46,47 +46,57 @@ class Transformer(Protocol):
 
 
 def _revived(stored: Bundle) -> object:
-    if stored.document["type"] == "boltzmann_machine":
-        return machine_in_use(Machine.load(stored))
-    from qbm_engine.learners.jobs import revived
+    """Chains and learners are imported only for their own models, since that takes longer than most jobs."""
+    if stored.document["type"] != "boltzmann_machine":
+        from qbm_engine.learners.jobs import revived
 
-    return revived(stored)
+        return revived(stored)
+    if not (machine := Machine.load(stored)).sampled:
+        return ExactMachine(machine)
+    from qbm_engine.boltzmann.sampled_using import SampledMachine
+
+    return SampledMachine(machine)
 
 
 def use(spec: Sample | Score | Predict, inputs: Inputs, remote: Remote | None = None) -> Iterator[Event]:
     began, stored, random = time.perf_counter(), inputs[spec.model_id], np.random.default_rng(spec.seed)
     yield Progress("Loading the model", 0.0)
-    model, units, saved = _revived(stored), stored.document["usage"]["units"], stored.document["codec"]
-    codec = Codec.model_validate(saved) if saved else Codec.of_strings(units)
+    codec = Codec.of_model(stored.document)
     if isinstance(spec, Sample):
-        condition = codec.condition(spec.given or {})
-        if spec.preparation.on_circuits:
-            from qbm_engine.boltzmann.measured_sampling import MeasuredMachine  # which imports Qiskit
-
-            machine = MeasuredMachine(Machine.load(stored), spec.preparation, spec.seed, remote)
-            bits, measured = machine.sample(spec.count, *condition, random)
-        else:
-            bits, measured = cast(Generative, model).sample(spec.count, *condition, random), {}
-        numbers = {
-            name: np.full(len(bits), value) for name, value in codec.given_numbers(spec.given or {}).items()
-        }
-        document, artifacts = {"samples": codec.decode(bits, numbers), **measured}, {"samples.npy": npy(bits)}
+        document, artifacts = _sample(spec, stored, codec, random, remote)
     else:
         loaded = load(spec.dataset, inputs, spec.seed, codec)
-        if isinstance(model, Transformer):
-            predictions = model.predict(cast(Examples, loaded.data).features)
-            document, artifacts = {"predictions": predictions.tolist()}, {"predictions.npy": npy(predictions)}
-        elif isinstance(loaded.data, Examples):
-            document, artifacts = _classify(cast(Classifier, model), loaded.data, loaded.row_of, codec, spec)
-        elif isinstance(spec, Score):
-            document, artifacts = _scores(*cast(Generative, model).score(loaded.data, random), loaded.row_of)
-        else:
-            completed = cast(Generative, model).complete(cast(Patterns, loaded.data), random)
-            numbers = binned_numbers(spec.dataset, inputs, spec.seed, codec)
-            document, artifacts = {"predictions": codec.decode(completed[loaded.row_of], numbers)}, {}
+        document, artifacts = _apply(spec, _revived(stored), codec, loaded, random)
     seconds = time.perf_counter() - began
     summary = Summary(Stop.CONVERGED, 0, 1, seconds, seconds).document()
     yield Result({"metrics": {}, "warnings": [], **document, **summary}, artifacts)
+
+
+def _sample(spec: Sample, stored: Bundle, codec: Codec, random: Generator, remote: Remote | None) -> Answer:
+    given = spec.given or {}
+    if spec.preparation.on_circuits:
+        from qbm_engine.boltzmann.measured_sampling import MeasuredMachine  # which imports Qiskit
+
+        machine = MeasuredMachine(Machine.load(stored), spec.preparation, spec.seed, remote)
+        bits, measured = machine.sample(spec.count, *codec.condition(given), random)
+    else:
+        model = cast(Generative, _revived(stored))
+        bits, measured = model.sample(spec.count, *codec.condition(given), random), {}
+    numbers = {name: np.full(len(bits), value) for name, value in codec.given_numbers(given).items()}
+    return {"samples": codec.decode(bits, numbers), **measured}, {"samples.npy": npy(bits)}
+
+
+def _apply(spec: Score | Predict, model: object, codec: Codec, loaded: Loaded, random: Generator) -> Answer:
+    data, row_of = loaded.data, loaded.row_of
+    if isinstance(model, Transformer):
+        predictions = model.predict(cast(Examples, data).features)
+        return {"predictions": predictions.tolist()}, {"predictions.npy": npy(predictions)}
+    if isinstance(data, Examples):
+        return _classify(cast(Classifier, model), data, row_of, codec, spec)
+    if isinstance(spec, Score):
+        return _scores(*cast(Generative, model).score(data, random), row_of)
+    completed = cast(Generative, model).complete(cast(Patterns, data), random)
+    return {"predictions": codec.decode(completed[row_of], loaded.numbers)}, {}
 
 
 def _classify(
@@ -117,10 +127,9 @@ def _classify(
 def _scores(metrics: dict[str, float], scores: Array | None, row_of: Array) -> Answer:
     if scores is None:
         return {"metrics": _as_test(metrics)}, {}
-    listed = np.where(np.isnan(scores), np.array(None), scores)[row_of].tolist()
-    return {"metrics": _as_test(metrics), "log_likelihoods": listed}, {
-        "log_likelihoods.npy": npy(scores[row_of])
-    }
+    scores = scores[row_of]
+    listed = np.where(np.isnan(scores), np.array(None), scores).tolist()
+    return {"metrics": _as_test(metrics), "log_likelihoods": listed}, {"log_likelihoods.npy": npy(scores)}
 
 
 def _as_test(metrics: dict[str, float]) -> dict[str, float]:

@@ -6,6 +6,7 @@ from numpy.random import Generator
 from qbm_engine.datasets.data import Patterns
 from qbm_engine.exchange import Array
 from qbm_engine.preparation.markov_chain.annealing import anneal, base_for, resampled
+from qbm_engine.preparation.markov_chain.columns import Columns
 from qbm_engine.preparation.markov_chain.network import Network, Wiring
 
 CHUNK_ROWS = 1_000
@@ -20,7 +21,7 @@ class Rows:
     """
 
     def __init__(self, wiring: Wiring, data: Patterns, saved: Array | None) -> None:
-        self.wiring, self.weights = wiring, data.weights
+        self.wiring, self.weights, self.columns = wiring, data.weights, Columns(data.spellings)
         self.spins, self.free = wiring.rows(data.bits, data.observed)
         self.unknown = bool(self.free.any())
         seen = np.einsum("r,ru->u", self.weights, ~self.free)
@@ -37,7 +38,7 @@ class Rows:
     def batch(self, rows: Array, network: Network, random: Generator) -> Array:
         spins = self.spins[rows].astype(np.float32)
         if self.unknown:
-            network.sweep(spins, random, self.free[rows])
+            network.within(self.columns).sweep(spins, random, self.free[rows])
             self.spins[rows] = spins
         return spins
 
@@ -47,7 +48,7 @@ class Rows:
         if self.unknown:
             rows = resampled(weights, max(len(rows), len(samples)), random)
             weights = np.full(len(rows), 1 / len(rows))
-        total = np.zeros(len(self.wiring.terms))
+        total, network = np.zeros(len(self.wiring.terms)), network.within(self.columns)
         for start in range(0, len(rows), CHUNK_ROWS):
             chosen = rows[start : start + CHUNK_ROWS]
             spins = self.spins[chosen].astype(np.float32)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from qbm_engine.datasets.codec import Codec
+from qbm_engine.datasets.data import Spelling
 from qbm_engine.exchange import Array, Bundle, Json
 from qbm_engine.paulis import LETTERS, Terms
 from qbm_engine.specs.preparations import Exact
@@ -36,6 +37,10 @@ class Machine:
         terms = Terms(document["visible"] + document["hidden"], arrays["sites"], arrays["letters"])
         codec = Codec.model_validate(document["codec"]) if document["codec"] else None
         return cls(terms, document["visible"], arrays["weights"], codec, arrays.get("base"))
+
+    @property
+    def spellings(self) -> list[Spelling]:
+        return self.codec.spellings if self.codec else []
 
     @property
     def features(self) -> list[str]:

@@ -9,7 +9,6 @@ from numpy.random import Generator
 from qbm_engine.boltzmann.centering import Centering
 from qbm_engine.boltzmann.contrast import Rows, contrast
 from qbm_engine.boltzmann.machine import Machine
-from qbm_engine.boltzmann.objectives.likelihood import Likelihood
 from qbm_engine.boltzmann.parameters import Parameters
 from qbm_engine.boltzmann.report import Report, describe, observed
 from qbm_engine.boltzmann.sampled_report import Ensemble, annealing_warnings, sampling_warnings
@@ -17,10 +16,12 @@ from qbm_engine.boltzmann.scoring import Scoring
 from qbm_engine.datasets.data import Patterns
 from qbm_engine.datasets.loading import Splits
 from qbm_engine.exchange import Array, Bundle, Json, Remote, Result
+from qbm_engine.listing import Listing
 from qbm_engine.optimizers.problem import Observation, Point, Stop, Summary
 from qbm_engine.preparation.exact import exact
 from qbm_engine.preparation.markov_chain.annealing import resampled
 from qbm_engine.preparation.markov_chain.network import Wiring
+from qbm_engine.preparation.markov_chain.partition import Partition
 from qbm_engine.preparation.sampler import sampler_for
 from qbm_engine.specs.sampling import Sampled, judging_cost
 from qbm_engine.specs.sampling_cost import WATCHED_ROWS, Effort, Size
@@ -88,7 +89,7 @@ class SampledFitting:
         coefficients = self._coefficients(parameters)
         metrics = self._metrics(coefficients, self.watched, self.watching, WATCHING)
         self.noisy = metrics["log_partition_error"] > 0
-        point = Point(parameters, self._loss(coefficients, metrics), np.empty(0), metrics)
+        point = Point(parameters, metrics.pop("loss"), np.empty(0), metrics)
         if not gradient:
             return point
         count = self.method.sample_count(True)
@@ -121,15 +122,12 @@ class SampledFitting:
             warnings += sampling_warnings(report.document["quality"])
             warnings += annealing_warnings(metrics["log_partition_error"], effort.tolerance)
         else:
-            metrics, report = self._watched(point), Report({"probabilities": None, "quality": None}, {}, {})
-        loss, settings = self._loss(weights[0], metrics), self.sampler.settings
+            metrics = {"loss": point.loss} | self._watched(point)
+            report = Report({"probabilities": None, "quality": None}, {}, {})
         document = {
             **machine.document(),
-            "metrics": {"loss": loss, "kl_divergence": None}
-            | metrics
-            | report.metrics
-            | self.sampler.metrics,
-            "settings": settings | {"batches": self.method.batches(len(self.rows.spins))},
+            "metrics": {"kl_divergence": None} | metrics | report.metrics | self.sampler.metrics,
+            "settings": self.sampler.settings | {"batches": self.method.batches(len(self.rows.spins))},
             "warnings": warnings + self.sampler.warnings,
             **summary.document(),
             **report.document,
@@ -149,9 +147,6 @@ class SampledFitting:
     def _random(self, stream: int) -> Generator:
         return np.random.default_rng([self.spec.seed, stream])
 
-    def _loss(self, coefficients: Array, metrics: dict[str, float]) -> float:
-        return self.spec.objective.l2 * float(np.square(coefficients).sum()) - metrics["log_likelihood"]
-
     def _watched(self, point: Point) -> dict[str, float]:
         metrics: dict[str, float] | None = point.state
         return metrics or self.evaluate(point.parameters, self._random(WATCHING), gradient=False).state
@@ -159,12 +154,14 @@ class SampledFitting:
     def _metrics(
         self, coefficients: Array, parts: dict[str, Patterns], effort: Effort, stream: int
     ) -> dict[str, float]:
-        scoring = Scoring(self.wiring, coefficients, self.rows.base, effort, self._random(stream))
+        partition = Partition(self.wiring.network(coefficients), self.rows.base, effort, self._random(stream))
+        scoring = Scoring(self.wiring, partition, self.rows.columns)
         metrics = scoring.metrics
         for prefix, data in parts.items():
             scores = scoring.score(data, compared=data is self.data[prefix])[0]
             metrics |= {prefix + name: value for name, value in scores.items()}
-        return metrics
+        penalty = self.spec.objective.l2 * float(np.square(coefficients).sum())
+        return {"loss": penalty + scoring.waste - metrics["log_likelihood"]} | metrics
 
     def _report(self, coefficients: Array, metrics: dict[str, float]) -> Report:
         """From the exact state if it is within reach, which then judges the samples; else from those."""
@@ -182,7 +179,7 @@ class SampledFitting:
             return Report(document, ensemble.energy | {"entropy": entropy}, {})
         state = exact(self.terms, self.visible).prepare(coefficients)
         report = describe(state, self.terms, self.visible, coefficients, observables, final=True)
-        truth = Likelihood(self.data[""]).metrics(coefficients, state, 0.0)
+        truth = Listing(state.probabilities, self.data[""].spellings).score(self.data[""])[0]
         quality: Json = ensemble.quality(state.probabilities)
         report.document["quality"] = quality | {f"exact_{name}": value for name, value in truth.items()}
         return report
@@ -192,4 +189,4 @@ def _thinned(data: Patterns, random: Generator) -> Patterns:
     if len(data.bits) <= WATCHED_ROWS:
         return data
     rows, counts = np.unique(resampled(data.weights, WATCHED_ROWS, random), return_counts=True)
-    return Patterns(data.bits[rows], data.observed[rows], counts / WATCHED_ROWS)
+    return Patterns(data.bits[rows], data.observed[rows], counts / WATCHED_ROWS, data.spellings)

@@ -8,11 +8,11 @@ import numpy as np
 
 from qbm_engine.boltzmann.report import INLINE_UNITS, by_string, npy, observed
 from qbm_engine.boltzmann.sampled_report import Ensemble, annealing_warnings, sampling_warnings
-from qbm_engine.boltzmann.scoring import Scoring
 from qbm_engine.exchange import Event, Progress, Remote, Result
 from qbm_engine.optimizers.problem import Stop, Summary
 from qbm_engine.preparation.exact import exact
 from qbm_engine.preparation.markov_chain.network import Wiring
+from qbm_engine.preparation.markov_chain.partition import Partition
 from qbm_engine.preparation.sampler import sampler_for
 from qbm_engine.specs.gibbs import Gibbs
 from qbm_engine.specs.sampling import Sampled, judging_cost
@@ -20,11 +20,8 @@ from qbm_engine.specs.sampling import Sampled, judging_cost
 
 def sampled_gibbs(spec: Gibbs, method: Sampled, remote: Remote | None) -> Iterator[Event]:
     """It is one step, so there is no checkpoint: an interrupted job starts again."""
-    began, random, (terms, coefficients) = (
-        time.perf_counter(),
-        np.random.default_rng(spec.seed),
-        spec.acting(),
-    )
+    began, random = time.perf_counter(), np.random.default_rng(spec.seed)
+    terms, coefficients = spec.acting()
     units, scaled = terms.units, spec.beta * coefficients
     wiring, base, count = Wiring(terms, units), np.zeros(units), method.sample_count(True)
     yield Progress("Sampling", 0.0)
@@ -33,7 +30,7 @@ def sampled_gibbs(spec: Gibbs, method: Sampled, remote: Remote | None) -> Iterat
     compute = time.perf_counter() - began
     yield Progress("Measuring log Z", 0.7)
     effort = method.final_effort(units)
-    log_partition, error = Scoring(wiring, scaled, base, effort, random).log_partition
+    log_partition, error = Partition(wiring.network(scaled), base, effort, random).whole()
     energy = ensemble.energy["energy"]
     metrics = ensemble.energy | {
         "energy": energy + spec.offset,

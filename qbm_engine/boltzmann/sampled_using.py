@@ -9,11 +9,12 @@ from qbm_engine.datasets.data import Data, Patterns
 from qbm_engine.exchange import Array, JobError
 from qbm_engine.preparation.markov_chain.annealing import anneal
 from qbm_engine.preparation.markov_chain.chains import equilibrium
+from qbm_engine.preparation.markov_chain.columns import Columns
 from qbm_engine.preparation.markov_chain.network import Wiring
+from qbm_engine.preparation.markov_chain.partition import Partition
 from qbm_engine.specs.sampling_cost import SAMPLING_TEMPERATURES, Effort
 
 CHUNK_CELLS = 2**18
-REDRAWS = 2_000
 COOLING = 1, 1, 1, 1.5, 2, 3, 5, 10
 """The inverse temperatures at which the likeliest completion is sought."""
 
@@ -21,19 +22,20 @@ COOLING = 1, 1, 1, 1.5, 2, 3, 5, 10
 class SampledMachine:
     def __init__(self, machine: Machine) -> None:
         self.machine, self.wiring = machine, Wiring(machine.terms, machine.visible)
-        self.network = self.wiring.network(machine.weights[0], np.float32)
+        self.network = self.wiring.network(machine.weights[0], np.float32).within(Columns(machine.spellings))
         assert machine.base is not None
         self.base, self.effort = machine.base, Effort.final(machine.visible)
 
     def sample(self, count: int, bits: Array, observed: Array, random: Generator) -> Array:
         row, free = self.wiring.rows(bits[None], observed[None])
         spins = equilibrium(self.network, self.base, count, SAMPLING_TEMPERATURES, random, (row[0], free[0]))
-        return self.wiring.bits(self._spelled(spins, random))
+        return self.wiring.bits(spins)
 
     def score(self, data: Data, random: Generator) -> tuple[dict[str, float], Array | None]:
         if not isinstance(data, Patterns):
             raise JobError("too_large", "This model is too large to compare with a state. Score it on rows.")
-        scoring = Scoring(self.wiring, self.machine.weights[0], self.base, self.effort, random)
+        partition = Partition(self.wiring.network(self.machine.weights[0]), self.base, self.effort, random)
+        scoring = Scoring(self.wiring, partition, self.network.columns)
         metrics, logs = scoring.score(data)
         return metrics | scoring.metrics, logs
 
@@ -55,30 +57,10 @@ class SampledMachine:
         """Each chain's best string, and the logarithm of its weight."""
         network = self.network
         anneal(network, self.base, spins, free, temperatures, random)
-        best, record = self._spelled(spins, random).copy(), np.full(len(spins), -np.inf)
+        best, record = spins.copy(), np.full(len(spins), -np.inf)
         for beta in COOLING:
             network.sweep(spins, random, free, float(beta))
             weights = network.log_weight(spins)
-            better = (weights > record) & ~self._misspelled(spins).any(axis=1)
+            better = weights > record
             best[better], record[better] = spins[better], weights[better]
         return best, record
-
-    def _spelled(self, spins: Array, random: Generator) -> Array:
-        """Draw each column that spells no value again, given the rest of its row, until it does."""
-        rows = np.arange(len(spins))
-        for _ in range(REDRAWS):
-            wrong = self._misspelled(spins[rows])
-            rows, wrong = rows[wrong.any(axis=1)], wrong[wrong.any(axis=1)]
-            if not len(rows):
-                return spins
-            redrawn = spins[rows].astype(np.float32)
-            self.network.sweep(redrawn, random, wrong)
-            spins[rows] = redrawn
-        message = "The model almost never spells a value in some column. Train it for longer."
-        raise JobError("impossible_condition", message)
-
-    def _misspelled(self, spins: Array) -> Array:
-        wrong, codec = np.zeros(spins.shape, bool), self.machine.codec
-        if codec and codec.origin != "strings":
-            wrong[:, : self.machine.visible] = codec.misspelled(self.wiring.bits(spins))
-        return wrong

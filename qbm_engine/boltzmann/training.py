@@ -6,7 +6,8 @@ from contextlib import ExitStack
 from qbm_engine.boltzmann.fitting import Fitting
 from qbm_engine.boltzmann.parameters import Parameters
 from qbm_engine.boltzmann.sampled_fitting import SampledFitting
-from qbm_engine.datasets.loading import Codec, load_splits
+from qbm_engine.datasets.codec import Codec
+from qbm_engine.datasets.loading import splits_for
 from qbm_engine.exchange import Bundle, Event, Inputs, Remote, documents
 from qbm_engine.optimizers.epochs import Epochs
 from qbm_engine.optimizers.minimization import Minimization
@@ -19,16 +20,7 @@ from qbm_engine.specs.train import Train
 
 def train(spec: Train, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
     shape, inherited = spec.shape(documents(inputs)), spec.inherited_codec(documents(inputs))
-    splits = load_splits(
-        spec.dataset,
-        inputs,
-        spec.seed,
-        test_dataset=spec.test_dataset,
-        test_fraction=spec.test_fraction,
-        validation_dataset=spec.validation_dataset,
-        validation_fraction=spec.validation_fraction,
-        codec=Codec.model_validate(inherited) if inherited else None,
-    )
+    splits = splits_for(spec, inputs, codec=Codec.model_validate(inherited) if inherited else None)
     parameters = Parameters(spec, spec.model.build(shape.units), shape.units, shape.features, inputs)
     state = saved and saved_problem(saved)
     with ExitStack() as opened:

@@ -1,14 +1,20 @@
 """The way between a table's own names and values and a model's bits or features."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
 
 from qbm_engine.datasets.binning import even_edges, plain
+from qbm_engine.datasets.data import Spelling
+from qbm_engine.datasets.distinct import distinct_bits
 from qbm_engine.datasets.rows import Bits
-from qbm_engine.exchange import Array
+from qbm_engine.exchange import Array, Json
+from qbm_engine.paulis import basis_indices, bit_rows
 from qbm_engine.specs.encodings import Bins, Listed, Number, OneHot, Value, key
 from qbm_engine.specs.errors import Fault, SpecError, shown
 from qbm_engine.specs.errors import pointer as step
@@ -27,6 +33,12 @@ class Codec(Layout):
     scales: list[float] = Field([])
     seed: int | None = None
     """What decided random training data, so that more can be drawn from the same distribution."""
+
+    @classmethod
+    def of_model(cls, document: Json) -> Self:
+        """A stored model's. One that was trained on a quantum state speaks in bit strings."""
+        saved = document["codec"]
+        return cls.model_validate(saved) if saved else cls.of_strings(document["usage"]["units"])
 
     @classmethod
     def fitted(cls, layout: Layout, cells: Mapping[str, Array]) -> Self:
@@ -58,6 +70,12 @@ class Codec(Layout):
                 names += [f"{variable.name}[{bit}]" for bit in range(units)] if units > 1 else [variable.name]
         return names
 
+    @property
+    def spellings(self) -> list[Spelling]:
+        """Of the columns that leave codes unused."""
+        every = (Spelling(units, _spellings(variable)) for variable, units in self._spans())
+        return [column for column in every if len(column.bits) < 2 ** column.bits.shape[1]]
+
     def encode(self, columns: Sequence[Array]) -> Bits:
         """Rows of bits from what `read` gave for each variable."""
         bits = np.empty((self.units, len(columns[0])), np.uint8)
@@ -65,40 +83,46 @@ class Codec(Layout):
         for (variable, units), codes in zip(self._spans(), columns, strict=True):
             observed[units] = codes != MISSING
             bits[units] = _spellings(variable).T.take(codes, axis=1) & observed[units]
-        return Bits(
-            np.ascontiguousarray(bits.T), None if observed.all() else np.ascontiguousarray(observed.T)
-        )
+        seen = None if observed.all() else np.ascontiguousarray(observed.T)
+        return Bits(np.ascontiguousarray(bits.T), seen, spellings=self.spellings)
+
+    def valid(self, bits: Array) -> Array:
+        """Which rows spell a value in every column."""
+        return np.all([_codes(variable, bits[:, units]) != MISSING for variable, units in self._spans()], 0)
+
+    def adopt(self, rows: Bits, pointer: str) -> Bits:
+        """Bit strings as rows of the table, if each of their columns is a value or is wholly missing."""
+        observed = np.ones(rows.bits.shape, bool) if rows.observed is None else rows.observed
+        for variable, units in self._spans() if self.spellings else ():
+            whole = observed[:, units].all(axis=1) & (_codes(variable, rows.bits[:, units]) != MISSING)
+            partial = len(_spellings(variable)) < 2**variable.encoding.units
+            for row in np.flatnonzero(partial & ~whole & observed[:, units].any(axis=1))[:1]:
+                message = f"Row {row} spells no value of the model's column {shown(variable.name)}."
+                raise SpecError(Fault(pointer, f"{message} Give the rows as a table, in its own values."))
+        return replace(rows, spellings=self.spellings)
 
     def decode(self, bits: Array, numbers: Mapping[str, Array] | None = None) -> list[Any]:
-        """Bit strings for generated data; for a table, rows as {column: value}, with None for no value.
+        """Bit strings for generated data; for a table, rows as {column: value}.
 
         A bin stands as its typical number, except where `numbers` has the row's own.
         """
         if self.origin == "strings":
-            return [row.tobytes().decode() for row in bits.astype(np.uint8) + ord("0")]
-        names, columns = [], []
+            lines = np.pad(bits + ord("0"), [(0, 0), (0, 1)], constant_values=ord("\n"))
+            return lines.tobytes().decode().splitlines()
+        first, kinds = distinct_bits(bits)
+        columns = {}
         for variable, units in self._spans():
             listed = variable.encoding.values if isinstance(variable.encoding, Listed) else None
-            values = np.array([*(listed or self.typical[variable.name]), None], object)
-            names.append(variable.name)
-            cells = values[_codes(variable, bits[:, units])]
-            if numbers and variable.name in numbers:
-                own = numbers[variable.name].astype(float)
-                cells[~np.isnan(own)] = list(map(plain, own[~np.isnan(own)]))
-            columns.append(cells.tolist())
-        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
-
-    def valid(self, bits: Array) -> Array:
-        """Which rows spell a value in every column: three categories leave one of four codes unused."""
-        return np.asarray(~self.misspelled(bits).any(axis=1))
-
-    def misspelled(self, bits: Array) -> Array:
-        """Which bits belong to a column that spells no value."""
-        wrong = np.zeros(bits.shape, bool)
-        for variable, units in self._spans():
-            if len(_spellings(variable)) < 2**variable.encoding.units:
-                wrong[:, units] = (_codes(variable, bits[:, units]) == MISSING)[:, None]
-        return wrong
+            values = np.array(listed or self.typical[variable.name], object)
+            columns[variable.name] = values[_codes(variable, bits[first, units])].tolist()
+        # Copying a row takes a fifth of the time of building it.
+        built = map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True)))
+        rows = list(map(dict.copy, np.fromiter(built, object, len(first))[kinds]))
+        for name, own in (numbers or {}).items():
+            for row, number in zip(rows, own.tolist(), strict=True):
+                if not math.isnan(number):
+                    row[name] = plain(number)
+        return rows
 
     def condition(self, given: Mapping[str, Value | None], pointer: str = "/given") -> tuple[Array, Array]:
         """The bits that these values fix, and which units those are. None fixes nothing."""
@@ -172,13 +196,12 @@ class Codec(Layout):
 
 def read(variable: Variable, column: Column, cells: Array, pointer: str) -> Array:
     """A stored column as the variable's codes, with −1 for a missing cell; or as its numbers."""
+    numbers = cells.astype(float)
     if isinstance(variable.encoding, Number):
-        return cells.astype(float)
+        return numbers
     if isinstance(variable.encoding, Bins):
-        numbers = cells.astype(float)
         bins = np.searchsorted(variable.encoding.edges or [], numbers).astype(np.int16)
         return np.where(np.isnan(numbers), MISSING, bins)
-    numbers = cells.astype(float)
     if column.kind == "text":
         values = column.values or []
         known = np.arange(len(values), dtype=float)
@@ -195,12 +218,12 @@ def _spellings(variable: Variable) -> Array:
     assert isinstance(encoding, Listed | Bins)
     if isinstance(encoding, OneHot):
         return np.eye(encoding.levels, dtype=np.uint8)
-    return np.unpackbits(np.arange(encoding.levels, dtype=np.uint8)[:, None], axis=1)[:, -encoding.units :]
+    return bit_rows(np.arange(encoding.levels), encoding.units)
 
 
 def _codes(variable: Variable, bits: Array) -> Array:
     """The code that each row spells, or −1."""
     if isinstance(variable.encoding, OneHot):
         return np.where(bits.sum(axis=1) == 1, bits.argmax(axis=1), MISSING)
-    codes = bits.astype(np.intp) @ (1 << np.arange(bits.shape[1])[::-1])
+    codes = basis_indices(bits)
     return np.where(codes < len(_spellings(variable)), codes, MISSING)

@@ -1,12 +1,36 @@
 """Datasets as objectives see them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from qbm_engine.datasets.distinct import distinct_bits
 from qbm_engine.exchange import Array
-from qbm_engine.paulis import bit_rows
+from qbm_engine.paulis import basis_indices, bit_rows
+
+
+class Spelling(NamedTuple):
+    """A column with fewer values than its bits could spell: three categories leave one of four codes unused.
+
+    A string is valid if it spells a value in every column. A model of a table is its Gibbs state given that.
+    """
+
+    units: slice
+    bits: Array
+    """A row for each value."""
+
+
+def valid_strings(spellings: Sequence[Spelling], units: int) -> Array:
+    """Whether each string is valid."""
+    valid = np.ones(2**units, bool)
+    for column, bits in spellings:
+        unused = np.ones(2 ** bits.shape[1], bool)
+        unused[basis_indices(bits)] = False
+        valid.reshape(2**column.start, len(unused), -1)[:, unused] = False
+    return valid
 
 
 @dataclass(frozen=True)
@@ -19,6 +43,22 @@ class Patterns:
     """bool, rows × units; False where the cell is missing."""
     weights: Array
     """Each distinct row's share of the data: positive, and 1 in all."""
+    spellings: Sequence[Spelling] = ()
+
+    def agreement(self, logs: Array) -> dict[str, float]:
+        """Of the rows' weights with the logarithms of their probabilities under a model."""
+        weights, shares = self.weights, self._shares
+        return {
+            "log_likelihood": float(weights @ logs),
+            "kl_divergence": max(0.0, float(weights @ (np.log(weights / shares) - logs))),
+            "l1_distance": float(2 * np.maximum(weights - shares * np.exp(logs), 0).sum()),
+        }
+
+    @cached_property
+    def _shares(self) -> Array:
+        """For each row, the weight of all rows with the same cells missing. It is compared among those."""
+        groups = distinct_bits(self.observed)[1]
+        return np.asarray(np.bincount(groups, self.weights)[groups])
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from qbm_engine.datasets.data import Expectations, QuantumState
 from qbm_engine.datasets.rows import Bits
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms
@@ -16,6 +17,7 @@ BitData = (
     | specs.Parity
     | specs.BernoulliMixture
 )
+QuantumData = specs.DensityMatrix | specs.Thermal | specs.PauliExpectations
 
 
 def generate(dataset: BitData, seed: int, draw: int) -> Bits:
@@ -65,7 +67,13 @@ def _mixture(mixture: specs.BernoulliMixture, seed: int, draw: int) -> Array:
     return bits
 
 
-def density_matrix(dataset: specs.DensityMatrix | specs.Thermal) -> Array:
+def quantum(dataset: QuantumData) -> QuantumState | Expectations:
+    if isinstance(dataset, specs.PauliExpectations):
+        return Expectations(dict(dataset.values))
+    return QuantumState(_density_matrix(dataset))
+
+
+def _density_matrix(dataset: specs.DensityMatrix | specs.Thermal) -> Array:
     """The state, real where it can be, and exactly a state even if it was written with rounding."""
     if isinstance(dataset, specs.Thermal):
         terms = Terms.from_labels(dataset.hamiltonian)

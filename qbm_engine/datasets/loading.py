@@ -1,29 +1,20 @@
 """From a dataset's spec to the data that objectives see."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from qbm_engine.datasets.codec import MISSING, Codec, read
-from qbm_engine.datasets.data import Data, Expectations, QuantumState
-from qbm_engine.datasets.examples import known_rows
-from qbm_engine.datasets.generators import BitData, density_matrix, generate
-from qbm_engine.datasets.rows import EVERY, Bits, Labeled
+from qbm_engine.datasets.codec import MISSING, Codec
+from qbm_engine.datasets.data import Data
+from qbm_engine.datasets.generators import QuantumData, quantum
+from qbm_engine.datasets.sources import Draw, Source
 from qbm_engine.datasets.splitting import split
-from qbm_engine.exchange import Array, Documents, Inputs
-from qbm_engine.exchange import documents as documents_of
-from qbm_engine.specs import datasets as specs
-from qbm_engine.specs.datasets import Dataset, check_compatible, check_fractions
-from qbm_engine.specs.encodings import Ignored, key
-from qbm_engine.specs.errors import shown
+from qbm_engine.exchange import Array, Inputs, documents
+from qbm_engine.specs.datasets import Dataset, Known, check_compatible, check_fractions
+from qbm_engine.specs.job import Job
 from qbm_engine.specs.shapes import Shape
-from qbm_engine.specs.table_data import Tabular
-from qbm_engine.specs.tables import Table
-
-__all__ = ["Codec", "Loaded", "Splits", "binned_numbers", "load", "load_splits"]
-
-TRAINING, TEST, VALIDATION = range(3)
+from qbm_engine.specs.tabular import Tabular
 
 
 @dataclass(frozen=True)
@@ -31,11 +22,11 @@ class Loaded:
     data: Data
     codec: Codec | None
     """None for quantum data."""
-    count: int
-    """Rows in all."""
     row_of: Array
     """Each original row's position among the distinct rows."""
     notes: tuple[str, ...] = ()
+    numbers: Mapping[str, Array] = field(default_factory=dict)
+    """The columns that a model knows only by their bins, as the table has them."""
 
 
 @dataclass(frozen=True)
@@ -51,29 +42,29 @@ class Splits:
 
 
 def load(
-    dataset: Dataset,
-    inputs: Inputs,
-    seed: int,
-    codec: Codec | None = None,
-    pointer: str = "/dataset",
-    *,
-    numeric: bool = False,
+    dataset: Dataset, inputs: Inputs, seed: int, codec: Codec | None = None, *, numeric: bool = False
 ) -> Loaded:
     """Load a dataset in its own right or, given a `codec`, as the model that has it sees the rows.
 
     An example without a class has the label −1.
     """
     if codec:
-        check_compatible(dataset, documents_of(inputs), pointer, codec)
+        check_compatible(dataset, documents(inputs), "/dataset", codec)
     else:
-        _shape(dataset, documents_of(inputs), pointer, numeric)
-    if isinstance(dataset, specs.DensityMatrix | specs.Thermal | specs.PauliExpectations):
-        return Loaded(_quantum(dataset), None, 0, np.empty(0, np.intp))
-    source = _Source.of(dataset, inputs, seed, codec, pointer, TEST if codec else TRAINING, numeric)
-    notes = [] if codec else _notes(dataset, documents_of(inputs), source.codec)
-    rows, codec = source.encoded(EVERY)
+        _shape(dataset, inputs, numeric)
+    if isinstance(dataset, QuantumData):
+        return Loaded(quantum(dataset), None, np.empty(0, np.intp))
+    draw = Draw.TEST if codec else Draw.TRAINING
+    source = Source.of(dataset, inputs, seed, codec, "/dataset", draw, numeric)
+    rows, codec = source.encoded()
     data, row_of = rows.distinct()
-    return Loaded(data, codec, len(rows), row_of, tuple(notes))
+    return Loaded(data, codec, row_of, source.notes, source.numbers)
+
+
+def splits_for(job: Job, inputs: Inputs, *, numeric: bool = False, codec: Codec | None = None) -> Splits:
+    """A job's `dataset`, with whichever of the test and validation fields its type has."""
+    parts = {name: part for name, part in job if name.endswith(("dataset", "_fraction"))}
+    return load_splits(inputs=inputs, seed=job.seed, numeric=numeric, codec=codec, **parts)
 
 
 def load_splits(
@@ -93,158 +84,52 @@ def load_splits(
     A dataset goes before a fraction. Examples without a class say nothing about p(class | features), so
     they are in no part. A `codec` is that of a model which training goes on from.
     """
-    documents = documents_of(inputs)
-    shape = _shape(dataset, documents, "/dataset", numeric)
-    if isinstance(dataset, specs.Known) and not (test_dataset or test_fraction):
+    shape = _shape(dataset, inputs, numeric)
+    if isinstance(dataset, Known) and not (test_dataset or test_fraction):
         test_dataset, test_fraction = dataset.own_test
     fractions = (None if test_dataset else test_fraction, None if validation_dataset else validation_fraction)
     check_fractions(shape, *fractions)
-    test: Data | None
-    validation: Data | None
-    if isinstance(dataset, specs.DensityMatrix | specs.Thermal | specs.PauliExpectations):
-        train, test, validation, codec = _quantum(dataset), None, None, None
-        count, notes = 0, []
+    if isinstance(dataset, QuantumData):
+        splits = Splits(quantum(dataset), None, None, None)
     else:
-        source = _Source.of(dataset, inputs, seed, codec, "/dataset", TRAINING, numeric)
-        training, *held = split(source.strata(), seed, *fractions)
-        rows, codec = source.encoded(training)
-        train, count, notes = rows.distinct(training)[0], len(training), _notes(dataset, documents, codec)
-        if unlabeled := np.count_nonzero(source.strata() == MISSING):
-            notes.append(
-                f"{unlabeled} rows have no class, so they add nothing to the likelihood of the classes."
-            )
-        test, validation = (rows.distinct(part)[0] if len(part) else None for part in held)
-
-    def judge(other: Dataset, pointer: str, draw: int) -> Data:
-        check_compatible(other, documents, pointer, codec or shape.units, labeled=True)
-        if isinstance(other, specs.DensityMatrix | specs.Thermal | specs.PauliExpectations):
-            return _quantum(other)
-        trained = codec or Codec.of_strings(shape.units)
-        rows, _ = _Source.of(other, inputs, seed, trained, pointer, draw).encoded(EVERY)
-        classed = np.flatnonzero(rows.labels != MISSING) if isinstance(rows, Labeled) else EVERY
-        return rows.distinct(classed)[0]
-
+        splits = _parted(
+            Source.of(dataset, inputs, seed, codec, "/dataset", Draw.TRAINING, numeric), seed, *fractions
+        )
+    trained = splits.codec or Codec.of_strings(shape.units)
     if test_dataset:
-        test = judge(test_dataset, "/test_dataset", TEST)
+        splits = replace(splits, test=_judge(test_dataset, inputs, seed, trained, Draw.TEST))
     if validation_dataset:
-        validation = judge(validation_dataset, "/validation_dataset", VALIDATION)
-    return Splits(train, validation, test, codec, count, tuple(notes))
+        splits = replace(
+            splits, validation=_judge(validation_dataset, inputs, seed, trained, Draw.VALIDATION)
+        )
+    return splits
 
 
-def binned_numbers(dataset: Dataset, inputs: Inputs, seed: int, codec: Codec) -> dict[str, Array]:
-    """The columns that a model knows only by their bins, as the table has them."""
-    if not isinstance(dataset, Tabular):
-        return {}
-    table = dataset.table(documents_of(inputs), "/dataset")
-    cells, positions = _cells(dataset, table, inputs, seed, TEST), dataset.locate(codec, table, "/dataset")[0]
-    located = zip(codec.variables, positions, strict=True)
-    return {
-        variable.name: cells[str(position)]
-        for variable, position in located
-        if variable.name in codec.typical
-    }
-
-
-def _shape(dataset: Dataset, documents: Documents, pointer: str, numeric: bool) -> Shape:
+def _shape(dataset: Dataset, inputs: Inputs, numeric: bool) -> Shape:
     if isinstance(dataset, Tabular):
-        shape = dataset.view(documents, pointer, numeric)[1]
+        shape = dataset.view(documents(inputs), "/dataset", numeric)[1]
     else:
-        shape = dataset.shape(documents, pointer)
-    shape.check_size(pointer)
+        shape = dataset.shape(documents(inputs), "/dataset")
+    shape.check_size("/dataset")
     return shape
 
 
-def _quantum(dataset: specs.DensityMatrix | specs.Thermal | specs.PauliExpectations) -> Data:
-    if isinstance(dataset, specs.PauliExpectations):
-        return Expectations(dict(dataset.values))
-    return QuantumState(density_matrix(dataset))
+def _parted(
+    source: Source, seed: int, test_fraction: float | None, validation_fraction: float | None
+) -> Splits:
+    training, *held = split(source.strata, seed, test_fraction, validation_fraction)
+    (rows, codec), notes = source.encoded(training), source.notes
+    if unlabeled := np.count_nonzero(source.strata == MISSING):
+        notes += (f"{unlabeled} rows have no class, so they add nothing to the likelihood of the classes.",)
+    test, validation = (rows.distinct(part)[0] if len(part) else None for part in held)
+    return Splits(rows.distinct(training)[0], validation, test, codec, len(training), notes)
 
 
-@dataclass(frozen=True)
-class _Unscaled:
-    """Examples that wait to learn which rows are for training."""
-
-    columns: list[Array]
-    labels: Array
-
-
-@dataclass(frozen=True)
-class _Source:
-    rows: Bits | _Unscaled
-    codec: Codec
-
-    @classmethod
-    def of(
-        cls,
-        dataset: BitData | Tabular,
-        inputs: Inputs,
-        seed: int,
-        codec: Codec | None,
-        pointer: str,
-        draw: int,
-        numeric: bool = False,
-    ) -> "_Source":
-        seeds = (getattr(dataset, "seed", None), codec.seed if codec else None, seed)
-        seed = next(choice for choice in seeds if choice is not None)
-        own = {"seed": seed if hasattr(dataset, "seed") else None}
-        if not isinstance(dataset, Tabular):
-            bits = generate(dataset, seed, draw)
-            return cls(bits, codec or Codec.of_strings(bits.bits.shape[1]).model_copy(update=own))
-        table = dataset.table(documents_of(inputs), pointer)
-        cells = _cells(dataset, table, inputs, seed, draw)
-        if codec:
-            positions, target = dataset.locate(codec, table, pointer)
-        else:
-            codec = Codec.fitted(dataset.layout(table, pointer, numeric), cells).model_copy(update=own)
-            positions = [variable.position for variable in codec.variables]
-            target = codec.target.position if codec.target else None
-        columns = [
-            read(variable, table.columns[position], cells[str(position)], pointer)
-            for variable, position in zip(codec.variables, positions, strict=True)
-        ]
-        if not codec.has_features:
-            return cls(codec.encode(columns), codec)
-        labels = np.full(table.rows, MISSING)
-        if codec.target and target is not None:
-            labels[:] = read(codec.target, table.columns[target], cells[str(target)], pointer)
-        return cls(_Unscaled(columns, labels), codec)
-
-    def strata(self) -> Array:
-        return np.zeros(len(self.rows), np.intp) if isinstance(self.rows, Bits) else self.rows.labels
-
-    def encoded(self, training: Array | slice) -> tuple[Bits | Labeled, Codec]:
-        if isinstance(self.rows, Bits):
-            return self.rows, self.codec
-        codec = self.codec if self.codec.centers else self.codec.standardized(self.rows.columns, training)
-        features = codec.features(self.rows.columns)
-        return Labeled(features, self.rows.labels, len(codec.classes), merged=not codec.numeric), codec
-
-
-def _cells(dataset: Tabular, table: Table, inputs: Inputs, seed: int, draw: int) -> Mapping[str, Array]:
-    match dataset:
-        case specs.Stored():
-            return inputs[dataset.id].arrays
-        case specs.Known():
-            columns = list(known_rows(dataset, seed, draw).T)
-        case specs.Points():
-            columns = list(np.array(dataset.features, float).T)
-            if dataset.labels:
-                codes = {key(value): code for code, value in enumerate(table.columns[-1].values or ())}
-                columns.append(np.array([codes[key(label)] for label in dataset.labels]))
-    return {str(position): column for position, column in enumerate(columns)}
-
-
-def _notes(dataset: Dataset, documents: Documents, codec: Codec) -> list[str]:
-    if not isinstance(dataset, Tabular) or not (codec.numeric or isinstance(dataset, specs.Stored)):
-        return []
-    table, notes = dataset.table(documents, ""), []
-    chosen, target = dataset.selection(table, "")
-    modeled = {variable.position for variable in codec.variables}
-    settled = {*modeled, *dataset.overrides(table, ""), target}
-    for position, column in enumerate(table.columns):
-        if not chosen and position not in settled:
-            reason = column.encoding.reason if isinstance(column.encoding, Ignored) else "it holds words"
-            notes.append(f"Column {shown(column.name)} is not modeled: {reason}.")
-    if codec.numeric and (missing := sum(table.columns[position].missing for position in modeled)):
-        notes.append(f"{missing:,} missing cells were given their column's mean.")
-    return notes
+def _judge(dataset: Dataset, inputs: Inputs, seed: int, trained: Codec, draw: Draw) -> Data:
+    """A test or validation dataset, by the training data's rules."""
+    pointer = f"/{draw.name.lower()}_dataset"
+    check_compatible(dataset, documents(inputs), pointer, trained, labeled=True)
+    if isinstance(dataset, QuantumData):
+        return quantum(dataset)
+    source = Source.of(dataset, inputs, seed, trained, pointer, draw)
+    return source.encoded()[0].distinct(np.flatnonzero(source.strata != MISSING))[0]

@@ -18,7 +18,8 @@ from qbm_engine.specs.example_data import AdHoc, BreastCancer, Known, Linear
 from qbm_engine.specs.layouts import Layout
 from qbm_engine.specs.quantum_data import DensityMatrix, PauliExpectations, Thermal
 from qbm_engine.specs.shapes import Shape, Source
-from qbm_engine.specs.table_data import Points, Stored, Tabular
+from qbm_engine.specs.table_data import Points, Stored
+from qbm_engine.specs.tabular import Tabular
 
 __all__ = [
     "BarsAndStripes",

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from qbm_engine.exchange import Documents
 from qbm_engine.specs.encodings import Bins, Category
-from qbm_engine.specs.table_data import Tabular
 from qbm_engine.specs.tables import MAX_ROWS, Column, Table
+from qbm_engine.specs.tabular import Tabular
 
 MAX_DRAWN_ROWS = MAX_ROWS // 10
 

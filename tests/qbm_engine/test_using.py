@@ -6,20 +6,27 @@ import numpy as np
 import pytest
 
 from qbm_engine import solve
+from qbm_engine.boltzmann.machine import Machine
+from qbm_engine.datasets.data import Patterns
 from qbm_engine.datasets.tables import read_table
+from qbm_engine.listing import Listing
+from qbm_engine.paulis import bit_rows
 from qbm_engine.specs import SpecError
 from qbm_engine.specs.tables import TableOptions
 from tests.support import plain
 
+CHAINS = {"type": "markov_chain", "samples": 50, "sampling_temperatures": 5}
 WEATHER = "sky,wet\n" + "sun,no\n" * 6 + "rain,yes\n" * 3 + "fog,no\n" * 2 + "fog,yes\nrain,\n,no\nsun,yes\n"
 
 
 @pytest.fixture
 def stored(tmp_path):
-    def train(**dataset):
+    def train(dataset=(), **fields):
         (tmp_path / "t.csv").write_text(WEATHER)
         inputs = {"t": read_table(tmp_path / "t.csv", "t.csv", TableOptions())}
-        result = solve({"dataset": {"id": "t", **dataset}, "preparation": "exact", "seed": 1}, inputs)
+        result = solve(
+            {"dataset": dict(dataset, id="t"), "preparation": "exact", "seed": 1, **fields}, inputs
+        )
 
         def use(kind, **fields):
             return solve(
@@ -53,14 +60,53 @@ def test_samples_are_in_the_tables_own_values_and_obey_what_is_given(stored):
         use("sample", given={"skye": "rain"})
 
 
-def test_a_row_with_a_gap_scores_as_the_sum_of_its_completions(stored):
-    trained, use = stored()
+@pytest.mark.parametrize("sky", ["category", "one_hot"])
+@pytest.mark.parametrize(("preparation", "by_chains"), [(CHAINS, False), (CHAINS, True)])
+def test_every_job_describes_the_gibbs_state_given_that_a_row_is_valid(
+    stored, sky, preparation, by_chains, monkeypatch
+):
+    """A strong penalty leaves much probability on the unused codes."""
+    brief = {"objective": {"l2": 0.3}, "optimizer": {"max_iterations": 1}, "test_dataset": {"id": "t"}}
+    trained, use = stored({"encodings": {"sky": sky}}, model="ising", preparation=preparation, **brief)
+    monkeypatch.setattr(Machine, "sampled", by_chains)
+    codes = ["00", "01", "10"] if sky == "category" else ["100", "010", "001"]
+    gibbs = plain.gibbs(trained["hamiltonian"]).diagonal().real
+    table = np.array([[gibbs[int(code + wet, 2)] for wet in "01"] for code in codes])
+    assert table.sum() == pytest.approx(trained["metrics"]["valid_probability"])
+    assert table.sum() < 0.9
+    fog, rain, sun = table / table.sum()
+
     scored = use("score", dataset={"id": "t"})
-    rows, probabilities = scored["log_likelihoods"], trained["probabilities"]
-    assert len(rows) == 15
-    assert np.exp(rows[13]) == pytest.approx(sum(p for bits, p in probabilities.items() if bits[-1] == "0"))
-    assert scored["metrics"]["test_log_likelihood"] == pytest.approx(np.mean(rows))
-    assert np.mean(rows) == pytest.approx(trained["metrics"]["log_likelihood"])
+    rows = (
+        [sun[0]] * 6 + [rain[1]] * 3 + [fog[0]] * 2 + [fog[1], rain.sum(), fog[0] + rain[0] + sun[0], sun[1]]
+    )
+    np.testing.assert_allclose(np.exp(scored["log_likelihoods"]), rows)
+    for metrics in scored["metrics"], trained["metrics"]:
+        assert metrics["test_log_likelihood"] == pytest.approx(np.log(rows).mean())
+    penalty = 0.3 * np.square(list(trained["hamiltonian"].values())).sum()
+    assert trained["metrics"]["loss"] == pytest.approx(penalty - np.log(table.sum() * np.array(rows)).mean())
+
+    counts = Counter(tuple(row.values()) for row in use("sample", count=4000)["samples"])
+    shares = [[counts[sky, wet] / 4000 for wet in ("no", "yes")] for sky in ("fog", "rain", "sun")]
+    np.testing.assert_allclose(shares, [fog, rain, sun], atol=0.025)
+    filled = use("predict", dataset={"id": "t"})["predictions"][13]["sky"]
+    assert filled == ["fog", "rain", "sun"][table[:, 0].argmax()]
+
+
+@pytest.mark.parametrize("row", ["110", "1?0"])
+def test_a_bit_string_that_is_no_row_of_the_table_is_refused(stored, row):
+    with pytest.raises(SpecError, match=r"Row 1 spells no value .* 'sky'"):
+        stored()[1]("score", dataset={"type": "samples", "rows": ["??1", row]})
+
+
+def test_listed_completions_are_every_way_to_fill_the_gaps(monkeypatch):
+    monkeypatch.setattr("qbm_engine.listing.CHUNK_STRINGS", 16)
+    random, strings = np.random.default_rng(0), bit_rows(np.arange(64), 6)
+    odds, observed = random.dirichlet(np.ones(64)), random.random((200, 6)) < 0.5
+    data = Patterns(random.choice(strings, 200) * observed, observed, np.full(200, 1 / 200))
+    agreeing = ((data.bits[:, None] == strings) | ~observed[:, None]).all(axis=2)
+    np.testing.assert_allclose(np.exp(Listing(odds, []).score(data)[1]), agreeing @ odds)
+    np.testing.assert_array_equal(Listing(odds, []).complete(data), strings[(agreeing * odds).argmax(axis=1)])
 
 
 def test_predict_fills_gaps_and_leaves_the_rest(stored):
@@ -74,7 +120,7 @@ def test_predict_fills_gaps_and_leaves_the_rest(stored):
 
 
 def test_a_classifier_predicts_classes_with_probabilities_and_cannot_sample(stored):
-    trained, use = stored(target="wet")
+    trained, use = stored({"target": "wet"})
     predicted = use("predict", dataset={"id": "t"})
     assert predicted["classes"] == ["no", "yes"]
     assert (predicted["predictions"][0], predicted["predictions"][12]) == ("no", "yes")

@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from qbm_engine.exchange import Array
 from qbm_engine.preparation.markov_chain import kernels
-from qbm_engine.preparation.markov_chain.network import ALL_FREE, Network, independent_spins
+from qbm_engine.preparation.markov_chain.network import ALL_FREE, Network
 
 
 def anneal(
@@ -19,8 +19,8 @@ def anneal(
 ) -> Array:
     """Replace the free spins by the ends of the runs, and give the logarithms of the runs' weights."""
     base, components = base.astype(np.float32), network.components
-    np.copyto(spins, independent_spins(np.tile(base, (len(spins), 1)), random), where=free)
-    logs = np.where(free, np.logaddexp(base, -base), spins * base).sum(axis=1, dtype=float)
+    network.independent(base).sweep(spins, random, free)
+    logs = np.where(free, network.columns.log_sums(base), spins * base).sum(axis=1, dtype=float)
     logs += len(network.offsets) // components * np.log(2)
     free = ALL_FREE if free.all() else free
     for before, beta in pairwise(_schedule(network, temperatures).tolist()):

@@ -1,7 +1,8 @@
 """Compiled loops over spins. A spin in a field f is +1 with probability 1/(1 + exp(−2f)).
 
 Arrays have a row for each chain. `noise` holds 32 random bits for each spin. An array with no rows stands
-for couplings that the model lacks, or for a mask that leaves every unit free.
+for couplings that the model lacks, or for a mask that leaves every unit free. Each row of `columns` is
+a first unit, a width, and the range of rows of `values` that hold the spins of the column's values.
 """
 
 import numpy as np
@@ -116,35 +117,123 @@ def draw_in_turn(
 
 
 @kernel
+def _flip(
+    unit: int, spins: Array, drives: Array, lateral: Array, fields: Array, couplings: Array, others: Array
+) -> float:
+    """Flip a spin of one row, with its fields and the others' drives. Gives the gain in a·s + ½ sᵀLs."""
+    change = -2 * spins[unit]
+    spins[unit] += change
+    for k in range(len(others) if len(lateral) else 0):
+        drives[others[k]] += change * lateral[unit, others[k]]
+    for k in range(len(fields)):
+        fields[k] += change * couplings[unit, k]
+    return float(change * drives[unit])
+
+
+@kernel
+def draw_values(
+    spins: Array,
+    drives: Array,
+    lateral: Array,
+    fields: Array,
+    couplings: Array,
+    beta: float,
+    free: Array,
+    noise: Array,
+    columns: Array,
+    values: Array,
+) -> None:
+    """Each column as a whole, from among its values, given all the rest."""
+    logs, trial, size = np.empty(len(values)), np.empty(fields.shape[1], fields.dtype), spins.shape[1]
+    for chain in range(len(spins)):
+        for column in range(len(columns)):
+            first, width, start, stop = (
+                columns[column, 0],
+                columns[column, 1],
+                columns[column, 2],
+                columns[column, 3],
+            )
+            if len(free) and not free[chain, first]:
+                continue
+            peak, total = -np.inf, 0.0
+            for value in range(start, stop):
+                gain = 0.0
+                for k in range(len(trial) if len(couplings) else 0):
+                    trial[k] = fields[chain, k]
+                for unit in range(first, first + width):
+                    change = values[value, unit - first] - spins[chain, unit]
+                    gain += change * drives[chain, unit]
+                    for other in range(first, unit if len(lateral) and change else first):
+                        gain += (
+                            change
+                            * lateral[unit, other]
+                            * (values[value, other - first] - spins[chain, other])
+                        )
+                    for k in range(len(trial) if len(couplings) and change else 0):
+                        trial[k] += change * couplings[unit, k]
+                logs[value] = beta * gain + (_log_trace(trial, 3, beta) if len(couplings) else 0.0)
+                peak = max(peak, logs[value])
+            for value in range(start, stop):
+                logs[value] = total = total + np.exp(logs[value] - peak)
+            mark, drawn = total * (noise[chain * size + first] + 0.5) / 2.0**32, start
+            for value in range(start, stop - 1):
+                drawn += logs[value] < mark
+            for unit in range(first, first + width):
+                change = values[drawn, unit - first] - spins[chain, unit]
+                spins[chain, unit] += change
+                for k in range(len(trial) if len(couplings) and change else 0):
+                    fields[chain, k] += change * couplings[unit, k]
+                for other in range(len(lateral) if change else 0):
+                    drives[chain, other] += change * lateral[unit, other]
+
+
+@kernel
 def sum_over_free(
-    spins: Array, drives: Array, lateral: Array, fields: Array, couplings: Array, components: int, free: Array
+    spins: Array,
+    drives: Array,
+    lateral: Array,
+    fields: Array,
+    couplings: Array,
+    components: int,
+    free: Array,
+    columns: Array,
+    values: Array,
 ) -> Array:
     """For each row, log Σ over its free spins, less the row's own classical energy. The rows are used up.
 
-    In the order of a Gray code, each string is one flip away from the last.
+    Free columns count through their values. For each count the other spins go in the order of a Gray code,
+    in which each string is one flip away from the last.
     """
     sums = np.empty(len(spins))
     for row in range(len(spins)):
-        units, field = np.flatnonzero(free[row]), fields[row]
-        gain, peak, total = 0.0, _log_trace(field, components, 1.0), 1.0
-        for code in range(1, 1 << len(units)):
-            place = 0
-            while not code >> place & 1:
-                place += 1
-            unit = units[place]
-            change = -2 * spins[row, unit]
-            spins[row, unit] += change
-            gain += change * drives[row, unit]
-            if len(lateral):
-                for other in units:
-                    drives[row, other] += change * lateral[unit, other]
-            for k in range(len(field)):
-                field[k] += change * couplings[unit, k]
-            value = gain + _log_trace(field, components, 1.0)
-            if value > peak:
-                peak, total = value, 1 + total * np.exp(peak - value)
-            elif value > peak - 50:
-                total += np.exp(value - peak)
+        spin, drive, field, loose = spins[row], drives[row], fields[row], free[row].copy()
+        others, counts = np.flatnonzero(loose), 1
+        for first, width, start, stop in columns:
+            counts *= stop - start if loose[first] else 1
+            loose[first : first + width] = False
+        units, gain, peak, total = np.flatnonzero(loose), 0.0, -np.inf, 0.0
+        for count in range(counts):
+            digits = count
+            for column in range(len(columns)):
+                first, start = columns[column, 0], columns[column, 2]
+                if free[row, first]:
+                    digits, digit = divmod(digits, columns[column, 3] - start)
+                    for bit in range(columns[column, 1]):
+                        if spin[first + bit] != values[start + digit, bit]:
+                            gain += _flip(first + bit, spin, drive, lateral, field, couplings, others)
+                    if count and digit:
+                        break
+            for code in range(1 << len(units)):
+                if code:
+                    place = 0
+                    while not code >> place & 1:
+                        place += 1
+                    gain += _flip(units[place], spin, drive, lateral, field, couplings, others)
+                value = gain + _log_trace(field, components, 1.0)
+                if value > peak:
+                    peak, total = value, 1 + total * np.exp(peak - value)
+                elif value > peak - 50:
+                    total += np.exp(value - peak)
         sums[row] = peak + np.log(total)
     return sums
 

@@ -16,9 +16,11 @@ from numpy.random import Generator
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms, X, Y, Z
 from qbm_engine.preparation.markov_chain import kernels
+from qbm_engine.preparation.markov_chain.columns import Columns
 from qbm_engine.structure import traced_units
 
 ALL_FREE = np.empty((0, 0), bool)
+ANY_STRING = Columns()
 
 
 def noise(random: Generator, size: int) -> Array:
@@ -41,11 +43,16 @@ class Network:
     offsets: Array
     couplings: Array
     components: int = 1
+    columns: Columns = ANY_STRING
+    """Sweeps and sums keep to the strings that spell a value in each of these."""
+
+    def within(self, columns: Columns) -> "Network":
+        return replace(self, columns=columns)
 
     def single(self) -> "Network":
         arrays = self.biases, self.lateral, self.offsets, self.couplings
         biases, lateral, offsets, couplings = (array.astype(np.float32) for array in arrays)
-        return Network(biases, lateral, offsets, couplings, self.components)
+        return Network(biases, lateral, offsets, couplings, self.components, self.columns)
 
     def fields(self, spins: Array) -> Array:
         fields = spins @ self.couplings
@@ -98,6 +105,20 @@ class Network:
             drives, couplings = independent_spins(fields, random, beta) @ self.couplings.T, self.couplings[:0]
             drives += self.drives(spins) if len(self.lateral) else self.biases
         bits = noise(random, spins.size)
+        if columns := self.columns:
+            kernels.draw_values(
+                spins,
+                drives,
+                self.lateral,
+                fields,
+                couplings,
+                beta,
+                free,
+                bits,
+                columns.table,
+                columns.values,
+            )
+            free = columns.loose(free if len(free) else np.ones(spins.shape, bool))
         if len(couplings) or len(self.lateral):
             kernels.draw_in_turn(spins, drives, self.lateral, fields, couplings, beta, free, bits)
         else:
@@ -106,15 +127,15 @@ class Network:
     def tilted(self, fields: Array) -> "Network":
         return replace(self, biases=self.biases + fields)
 
+    def independent(self, fields: Array) -> "Network":
+        """The same front, in these fields alone."""
+        couplings = np.empty((len(fields), 0), fields.dtype)
+        return Network(fields, self.lateral[:0], self.offsets[:0], couplings, 1, self.columns)
+
     @property
     def reversible(self) -> bool:
-        """Whether front and layer could change places."""
+        """Whether the front's units are independent given the layer, so that they could be traced out."""
         return self.components == 1 and not len(self.lateral)
-
-    def reversed(self, spins: Array, free: Array) -> "Network":
-        """The layer as the front, with the free units of one row as its layer and the others fixed."""
-        biases = self.offsets + (spins * ~free) @ self.couplings
-        return Network(biases, self.lateral, self.biases[free], np.ascontiguousarray(self.couplings[free].T))
 
 
 class Wiring:

@@ -1,12 +1,14 @@
 """Sums of a network's weight over unknown spins: exact where a layer can be enumerated, else annealed."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.exchange import Array
+from qbm_engine.paulis import bit_rows
 from qbm_engine.preparation.markov_chain import kernels
 from qbm_engine.preparation.markov_chain.annealing import anneal, log_mean
 from qbm_engine.preparation.markov_chain.network import Network
@@ -14,7 +16,7 @@ from qbm_engine.specs.sampling_cost import Effort, enumeration_seconds
 
 CHUNK_CELLS = 2**18
 ROW_SECONDS = 5e-5
-"""What it costs to reverse the network for one row."""
+"""The fixed cost of enumerating the layer for one row."""
 
 
 class Sums(NamedTuple):
@@ -53,16 +55,14 @@ class Partition:
         """Each row by its cheapest exact way, if its share of the effort, or what annealing takes, allows."""
         network, unknown = self.network, free.sum(axis=1)
         size, depth = network.couplings.shape
-        forward = enumeration_seconds(unknown, depth)
+        forward = enumeration_seconds(network.columns.bits_of_choice(free), depth)
         backward = ROW_SECONDS + enumeration_seconds(depth if network.reversible else np.inf, unknown)
         allowed = max(self.effort.exact_seconds / sharing, runs * temperatures * enumeration_seconds(0, size))
         exact = (np.minimum(forward, backward) <= allowed) | (unknown == 0)
         logs, errors, direct = np.empty(len(spins)), np.zeros(len(spins)), exact & (forward <= backward)
         logs[direct] = _enumerated(network, spins[direct], free[direct])
         for row in np.flatnonzero(exact & ~direct):
-            reverse, fixed = network.reversed(spins[row], free[row]), spins[row] * ~free[row]
-            layer = _enumerated(reverse, np.ones((1, depth)), np.ones((1, depth), bool))
-            logs[row] = fixed @ network.biases + layer[0]
+            logs[row] = _layer_enumerated(network, spins[row], free[row])
         if len(rest := np.flatnonzero(~exact)):
             single = network.single()
             for rows in np.array_split(rest, min(len(rest), 1 + len(rest) * runs * size // CHUNK_CELLS)):
@@ -75,7 +75,32 @@ class Partition:
 
 def _enumerated(network: Network, spins: Array, free: Array) -> Array:
     own, drives, fields = network.front_weight(spins), network.drives(spins), network.fields(spins)
+    columns = network.columns.table, network.columns.values
     rest = kernels.sum_over_free(
-        spins, drives, network.lateral, fields, network.couplings, network.components, free
+        spins, drives, network.lateral, fields, network.couplings, network.components, free, *columns
     )
     return np.asarray(own + rest)
+
+
+def _layer_enumerated(network: Network, spins: Array, free: Array) -> float:
+    """One row's sum, over each string of the layer, with the free units and columns traced out."""
+    loose, fixed, depth = network.columns.loose(free), spins * ~free, len(network.offsets)
+    drives = np.column_stack([network.biases, network.couplings])
+    # Each is affine in the layer: its own log weight, the loose units' fields, and each value's log weight.
+    maps = [(fixed @ drives + np.append(0, network.offsets))[None], drives[loose]]
+    maps += [values @ drives[units] for units, values in network.columns.spins if free[units.start]]
+    inner = min(depth, max(8, (CHUNK_CELLS // sum(map(len, maps))).bit_length() - 1))
+    own, fields, *logs = (affine[:, 1 : 1 + inner] @ _strings(inner).T for affine in maps)
+    fields, sums = np.ascontiguousarray(fields.T), []
+    for outer in _strings(depth - inner):
+        shift, pull, *offsets = (affine[:, 0] + affine[:, 1 + inner :] @ outer for affine in maps)
+        weights = own[0] + shift + kernels.log_traces(fields + pull, 1, 1.0)
+        for values, offset in zip(logs, offsets, strict=True):
+            weights += kernels.log_mixture(values, -offset)
+        sums.append(weights.max() + np.log(np.exp(weights - weights.max()).sum()))
+    return float(np.logaddexp.reduce(sums))
+
+
+@cache
+def _strings(units: int) -> Array:
+    return 1.0 - 2.0 * bit_rows(np.arange(2**units), units)

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from qbm_engine.datasets.data import Spelling
 from qbm_engine.paulis import Terms, basis_indices, bit_rows
 from qbm_engine.preparation.exact.dense import DenseState
 from qbm_engine.preparation.markov_chain import kernels
 from qbm_engine.preparation.markov_chain.annealing import log_mean, resampled
 from qbm_engine.preparation.markov_chain.chains import equilibrium
+from qbm_engine.preparation.markov_chain.columns import Columns
 from qbm_engine.preparation.markov_chain.jumps import jump
 from qbm_engine.preparation.markov_chain.network import Wiring
 from qbm_engine.preparation.markov_chain.partition import Partition
@@ -29,7 +31,19 @@ MODELS = {
     "fields": Custom(terms=["ZIII", "IIZI"]),
 }
 EXACT = Effort.final(VISIBLE)
-ANNEALED = replace(EXACT, exact_seconds=0, runs=400, temperatures=(100,))
+ANNEALED = replace(EXACT, exact_seconds=0, runs=400, temperatures=(100,), row_sweeps=16_000)
+STRINGS = bit_rows(np.arange(2**VISIBLE), VISIBLE)
+CATEGORY, ONE_HOT = bit_rows(np.arange(3), 2), np.eye(3, dtype=np.uint8)
+COLUMNS = {
+    "bits": ([], np.ones(16, bool), [0, 1, 2, 3]),
+    "one_hot": ([Spelling(slice(1, 4), ONE_HOT)], STRINGS[:, 1:].sum(axis=1) == 1, [0, 1, 1, 1]),
+    "categories": (
+        [Spelling(slice(0, 2), CATEGORY), Spelling(slice(2, 4), CATEGORY)],
+        ~STRINGS[:, :2].all(axis=1) & ~STRINGS[:, 2:].all(axis=1),
+        [0, 0, 1, 1],
+    ),
+}
+"""Each with its valid strings, and the column of each unit."""
 
 
 @pytest.fixture(params=MODELS)
@@ -47,6 +61,13 @@ def test_the_series_for_log_cosh_holds_at_every_strength():
     fields = np.concatenate([np.linspace(-40, 40, 4001), [1e-12, 1e6, -1e30]])
     found = kernels.log_traces(fields[:, None], 1, 1.0)
     np.testing.assert_allclose(found, np.logaddexp(fields, -fields), rtol=1e-15, atol=1e-11)
+
+
+def test_a_mixture_is_the_sum_of_its_components():
+    random = np.random.default_rng(0)
+    exponents, norms = random.normal(0, 20, (5, 30)), random.normal(size=5)
+    expected = np.logaddexp.reduce(exponents - norms[:, None])
+    np.testing.assert_allclose(kernels.log_mixture(exponents, norms), expected, atol=1e-10)
 
 
 def test_sweeps_reach_the_gibbs_state_and_its_moments(model):
@@ -72,47 +93,52 @@ def test_jumps_alone_reach_the_gibbs_state_from_rows_unlike_it(model):
     np.testing.assert_allclose(histogram(wiring, spins), truth.probabilities, atol=0.025)
 
 
-def test_given_spins_condition_the_others(model):
-    wiring, network, truth, random = model
-    row, free = wiring.rows(np.array([[1, 0, 0, 0]]), np.array([[True, False, True, False]]))
-    spins = equilibrium(network.single(), np.zeros(wiring.size), 10_000, 20, random, (row[0], free[0]))
-    bits = bit_rows(np.arange(16), 4)
-    expected = truth.probabilities * (bits[:, 0] == 1) * (bits[:, 2] == 0)
+@pytest.mark.parametrize(("columns", "given"), [("bits", [0, 2]), ("one_hot", []), ("categories", [0, 1])])
+def test_samples_are_conditioned_on_given_spins_and_on_being_valid(model, columns, given):
+    (wiring, network, truth, random), (spellings, valid, _) = model, COLUMNS[columns]
+    row, free = wiring.rows(STRINGS[[0b1000]], np.isin([range(VISIBLE)], given))
+    network = network.single().within(Columns(spellings))
+    spins = equilibrium(network, np.zeros(wiring.size), 8_000, 10, random, (row[0], free[0]))
+    expected = truth.probabilities * valid * (STRINGS[0b1000] == STRINGS)[:, given].all(axis=1)
     np.testing.assert_allclose(histogram(wiring, spins), expected / expected.sum(), atol=0.025)
+    assert not histogram(wiring, spins)[~valid].any()
 
 
+@pytest.mark.parametrize("columns", COLUMNS)
 @pytest.mark.parametrize("effort", [EXACT, ANNEALED])
-def test_sums_over_unknown_spins_are_marginals(model, effort, monkeypatch):
-    wiring, network, truth, random = model
+def test_sums_over_unknown_spins_are_marginals(model, effort, columns, monkeypatch):
+    (wiring, network, truth, random), (spellings, valid, column_of) = model, COLUMNS[columns]
     if effort is ANNEALED:
         never = lambda units, fields: np.where(np.equal(units, 0), 0, np.inf)  # noqa: E731
         monkeypatch.setattr("qbm_engine.preparation.markov_chain.partition.enumeration_seconds", never)
-    partition = Partition(network, random.normal(0, 0.3, wiring.size), effort, random)
+    base, odds = random.normal(0, 0.3, wiring.size), truth.probabilities * valid
+    partition = Partition(network.within(Columns(spellings)), base, effort, random)
     log_partition, error = partition.whole()
     assert (error > 0) == (effort is ANNEALED)
-    assert abs(log_partition - truth.log_partition) < 4 * error + 1e-9 < 0.1
-    observed = random.random((12, VISIBLE)) < 0.6
-    bits = random.integers(0, 2, observed.shape) * observed
-    agreeing = ((bit_rows(np.arange(16), 4) == bits[:, None]) | ~observed[:, None]).all(axis=2)
+    assert abs(log_partition - truth.log_partition - np.log(odds.sum())) < 4 * error + 1e-9 < 0.1
+    observed = (random.random((8, VISIBLE)) < 0.6)[:, column_of]
+    bits = random.choice(STRINGS[valid], len(observed)) * observed
+    agreeing = ((bits[:, None] == STRINGS) | ~observed[:, None]).all(axis=2)
     logs, errors = partition.rows(*wiring.rows(bits, observed))
-    assert (
-        abs(logs - truth.log_partition - np.log(agreeing @ truth.probabilities)) < 5 * errors + 1e-9
-    ).all()
+    assert (abs(logs - truth.log_partition - np.log(agreeing @ odds)) < 5 * errors + 1e-9).all()
 
 
-def test_enumerating_either_layer_gives_the_same_sums():
-    terms, random = Ising(hidden=3, connectivity="restricted").build(18), np.random.default_rng(2)
-    coefficients, wiring = random.normal(size=len(terms)), Wiring(terms, 18)
-    network, observed = wiring.network(coefficients), np.arange(18) < np.array([[0], [3]])
-    spins, free = wiring.rows(random.integers(0, 2, (2, 18)) * observed, observed)
-    every = 1.0 - 2 * bit_rows(np.arange(2**18), 18)
+def test_enumerating_either_layer_gives_the_same_sums(monkeypatch):
+    monkeypatch.setattr("qbm_engine.preparation.markov_chain.partition.CHUNK_CELLS", 64)
+    terms, random = Ising(hidden=9, connectivity="restricted").build(17), np.random.default_rng(2)
+    coefficients, wiring = random.normal(size=len(terms)), Wiring(terms, 17)
+    columns = Columns([Spelling(slice(0, 2), CATEGORY), Spelling(slice(3, 5), CATEGORY)])
+    network, observed = wiring.network(coefficients).within(columns), np.arange(17) < np.array([[0], [3]])
+    spins, free = wiring.rows(np.eye(2, 17, dtype=np.uint8) * observed, observed)
+    bits = bit_rows(np.arange(2**17), 17)
+    every = 1.0 - 2 * bits[~bits[:, :2].all(axis=1) & ~bits[:, 3:5].all(axis=1)]
     weights = network.log_weight(every)
     expected = [
         np.logaddexp.reduce(weights[((every == row) | f).all(axis=1)])
         for row, f in zip(spins, free, strict=True)
     ]
     np.testing.assert_allclose(
-        Partition(network, np.zeros(18), EXACT, random).rows(spins, free).logs, expected
+        Partition(network, np.zeros(17), EXACT, random).rows(spins, free).logs, expected
     )
 
 
