@@ -1,4 +1,4 @@
-"""Named arrays as one `.npz` file, never pickled. NumPy is loaded only by the processes that compute."""
+"""Named arrays as one `.npz` file, never pickled."""
 
 import io
 from collections.abc import Mapping

@@ -3,12 +3,13 @@
 import sqlite3
 import threading
 from contextlib import closing
-from pathlib import Path
+from functools import cached_property
+from queue import Empty
 from typing import Any
 
 from celery import Celery
 from kombu.exceptions import KombuError
-from kombu.transport.sqlalchemy import Transport
+from kombu.transport import sqlalchemy as sql_transport
 from sqlalchemy.exc import DBAPIError
 
 from app.logs import logger
@@ -19,14 +20,37 @@ QUEUE = "qbm"
 
 log = logger("broker")
 
-Transport.polling_interval = 0.04  # kombu reads it from the class alone
+
+class FileChannel(sql_transport.Channel):  # type: ignore[misc]
+    """Looks for a message only if the file has changed since it had none, so that polling can be frequent."""
+
+    _empty_version = None
+
+    @cached_property
+    def _observer(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection = self.connection.client.transport_options["creator"]()
+        return connection
+
+    def _get(self, queue: str) -> Any:
+        version = self._observer.execute("PRAGMA data_version").fetchone()
+        if version == self._empty_version:
+            raise Empty
+        try:
+            return super()._get(queue)
+        except Empty:
+            self._empty_version = version
+            raise
+
+
+sql_transport.Transport.Channel = FileChannel
+sql_transport.Transport.polling_interval = 0.005  # kombu reads it from the class alone
 
 
 class Broker:
     """Redis if the settings name it; otherwise kombu's SQL transport in a disposable file."""
 
     def __init__(self, settings: Settings) -> None:
-        self._file = None if settings.broker_url else embedded_file(settings)
+        self._file = None if settings.broker_url else settings.in_home("broker.db")
         self._wanted = threading.Event()
         self.celery = Celery("qbm", broker=settings.broker_url or f"sqla+sqlite:///{self._file}")
         self.celery.conf.update(
@@ -73,10 +97,10 @@ class Broker:
         self._wanted.set()
 
     def relay(self) -> None:
-        """Publish one wake-up for each burst of calls to `wake`, for ever."""
-        while self._wanted.wait():
-            self._wanted.clear()
-            self.publish()
+        """Wait for a call to `wake`, and publish one wake-up for all the calls so far."""
+        self._wanted.wait()
+        self._wanted.clear()
+        self.publish()
 
     def prune(self) -> None:
         """Delete delivered messages, which the SQL transport would keep for ever."""
@@ -86,7 +110,3 @@ class Broker:
                     connection.execute("DELETE FROM kombu_message WHERE NOT visible")
             except sqlite3.Error as error:
                 log.warning("could not prune the broker's file", reason=str(error))
-
-
-def embedded_file(settings: Settings) -> Path:
-    return settings.in_home("broker.db")

@@ -1,6 +1,7 @@
 """JSON as the service writes and reads it."""
 
 import json
+import re
 from collections import Counter
 from typing import Any, NoReturn
 
@@ -30,9 +31,11 @@ def decode(raw: bytes) -> Any:
         message = f"Expected at most {MAX_CONTAINERS:,} lists and objects. Upload large data as a dataset."
         raise SpecError(Fault("", message), code="too_large")
     try:
-        document = json.loads(raw, parse_constant=_refuse_constant, object_pairs_hook=_unique)
+        text = raw.decode(json.detect_encoding(raw))
+        document = json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_unique)
         _check_depth(document)
-        json.dumps(document, ensure_ascii=False).encode()
+        if re.search(r"\\u[dD]", text):  # only such an escape can be half a character
+            json.dumps(document, ensure_ascii=False).encode()
     except RecursionError:
         _refuse(f"lists and objects nested more than {MAX_DEPTH} deep")
     except UnicodeError:

@@ -11,6 +11,7 @@ from app.api.gate import Gate
 from app.api.routes import (
     assets,
     backends,
+    credentials,
     data,
     events,
     examples,
@@ -35,6 +36,7 @@ ROUTERS = (
     assets.models,
     sweeps.router,
     backends.router,
+    credentials.router,
     users.router,
     operations.router,
 )

@@ -1,7 +1,9 @@
 """Jobs for many clients at the cost of one: requests that meet share a query, and so do all that wait."""
 
 import asyncio
+import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 
 from starlette.concurrency import run_in_threadpool
@@ -16,6 +18,9 @@ from app.store.tables import UNFINISHED
 from app.store.users import Caller
 
 WATCH_SECONDS = 0.02
+EAGER_WATCH_SECONDS = 0.004
+EAGER_SECONDS = 0.1
+"""For this long after someone begins to wait for a short job, its end is looked for more often."""
 
 
 class Feed:
@@ -25,7 +30,8 @@ class Feed:
         self._database = database
         self._forecaster = forecaster
         self._asked: dict[str, list[asyncio.Future[Reading | None]]] = defaultdict(list)
-        self._watched: dict[asyncio.Event, Reading] = {}
+        self._watched: dict[asyncio.Event, tuple[str, Callable[[int], bool]]] = {}
+        self._eager_until = 0.0
         self._reader: asyncio.Task[None] | None = None
         self._watcher: asyncio.Task[None] | None = None
         self.closed = False
@@ -42,19 +48,26 @@ class Feed:
 
     async def wait(self, caller: Caller, job_id: str, seconds: float) -> Reading:
         """The job once it has ended, or as it is after `seconds`."""
-        clock = asyncio.get_running_loop().time
-        deadline = clock() + seconds
+        deadline = time.monotonic() + seconds
         reading = await self.read(caller, job_id)
-        while reading.row.status in UNFINISHED and not self.closed and (left := deadline - clock()) > 0:
-            await self.change(reading, left)
+        while (
+            (left := deadline - time.monotonic()) > 0 and reading.row.status in UNFINISHED and not self.closed
+        ):
+            if reading.row.short:
+                self._eager_until = time.monotonic() + EAGER_SECONDS
+            await self._watch(job_id, lambda _: False, left)
             with suppress(Unavailable):  # a 503 would make a client doubt that its job was accepted
                 reading = await self.read(caller, job_id)
         return reading
 
     async def change(self, reading: Reading, seconds: float) -> None:
-        """Return once the job differs from a reading of it, or after `seconds`."""
+        """Return once an unfinished job differs from a reading of it, or after `seconds`."""
+        await self._watch(reading.row.id, lambda version: version != reading.row.version, seconds)
+
+    async def _watch(self, job_id: str, wanted: Callable[[int], bool], seconds: float) -> None:
+        """Return once the job has a wanted version, has ended or is gone, or after `seconds`."""
         changed = asyncio.Event()
-        self._watched[changed] = reading
+        self._watched[changed] = job_id, wanted
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch_while_asked())
         try:
@@ -85,12 +98,14 @@ class Feed:
 
     async def _watch_while_asked(self) -> None:
         while self._watched:
-            await asyncio.sleep(WATCH_SECONDS)
+            await asyncio.sleep(
+                EAGER_WATCH_SECONDS if time.monotonic() < self._eager_until else WATCH_SECONDS
+            )
             watched = dict(self._watched)
             with suppress(Unavailable):  # those who wait sit out an outage
-                versions = await run_in_threadpool(self._versions, {seen.row.id for seen in watched.values()})
-                for changed, seen in watched.items():
-                    if versions.get(seen.row.id) != seen.row.version:
+                versions = await run_in_threadpool(self._versions, {job_id for job_id, _ in watched.values()})
+                for changed, (job_id, wanted) in watched.items():
+                    if job_id not in versions or wanted(versions[job_id]):
                         changed.set()
 
     def _readings(self, ids: list[str]) -> dict[str, Reading]:

@@ -23,18 +23,19 @@ JSON = "application/json"
 FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-stream": {}}}}
 
 
-def respond(request: Request, document: object, etag: str | None = None) -> Response:
-    """The answer to a GET. Without an `etag`, that is a hash of the body."""
+def respond(request: Request, document: object) -> Response:
+    """The answer to a GET, with a hash of its body as the ETag."""
     body = encode(document)
-    headers = _validators(etag or f'"{hashlib.blake2b(body, digest_size=12).hexdigest()}"')
-    return _unchanged(request, headers) or Response(body, headers=headers, media_type=JSON)
+    headers = validators(f'"{hashlib.sha256(body).hexdigest()[:24]}"')
+    return unchanged(request, headers) or Response(body, headers=headers, media_type=JSON)
 
 
 def respond_with_job(request: Request, reading: Reading) -> Response:
     """The tag is weak: it ignores how the estimated start drifts with the clock."""
     view = reading.view
     standing = zlib.crc32(f"{view.queue_position} {view.waiting_for}".encode())
-    return respond(request, view, f'W/"{reading.row.version}-{standing:x}"')
+    headers = validators(f'W/"{reading.row.version}-{standing:x}"')
+    return unchanged(request, headers) or Response(encode(view), headers=headers, media_type=JSON)
 
 
 def changed(document: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -59,8 +60,8 @@ def artifact(request: Request, connection: Connection, holder_id: str, name: str
     if not (blob := files.find(connection, holder_id, ARTIFACTS + name)):
         names = files.artifact_names(connection, [holder_id])[holder_id]
         raise NotFound("artifact", name, nearest(name, names) if names else "This has none.")
-    headers = _validators(f'"{blob.id}"')
-    return _unchanged(request, headers) or StreamingResponse(
+    headers = validators(f'"{blob.id}"')
+    return unchanged(request, headers) or StreamingResponse(
         files.stream(service_of(request).database, blob),
         headers=headers | {"Content-Length": str(blob.size)} | attachment(name),
         media_type=mimetypes.guess_type(name)[0] or "application/octet-stream",
@@ -72,14 +73,11 @@ def attachment(filename: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{filename}"'}
 
 
-def _validators(etag: str) -> dict[str, str]:
+def validators(etag: str) -> dict[str, str]:
     return {"ETag": etag, "Cache-Control": "private, no-cache"}
 
 
-def _unchanged(request: Request, headers: dict[str, str]) -> Response | None:
+def unchanged(request: Request, headers: dict[str, str]) -> Response | None:
     held = {tag.strip().removeprefix("W/") for tag in request.headers.get("if-none-match", "").split(",")}
-    return (
-        Response(status_code=304, headers=headers)
-        if held & {headers["ETag"].removeprefix("W/"), "*"}
-        else None
-    )
+    matches = held & {headers["ETag"].removeprefix("W/"), "*"}
+    return Response(status_code=304, headers=headers) if matches else None

@@ -25,6 +25,7 @@ from qbm_engine.specs.parsing import adapter_for
 REAP_SECONDS = 0.2
 """Short, because a cancel must take effect even when the job's worker is gone."""
 TIDY_SECONDS = 1
+RETRY_SECONDS = 1
 
 log = logger("api")
 
@@ -44,7 +45,7 @@ class Service:
 
     def start_chores(self) -> None:
         adapter_for(JobSpec)  # built now, so that the first job does not wait for it
-        threading.Thread(target=self.broker.relay, daemon=True).start()
+        _repeat(self.broker.relay, 0)
         _repeat(lambda: leases.reap(self.database), REAP_SECONDS)
         _repeat(self._tidy, TIDY_SECONDS)
 
@@ -61,7 +62,10 @@ def _repeat(chore: Callable[[], None], seconds: float) -> None:
                 chore()
             except Refusal as error:
                 log.warning("chore postponed", code=error.code)
-                time.sleep(1)
+                time.sleep(RETRY_SECONDS)
+            except Exception:  # nothing would start this thread again
+                log.exception("chore failed")
+                time.sleep(RETRY_SECONDS)
 
     threading.Thread(target=forever, daemon=True).start()
 

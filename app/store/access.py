@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, select, true, update
+from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, select, true, update
 
 from app.errors import Forbidden, NotFound
 from app.store.tables import users
@@ -16,12 +17,17 @@ def with_owner(table: Table) -> Select[*tuple[Any, ...]]:
     return select(table, users.c.name.label("owner")).join(users, users.c.id == table.c.owner_id)
 
 
+@cache
+def _by_id(table: Table) -> Select[*tuple[Any, ...]]:
+    return with_owner(table).where(table.c.id == bindparam("id"))
+
+
 def may_see(caller: Caller, row: AnyRow) -> bool:
     return bool(row.shared or row.owner_id == caller.id)
 
 
 def readable(connection: Connection, table: Table, caller: Caller, thing_id: str) -> AnyRow:
-    row = connection.execute(with_owner(table).where(table.c.id == thing_id)).first()
+    row = connection.execute(_by_id(table), {"id": thing_id}).first()
     if row is None or not may_see(caller, row):
         raise NotFound(table.info["kind"], thing_id)
     return row

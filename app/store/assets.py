@@ -1,17 +1,17 @@
 """Datasets and models: each a JSON document with files, which a spec can name as an input."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, Table, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, insert, select, update
 
 from app.encoding import as_text
-from app.errors import Conflict, NotFound
-from app.store import access, files
+from app.errors import NotFound
+from app.store import access, files, receipts
 from app.store.advance import ARRAYS, ARTIFACTS, MODEL
 from app.store.database import NOW
-from app.store.tables import UNFINISHED, datasets, inputs, jobs, models, new_id, receipts
+from app.store.tables import UNFINISHED, datasets, inputs, jobs, models, new_id
 from app.store.tables import files as file_table
 from app.store.users import AnyRow, Caller, check_storage
 from app.store.views import Page
@@ -20,6 +20,13 @@ from qbm_engine.specs.base import Reference
 from qbm_engine.specs.errors import Fault, SpecError
 
 TABLES = {"dataset": datasets, "model": models}
+
+_INPUTS = (
+    select(inputs.c.input_id, func.coalesce(datasets.c.document, models.c.document))
+    .outerjoin(datasets, datasets.c.id == inputs.c.input_id)
+    .outerjoin(models, models.c.id == inputs.c.input_id)
+    .where(inputs.c.job_id == bindparam("job_id"))
+)
 
 
 def add_dataset(
@@ -70,21 +77,19 @@ def _views(connection: Connection, table: Table, rows: list[AnyRow]) -> list[Jso
     return views
 
 
-def remove(connection: Connection, table: Table, caller: Caller, asset_id: str) -> None:
-    asset = access.owned(connection, table, caller, asset_id)
-    needing = (
-        select(jobs.c.id).join(inputs).where(inputs.c.input_id == asset_id, jobs.c.status.in_(UNFINISHED))
-    )
-    if connection.scalar(needing.limit(1)):
-        raise Conflict(
-            "in_use", f"An unfinished job needs this {table.info['kind']}. Wait for it to end, or cancel it."
-        )
-    files.detach(connection, caller.id, file_table.c.holder_id == asset_id)
-    files.charge(connection, caller.id, -len(asset.document))
-    connection.execute(delete(table).where(table.c.id == asset_id))
-    connection.execute(delete(receipts).where(receipts.c.subject_id == asset_id))
+def needed_by(asset_id: str) -> ColumnElement[bool]:
+    """The unfinished jobs that have it as an input, whoever owns them."""
+    naming = select(inputs.c.job_id).where(inputs.c.input_id == asset_id)
+    return jobs.c.id.in_(naming) & jobs.c.status.in_(UNFINISHED)
+
+
+def remove(connection: Connection, table: Table, asset: AnyRow) -> None:
+    files.detach(connection, asset.owner_id, file_table.c.holder_id == asset.id)
+    files.charge(connection, asset.owner_id, -len(asset.document))
+    connection.execute(delete(table).where(table.c.id == asset.id))
+    receipts.forget(connection, [asset.id])
     connection.execute(
-        update(jobs).where(jobs.c.model_id == asset_id).values(model_id=None, version=jobs.c.version + 1)
+        update(jobs).where(jobs.c.model_id == asset.id).values(model_id=None, version=jobs.c.version + 1)
     )
 
 
@@ -106,15 +111,12 @@ def array_bytes(connection: Connection, asset_id: str) -> int:
     return blob.size if blob else 0
 
 
+def datasets_of(connection: Connection, job_id: str) -> Sequence[str]:
+    """The ids of the datasets that a job names, which may have been deleted since it ended."""
+    return connection.scalars(select(inputs.c.input_id).filter_by(job_id=job_id, kind="dataset")).all()
+
+
 def inputs_of(connection: Connection, job_id: str) -> dict[str, str]:
-    """The documents of a job's inputs by id, which cannot be deleted while it is unfinished."""
-    named = connection.execute(
-        select(inputs.c.input_id, inputs.c.kind).where(inputs.c.job_id == job_id)
-    ).all()
-    return {
-        input_id: document
-        for input_id, kind in named
-        for document in connection.scalars(
-            select(TABLES[kind].c.document).where(TABLES[kind].c.id == input_id)
-        )
-    }
+    """The documents of a job's inputs by id. Only a job that is cancelled or has ended can lack any."""
+    found = connection.execute(_INPUTS, {"job_id": job_id})
+    return {input_id: document for input_id, document in found if document}

@@ -9,9 +9,9 @@ import io
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, exists, insert, literal, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, insert, literal, select, update
 
 from app.errors import Refusal, Unavailable
 from app.store.advance import ARTIFACTS
@@ -20,6 +20,22 @@ from app.store.tables import blobs, chunks, files, new_id, users
 
 CHUNK_BYTES = 2 * 2**20
 STAGING_SECONDS = 3600
+DELETED_AT_ONCE_BYTES = 16 * 2**20
+
+_NAMED = (files.c.holder_id == bindparam("holder_id")) & (files.c.name == bindparam("name"))
+_FIND = select(blobs.c.id, blobs.c.size).join(files).where(_NAMED)
+_READ = (
+    select(chunks.c.data)
+    .join(files, files.c.blob_id == chunks.c.blob_id)
+    .where(_NAMED)
+    .order_by(chunks.c.start)
+)
+_CHARGE = (
+    update(users)
+    .where(users.c.id == bindparam("owner_id"))
+    .values(stored_bytes=users.c.stored_bytes + bindparam("size"))
+)
+_EXPIRED = select(blobs.c.id, blobs.c.size).where(blobs.c.expires_at < NOW).limit(100)
 
 
 @dataclass(frozen=True)
@@ -54,15 +70,16 @@ def staged(database: Database, contents: Mapping[str, bytes | BinaryIO]) -> Iter
 def _store_chunks(database: Database, blob: Blob, source: BinaryIO) -> None:
     with database.write() as connection:
         connection.execute(insert(blobs).values(id=blob.id, size=blob.size, expires_at=NOW + STAGING_SECONDS))
-    for position, data in enumerate(iter(lambda: source.read(CHUNK_BYTES), b"")):
+    for start in range(0, blob.size, CHUNK_BYTES):
+        chunk = {"blob_id": blob.id, "start": start, "data": source.read(CHUNK_BYTES)}
         with database.bulk() as connection:
-            connection.execute(insert(chunks), {"blob_id": blob.id, "position": position, "data": data})
+            connection.execute(insert(chunks), chunk)
 
 
 def attach(connection: Connection, owner_id: str, holder_id: str, ready: Mapping[str, Blob]) -> None:
     if small := [blob for blob in ready.values() if blob.data is not None]:
         connection.execute(insert(blobs), [{"id": blob.id, "size": blob.size} for blob in small])
-        connection.execute(insert(chunks), [{"blob_id": b.id, "position": 0, "data": b.data} for b in small])
+        connection.execute(insert(chunks), [{"blob_id": b.id, "start": 0, "data": b.data} for b in small])
     if large := [blob.id for blob in ready.values() if blob.data is None]:
         whole = blobs.c.id.in_(large) & (blobs.c.expires_at > NOW)
         if connection.execute(update(blobs).where(whole).values(expires_at=None)).rowcount < len(large):
@@ -93,35 +110,29 @@ def detach(connection: Connection, owner_id: str, *which: ColumnElement[bool]) -
 
 def charge(connection: Connection, owner_id: str, size: int) -> None:
     if size:
-        total = users.c.stored_bytes + size
-        connection.execute(update(users).where(users.c.id == owner_id).values(stored_bytes=total))
+        connection.execute(_CHARGE, {"owner_id": owner_id, "size": size})
 
 
 def find(connection: Connection, holder_id: str, name: str) -> Blob | None:
-    named = (files.c.holder_id == holder_id) & (files.c.name == name)
-    row = connection.execute(select(blobs.c.id, blobs.c.size).join(files).where(named)).first()
+    row = connection.execute(_FIND, {"holder_id": holder_id, "name": name}).first()
     return Blob(row.id, row.size, None) if row else None
 
 
 def read(connection: Connection, holder_id: str, name: str) -> bytes | None:
     """A whole file, in one statement. For documents; `stream` is for files of any size."""
-    parts = connection.scalars(
-        select(chunks.c.data)
-        .join(files, files.c.blob_id == chunks.c.blob_id)
-        .where(files.c.holder_id == holder_id, files.c.name == name)
-        .order_by(chunks.c.position)
-    ).all()
+    parts = connection.scalars(_READ, {"holder_id": holder_id, "name": name}).all()
     return b"".join(parts) if parts else None
 
 
 def stream(database: Database, blob: Blob) -> Iterator[bytes]:
     """A blob's chunks, with no connection held between them."""
-    for position in range(-(-blob.size // CHUNK_BYTES)):
+    start = 0
+    while start < blob.size:
         with database.read() as connection:
-            here = (chunks.c.blob_id == blob.id) & (chunks.c.position == position)
-            data = connection.scalar(select(chunks.c.data).where(here))
+            data = connection.scalar(select(chunks.c.data).filter_by(blob_id=blob.id, start=start))
         if data is None:
             raise Unavailable("file_replaced", "The file was replaced or deleted while it was being read.")
+        start += len(data)
         yield data
 
 
@@ -136,18 +147,14 @@ def artifact_names(connection: Connection, holder_ids: Collection[str]) -> dict[
 
 def collect(database: Database) -> None:
     """Delete every expired blob, in short transactions."""
-    while expired := _expired(database):
+    while True:
+        with database.read() as connection:
+            if not (expired := connection.execute(_EXPIRED).all()):
+                return
         for blob in expired:
-            for position in range(1, -(-blob.size // CHUNK_BYTES), 8):
+            for start in range(CHUNK_BYTES, blob.size, DELETED_AT_ONCE_BYTES):
+                some = chunks.c.start.between(start, start + DELETED_AT_ONCE_BYTES)
                 with database.bulk() as connection:
-                    some = chunks.c.position.between(position, position + 7)
                     connection.execute(delete(chunks).where(chunks.c.blob_id == blob.id, some))
-        with database.bulk() as connection:
+        with database.bulk() as connection:  # and with each its first chunk
             connection.execute(delete(blobs).where(blobs.c.id.in_([blob.id for blob in expired])))
-
-
-def _expired(database: Database) -> list[Row[Any, Any]]:
-    with database.read() as connection:
-        return list(
-            connection.execute(select(blobs.c.id, blobs.c.size).where(blobs.c.expires_at < NOW).limit(100))
-        )

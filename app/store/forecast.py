@@ -129,8 +129,6 @@ class Forecaster:
 
     def place(self, connection: Connection, job: AnyRow) -> Place:
         """`job` is a row of `jobs` with `QUEUE_VERSION` as `queue_version`."""
-        if job.waiting_for:
-            return Place(waiting_for=job.waiting_for)
         with self._lock:
             latest, started = self._latest, time.monotonic()
             if (

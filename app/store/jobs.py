@@ -1,4 +1,4 @@
-"""Reading jobs and their metrics."""
+"""Reading jobs."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select,
 from app.store import access
 from app.store import tables as t
 from app.store.forecast import QUEUE_VERSION, Forecaster, Place
-from app.store.tables import Status, jobs
+from app.store.tables import SHOWN_STATUS, UNFINISHED, Status, jobs
 from app.store.users import AnyRow, Caller
 from app.store.views import JobLimits, JobView, Page, moment, verbatim
 
@@ -18,12 +18,23 @@ PAGE_BYTES = 16 * 2**20
 
 _CHOSEN = jobs.c.id.in_(bindparam("ids", expanding=True))
 _WHOLE = (
-    access.with_owner(jobs)
-    .add_columns(t.specs.c.document.label("spec"), QUEUE_VERSION.label("queue_version"))
+    select(
+        *jobs.c["id", "name", "owner_id", "shared", "created_at", "type", "version", "model_id", "sweep_id"]
+    )
+    .add_columns(
+        *jobs.c[
+            "estimate", "estimated_seconds", "estimated_bytes", "short", "max_seconds", "max_memory_bytes"
+        ]
+    )
+    .add_columns(*jobs.c["attempts", "waiting_for", "ending", "iterations", "progress", "summary", "error"])
+    .add_columns(jobs.c.started_at, jobs.c.finished_at, SHOWN_STATUS, QUEUE_VERSION.label("queue_version"))
+    .add_columns(t.users.c.name.label("owner"), t.specs.c.document.label("spec"))
+    .join(t.users, t.users.c.id == jobs.c.owner_id)
     .join(t.specs, t.specs.c.job_id == jobs.c.id)
 )
 _ONE, _SEVERAL = _WHOLE.where(jobs.c.id == bindparam("id")), _WHOLE.where(_CHOSEN)
-_VERSIONS = select(jobs.c.id, jobs.c.version).where(_CHOSEN)
+_VERSIONS = select(jobs.c.id, jobs.c.version, jobs.c.status).where(_CHOSEN)
+_SPEC = select(t.specs.c.document).where(t.specs.c.job_id == bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -48,7 +59,11 @@ class Filter:
             jobs.c.name.icontains(self.name, autoescape=True) if self.name else true(),
             jobs.c.sweep_id == self.sweep_id if self.sweep_id else true(),
         )
-        return [common & (jobs.c.status == status) for status in set(self.statuses)] or [common]
+        # Each names a stored column as well, so that an index can find it.
+        cases = [and_(jobs.c.status == status, status == SHOWN_STATUS) for status in set(self.statuses)]
+        if Status.CANCELLING in self.statuses:
+            cases.append(jobs.c.ending == Status.CANCELLED)
+        return [common & case for case in cases] or [common]
 
 
 def read(connection: Connection, ids: Sequence[str], forecaster: Forecaster) -> dict[str, Reading]:
@@ -56,20 +71,23 @@ def read(connection: Connection, ids: Sequence[str], forecaster: Forecaster) -> 
     readings = {}
     query = (_ONE, {"id": ids[0]}) if len(ids) == 1 else (_SEVERAL, {"ids": ids})  # a list costs a third more
     for row in connection.execute(*query).all():
-        place = forecaster.place(connection, row) if row.status == Status.QUEUED else Place()
+        in_line = row.status == Status.QUEUED and not row.waiting_for
+        place = forecaster.place(connection, row) if in_line else Place(waiting_for=row.waiting_for)
         readings[row.id] = Reading(row, _view(row, place))
     return readings
 
 
 def versions(connection: Connection, ids: Collection[str]) -> dict[str, int]:
-    return dict(connection.execute(_VERSIONS, {"ids": list(ids)}).all())
+    """Those of the unfinished jobs among `ids`."""
+    rows = connection.execute(_VERSIONS, {"ids": list(ids)})
+    return {job_id: version for job_id, version, status in rows if status in UNFINISHED}
 
 
 def _view(row: AnyRow, place: Place) -> JobView:
     return JobView(
         **access.header(row),
         type=row.type,
-        status=Status.CANCELLING if row.ending == Status.CANCELLED else row.status,
+        status=row.status,
         progress=verbatim(row.progress),
         queue_position=place.position,
         estimated_start_at=moment(place.starts_at),
@@ -100,26 +118,12 @@ def page(
 
 
 def spec_of(connection: Connection, job_id: str) -> str | None:
-    spec: str | None = connection.scalar(select(t.specs.c.document).where(t.specs.c.job_id == job_id))
+    spec: str | None = connection.scalar(_SPEC, {"id": job_id})
     return spec
-
-
-def metrics(
-    connection: Connection, job: AnyRow, after: int, limit: int, points: int | None = None, cursor: int = 0
-) -> list[AnyRow]:
-    """Rows past an iteration. With `points`, at most that many, evenly spaced from the first to the last."""
-    iteration = t.metrics.c.iteration
-    rows = select(iteration, t.metrics.c.document).where(
-        t.metrics.c.job_id == job.id, iteration > max(after, cursor)
-    )
-    span = job.iterations - after - 1
-    if points and span >= points:
-        rows = rows.where(iteration.in_([after + 1 + span * k // (points - 1) for k in range(points)]))
-    return list(connection.execute(rows.order_by(iteration).limit(limit)))
 
 
 def census(connection: Connection) -> dict[Status, int]:
     """How many jobs have each status that is not final."""
-    unfinished = select(jobs.c.status, func.count()).where(jobs.c.status.in_(t.UNFINISHED))
-    counts = dict(connection.execute(unfinished.group_by(jobs.c.status)).all())
-    return {status: counts.get(status, 0) for status in t.UNFINISHED}
+    unfinished = select(SHOWN_STATUS).where(jobs.c.status.in_(UNFINISHED)).subquery().c.status
+    counts = dict(connection.execute(select(unfinished, func.count()).group_by(unfinished)).all())
+    return {status: counts.get(status, 0) for status in UNFINISHED}

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import orjson
-from sqlalchemy import ColumnElement, Connection, insert, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, bindparam, select, tuple_, update
 
 from app.logs import logger
-from app.store import files, lifecycle, users
+from app.store import files, lifecycle, metrics, users
 from app.store import tables as t
 from app.store.advance import STATE, STATE_ARRAYS, Advance
 from app.store.database import NOW, Database
@@ -22,6 +22,15 @@ from app.store.users import AnyRow
 MAX_ENGINE_DEATHS = 3
 MAX_LOST_LEASES = 10
 SHORTEST_REST_SECONDS = 1
+
+_HOLDS = (
+    (jobs.c.id == bindparam("job_id"))
+    & (jobs.c.attempts == bindparam("attempt"))
+    & jobs.c.worker_id.is_not(None)
+)
+_STATUS, _HELD = select(jobs.c.status).where(_HOLDS), select(jobs, NOW.label("now")).where(_HOLDS)
+_EXPIRED = select(jobs, NOW.label("now")).where(jobs.c.status.in_(LEASED), jobs.c.lease_expires_at < NOW)
+_UPDATE = update(jobs).where(jobs.c.id == bindparam("job_id"))
 
 log = logger("leases")
 
@@ -35,19 +44,15 @@ class Lease:
     job_id: str
     attempt: int
 
-    @property
-    def holds(self) -> ColumnElement[bool]:
-        return (jobs.c.id == self.job_id) & (jobs.c.attempts == self.attempt) & jobs.c.worker_id.is_not(None)
-
 
 def status(connection: Connection, lease: Lease) -> Status:
-    if found := connection.scalar(select(jobs.c.status).where(lease.holds)):
+    if found := connection.scalar(_STATUS, vars(lease)):
         return Status(found)
     raise LeaseLost
 
 
 def held(connection: Connection, lease: Lease) -> AnyRow:
-    if job := connection.execute(select(jobs, NOW.label("now")).where(lease.holds)).first():
+    if job := connection.execute(_HELD, vars(lease)).first():
         return job
     raise LeaseLost
 
@@ -64,13 +69,11 @@ def save(connection: Connection, lease: Lease, advance: Advance, ready: Mapping[
     """Store an advance whose files are staged. Storing the same one twice is harmless."""
     job = held(connection, lease)
     columns: dict[str, Any] = {"version": job.version + 1, "progress": advance.progress or job.progress}
-    if rows := [(iteration, row) for iteration, row in advance.rows if iteration > job.iterations]:
-        connection.execute(
-            insert(t.metrics), [{"job_id": job.id, "iteration": i, "document": row} for i, row in rows]
-        )
-        size = sum(len(row) for _, row in rows)
+    if rows := {iteration: row for iteration, row in advance.rows if iteration > job.iterations}:
+        metrics.append(connection, job.id, rows)
+        size = sum(map(len, rows.values()))
         files.charge(connection, job.owner_id, size)
-        columns.update(iterations=rows[-1][0], metrics_bytes=job.metrics_bytes + size)
+        columns.update(iterations=max(rows), metrics_bytes=job.metrics_bytes + size)
     if (covered := advance.checkpoint_iteration) is not None and covered > job.checkpoint_iteration:
         columns.update(checkpoint_iteration=covered, engine_deaths=0, lost_leases=0)
     if ready:
@@ -80,7 +83,7 @@ def save(connection: Connection, lease: Lease, advance: Advance, ready: Mapping[
             columns.update(summary=advance.summary, model_id=None)
         files.detach(connection, job.owner_id, t.files.c.holder_id == job.id, replaced)
         files.attach(connection, job.owner_id, job.id, ready)
-    connection.execute(update(jobs).where(jobs.c.id == job.id), columns)
+    connection.execute(_UPDATE, {"job_id": job.id, **columns})
 
 
 def release(connection: Connection, job: AnyRow, outcome: Status, **columns: Any) -> Status:
@@ -128,12 +131,11 @@ def engine_died(connection: Connection, job: AnyRow, how: str) -> Status:
 
 def reap(database: Database) -> None:
     """Take jobs from the workers whose leases have run out."""
-    expired = select(jobs, NOW.label("now")).where(jobs.c.status.in_(LEASED), jobs.c.lease_expires_at < NOW)
     with database.read() as connection:
-        if not connection.execute(expired).first():
+        if not connection.execute(_EXPIRED).first():
             return
     with database.write() as connection:
-        for job in connection.execute(expired).all():
+        for job in connection.execute(_EXPIRED).all():
             if job.lost_leases + 1 < MAX_LOST_LEASES:
                 outcome = release(connection, job, Status.QUEUED, lost_leases=job.lost_leases + 1)
             else:

@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from app.encoding import as_text
 from app.errors import Conflict
-from app.store import access, assets, files, users
+from app.store import access, assets, files, metrics, receipts, users
 from app.store import tables as t
 from app.store.database import NOW
 from app.store.tables import LEASED, UNFINISHED, Status, jobs
@@ -30,6 +30,12 @@ SHORT_SECONDS = 2
 CANCEL_SECONDS = 1.4
 """How long a worker has to save its best result. Then its lease ends, even if it is dead or frozen."""
 BATCH = 500
+
+_TALLY = (
+    update(t.transitions)
+    .where(t.transitions.c.status == bindparam("entered"))
+    .values(total=t.transitions.c.total + bindparam("count"))
+)
 
 
 @dataclass(frozen=True)
@@ -63,10 +69,9 @@ def move(connection: Connection, which: ColumnElement[bool], status: Status, **c
     return count
 
 
-def _count(connection: Connection, status: Status, entered: int) -> None:
-    if entered:
-        tally = update(t.transitions).where(t.transitions.c.status == status)
-        connection.execute(tally.values(total=t.transitions.c.total + entered))
+def _count(connection: Connection, status: Status, count: int) -> None:
+    if count:
+        connection.execute(_TALLY, {"entered": status, "count": count})
 
 
 def _admit(connection: Connection, caller: Caller, drafts: Sequence[Draft], more_bytes: int) -> None:
@@ -142,10 +147,7 @@ def resume(connection: Connection, caller: Caller, resumed: Sequence[tuple[AnyRo
 
 def _requeue(connection: Connection, job: AnyRow, draft: Draft) -> None:
     # A job that failed may have rows past its checkpoint, which it will now make again.
-    uncovered = (t.metrics.c.job_id == job.id) & (t.metrics.c.iteration > job.checkpoint_iteration)
-    dropped = sum(
-        connection.scalars(delete(t.metrics).where(uncovered).returning(func.length(t.metrics.c.document)))
-    )
+    dropped = metrics.truncate(connection, job.id, job.checkpoint_iteration)
     connection.execute(update(t.specs).where(t.specs.c.job_id == job.id).values(document=draft.spec))
     files.charge(connection, job.owner_id, len(draft.spec) - job.spec_bytes - dropped)
     move(
@@ -173,7 +175,7 @@ def remove(connection: Connection, owner_id: str, which: ColumnElement[bool]) ->
     for start in range(0, len(ids), BATCH):
         batch = ids[start : start + BATCH]
         files.detach(connection, owner_id, t.files.c.holder_id.in_(batch))
-        connection.execute(delete(t.receipts).where(t.receipts.c.subject_id.in_(batch)))
+        receipts.forget(connection, batch)
         move(connection, jobs.c.id.in_(batch) & (jobs.c.status == Status.QUEUED), Status.CANCELLED)
         size = jobs.c.spec_bytes + jobs.c.metrics_bytes + jobs.c.journal_bytes
         sizes = delete(jobs).where(jobs.c.id.in_(batch)).returning(size)

@@ -1,10 +1,10 @@
 """Idempotency keys: a request sent twice takes effect once. A receipt lasts as long as its subject."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TypeVar
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, delete, insert, select
 
 from app.errors import Conflict
 from app.store.database import Database
@@ -48,3 +48,7 @@ class Receipt:
                 "This Idempotency-Key came with a different request before. Use a new key for a new request.",
             )
         return row.subject_id if row else None
+
+
+def forget(connection: Connection, subject_ids: Collection[str]) -> None:
+    connection.execute(delete(receipts).where(receipts.c.subject_id.in_(subject_ids)))

@@ -7,9 +7,9 @@ from contextlib import suppress
 from sqlalchemy import Connection, delete, insert, select, update
 
 from app.errors import NotFound
-from app.store import access, files, lifecycle
+from app.store import access, files, lifecycle, receipts
 from app.store.database import NOW
-from app.store.tables import LEASED, Status, jobs, new_id, receipts, sweeps
+from app.store.tables import SHOWN_STATUS, UNFINISHED, Status, jobs, new_id, sweeps
 from app.store.users import AnyRow, Caller
 from app.store.views import Page, SweepView, verbatim
 
@@ -28,7 +28,7 @@ def create(
 
 def members(connection: Connection, caller: Caller, sweep_id: str, *columns: str) -> list[AnyRow]:
     """A sweep's jobs in the grid's order, less any that its owner has since deleted or made private."""
-    chosen = select(*jobs.c["id", "status", "owner_id", "shared", *columns]).where(
+    chosen = select(SHOWN_STATUS, *jobs.c["id", "owner_id", "shared", *columns]).where(
         jobs.c.sweep_id == sweep_id
     )
     return [job for job in connection.execute(chosen.order_by(jobs.c.id)) if access.may_see(caller, job)]
@@ -50,7 +50,7 @@ def describe(connection: Connection, caller: Caller, sweep_id: str) -> SweepView
 def _status(counts: Counter[str]) -> Status:
     if counts[Status.QUEUED] == counts.total() > 0:
         return Status.QUEUED
-    if any(counts[status] for status in (Status.QUEUED, *LEASED)):
+    if any(counts[status] for status in UNFINISHED):
         return Status.RUNNING
     return next((status for status in (Status.CANCELLED, Status.FAILED) if counts[status]), Status.SUCCEEDED)
 
@@ -76,4 +76,4 @@ def remove(connection: Connection, caller: Caller, sweep_id: str) -> None:
     lifecycle.remove(connection, caller.id, jobs.c.sweep_id == sweep_id)
     files.charge(connection, caller.id, -len(sweep.grid))
     connection.execute(delete(sweeps).where(sweeps.c.id == sweep_id))
-    connection.execute(delete(receipts).where(receipts.c.subject_id == sweep_id))
+    receipts.forget(connection, [sweep_id])

@@ -22,6 +22,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    case,
     text,
 )
 
@@ -73,9 +74,9 @@ def _owned(name: str, kind: str, *columns: Column[Any] | Index) -> Table:
     )
 
 
-def _part_of_job(name: str, *columns: Column[Any] | Index) -> Table:
+def _part_of_job(name: str, *columns: Column[Any] | Index, **options: Any) -> Table:
     job_id = Column[str]("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
-    return Table(name, metadata, job_id, *columns)
+    return Table(name, metadata, job_id, *columns, **options)
 
 
 users = Table(
@@ -167,6 +168,11 @@ jobs = _owned(
     _partial_index("ix_jobs_ending", "id", "ending IS NOT NULL"),
 )
 
+SHOWN_STATUS = case((jobs.c.ending == Status.CANCELLED, Status.CANCELLING), else_=jobs.c.status).label(
+    "status"
+)
+"""To its owner a job is `cancelling` while it is queued or run only to have its remote work withdrawn."""
+
 specs = _part_of_job("specs", _required("document", Text))
 
 tags = _part_of_job("tags", Column("tag", Text, primary_key=True), Index(None, "tag", "job_id"))
@@ -176,7 +182,10 @@ inputs = _part_of_job(
 )
 
 metrics = _part_of_job(
-    "metrics", Column("iteration", BigInteger, primary_key=True), _required("document", Text)
+    "metrics",
+    Column("iteration", BigInteger, primary_key=True),
+    _required("document", Text),
+    sqlite_with_rowid=False,  # or an index would repeat the key of each of these small rows
 )
 
 journal = _part_of_job(
@@ -196,7 +205,7 @@ chunks = Table(
     "chunks",
     metadata,
     Column("blob_id", ForeignKey("blobs.id", ondelete="CASCADE"), primary_key=True),
-    Column("position", Integer, primary_key=True),
+    Column("start", BigInteger, primary_key=True),  # in bytes, so that no reader depends on a chunk's size
     _required("data", LargeBinary),
 )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, TypeAlias
 
 import orjson
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, func, insert, select, update
 
 from app.encoding import as_text
 from app.errors import Conflict, NotFound, OverLimit
@@ -20,6 +20,12 @@ Overrides: TypeAlias = Mapping[str, float | None]
 """Limits by name; None stands for the installation's."""
 
 USAGE_HALF_LIFE_SECONDS = 3600
+
+_THIS = users.c.id == bindparam("user_id")
+_GET, _UPDATE = select(users, NOW.label("now")).where(_THIS), update(users).where(_THIS)
+_COUNT_JOBS = select(func.count()).where(
+    jobs.c.status.in_(bindparam("statuses", expanding=True)), jobs.c.owner_id == bindparam("user_id")
+)
 
 
 @dataclass(frozen=True)
@@ -45,11 +51,8 @@ def recent_usage(user: AnyRow, now: float) -> float:
 
 
 def add_usage(connection: Connection, user_id: str, seconds: float, now: float) -> None:
-    this = users.c.id == user_id
-    user = connection.execute(select(users.c.usage, users.c.usage_at).where(this)).one()
-    connection.execute(
-        update(users).where(this).values(usage=recent_usage(user, now) + seconds, usage_at=now)
-    )
+    usage = recent_usage(get(connection, user_id), now) + seconds
+    connection.execute(_UPDATE, {"user_id": user_id, "usage": usage, "usage_at": now})
 
 
 def create(connection: Connection, name: str, admin: bool, overrides: Overrides) -> str:
@@ -64,7 +67,7 @@ def create(connection: Connection, name: str, admin: bool, overrides: Overrides)
 
 def change(connection: Connection, user_id: str, flags: Mapping[str, bool], overrides: Overrides) -> None:
     limits = _stored({**orjson.loads(get(connection, user_id).limits), **overrides})
-    connection.execute(update(users).where(users.c.id == user_id).values(**flags, limits=limits))
+    connection.execute(_UPDATE, {"user_id": user_id, "limits": limits, **flags})
 
 
 def _stored(overrides: Overrides) -> str:
@@ -72,7 +75,7 @@ def _stored(overrides: Overrides) -> str:
 
 
 def get(connection: Connection, user_id: str) -> AnyRow:
-    if user := connection.execute(select(users, NOW.label("now")).where(users.c.id == user_id)).first():
+    if user := connection.execute(_GET, {"user_id": user_id}).first():
         return user
     raise NotFound("user", user_id)
 
@@ -97,12 +100,11 @@ def page(connection: Connection, defaults: Limits, limit: int, cursor: str | Non
 
 
 def count_jobs(connection: Connection, user_id: str, *statuses: Status) -> int:
-    theirs = jobs.c.status.in_(statuses) & (jobs.c.owner_id == user_id)
-    return connection.execute(select(func.count()).where(theirs)).scalar_one()
+    return connection.execute(_COUNT_JOBS, {"user_id": user_id, "statuses": statuses}).scalar_one()
 
 
 def check_storage(connection: Connection, caller: Caller, more_bytes: int) -> None:
-    stored = connection.execute(select(users.c.stored_bytes).where(users.c.id == caller.id)).scalar_one()
+    stored = get(connection, caller.id).stored_bytes
     if stored + more_bytes > caller.limits.storage_bytes:
         raise OverLimit(
             "storage_limit",

@@ -1,1 +1,1 @@
-"""Reading uploaded tables in a child process, so that no file can exhaust or crash the API."""
+"""Reading users' data in child processes, so that none of it can stall, exhaust or crash the API."""

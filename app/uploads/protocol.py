@@ -1,19 +1,35 @@
-"""The reader answers each `Order` with the table's document, with `Refused`, or with an `OSError`."""
+"""What a reader is asked. It answers with a JSON object, with `Refused`, or with an `OSError`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from qbm_engine.exchange import Json
 from qbm_engine.specs.errors import Fault
 from qbm_engine.specs.tables import TableOptions
 
+MOST_CELLS = 5_000_000
+"""Of the data for a histogram: someone waits for it, and uploads share its readers."""
+
 
 @dataclass(frozen=True)
-class Order:
+class ReadTable:
+    """Asks for the document of an uploaded file."""
+
     path: Path
     filename: str
     options: TableOptions
     arrays_path: Path
     """Where the table's arrays are to be written."""
+
+
+@dataclass(frozen=True)
+class CountPatterns:
+    """Asks for the histogram of a job's training data."""
+
+    spec: str
+    tables: Mapping[str, tuple[Json, bytes]]
+    """The document and the packed arrays of each stored table that the spec names, by id."""
 
 
 @dataclass(frozen=True)

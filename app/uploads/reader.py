@@ -1,28 +1,34 @@
 """The child process."""
 
-from app.arrays import pack
+import orjson
+
+from app.arrays import pack, unpack
 from app.child import Parent
-from app.uploads.protocol import Order, Refused
+from app.uploads.histogram import histogram
+from app.uploads.protocol import CountPatterns, ReadTable, Refused
 from qbm_engine.datasets.tables import read_table
-from qbm_engine.exchange import Json
-from qbm_engine.specs.errors import SpecError
+from qbm_engine.exchange import Bundle, Json
+from qbm_engine.specs import SpecError, parse_job
 
 
-def answer(order: Order) -> Json | Refused | OSError:
-    try:
+def answer(order: ReadTable | CountPatterns) -> Json:
+    if isinstance(order, ReadTable):
         table = read_table(order.path, order.filename, order.options)
         order.arrays_path.write_bytes(pack(table.arrays))
-    except SpecError as error:
-        return Refused(error.code, error.faults)
-    except OSError as error:
-        return error
-    return table.document
+        return table.document
+    inputs = {name: Bundle(document, unpack(arrays)) for name, (document, arrays) in order.tables.items()}
+    return histogram(parse_job(orjson.loads(order.spec)), inputs)
 
 
 def main() -> None:
     parent = Parent()
-    while isinstance(order := parent.receive(), Order):
-        parent.send(answer(order))
+    while isinstance(order := parent.receive(), ReadTable | CountPatterns):
+        try:
+            parent.send(answer(order))
+        except SpecError as error:
+            parent.send(Refused(error.code, error.faults))
+        except OSError as error:
+            parent.send(error)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import time
 
 from app.child import Child, ChildDied
 from app.settings import Settings
-from app.uploads.protocol import Order, Refused
+from app.uploads.protocol import CountPatterns, ReadTable, Refused
 from qbm_engine.exchange import Json
 from qbm_engine.specs.errors import Fault, SpecError
 
@@ -26,7 +26,7 @@ class Readers:
         for reader in (*[None] * (READERS - 1), Child(MODULE)):
             self._idle.put(reader)
 
-    def read(self, order: Order) -> Json:
+    def read(self, order: ReadTable | CountPatterns) -> Json:
         reader = self._idle.get()
         try:
             if reader is None or not reader.alive:
@@ -44,7 +44,7 @@ class Readers:
         assert isinstance(answer, dict)
         return answer
 
-    def _watch(self, reader: Child, order: Order) -> object:
+    def _watch(self, reader: Child, order: ReadTable | CountPatterns) -> object:
         deadline = time.monotonic() + self._most_seconds
         try:
             reader.send(order)

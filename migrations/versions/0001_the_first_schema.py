@@ -59,12 +59,22 @@ def upgrade() -> None:
     op.create_table(
         "chunks",
         sa.Column("blob_id", sa.Text(), nullable=False),
-        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("start", sa.BigInteger(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(
             ["blob_id"], ["blobs.id"], name=op.f("fk_chunks_blob_id"), ondelete="CASCADE"
         ),
-        sa.PrimaryKeyConstraint("blob_id", "position", name=op.f("pk_chunks")),
+        sa.PrimaryKeyConstraint("blob_id", "start", name=op.f("pk_chunks")),
+    )
+    op.create_table(
+        "credentials",
+        sa.Column("user_id", sa.Text(), nullable=False),
+        sa.Column("provider", sa.Text(), nullable=False),
+        sa.Column("instance", sa.Text(), nullable=True),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("stored_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_credentials_user_id")),
+        sa.PrimaryKeyConstraint("user_id", "provider", name=op.f("pk_credentials")),
     )
     op.create_table(
         "datasets",
@@ -187,13 +197,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
         info={"kind": "job"},
     )
-    op.create_index(op.f("ix_jobs_model_id"), "jobs", ["model_id"])
-    op.create_index(op.f("ix_jobs_owner_id_id"), "jobs", ["owner_id", "id"])
-    op.create_index(op.f("ix_jobs_owner_id_type_id"), "jobs", ["owner_id", "type", "id"])
-    op.create_index(op.f("ix_jobs_shared_id"), "jobs", ["shared", "id"])
-    op.create_index(op.f("ix_jobs_status_owner_id_id"), "jobs", ["status", "owner_id", "id"])
-    op.create_index(op.f("ix_jobs_status_owner_id_short_id"), "jobs", ["status", "owner_id", "short", "id"])
-    op.create_index(op.f("ix_jobs_sweep_id_id"), "jobs", ["sweep_id", "id"])
     op.create_index(
         "ix_jobs_ending",
         "jobs",
@@ -201,6 +204,13 @@ def upgrade() -> None:
         sqlite_where=sa.text("ending IS NOT NULL"),
         postgresql_where=sa.text("ending IS NOT NULL"),
     )
+    op.create_index(op.f("ix_jobs_model_id"), "jobs", ["model_id"])
+    op.create_index(op.f("ix_jobs_owner_id_id"), "jobs", ["owner_id", "id"])
+    op.create_index(op.f("ix_jobs_owner_id_type_id"), "jobs", ["owner_id", "type", "id"])
+    op.create_index(op.f("ix_jobs_shared_id"), "jobs", ["shared", "id"])
+    op.create_index(op.f("ix_jobs_status_owner_id_id"), "jobs", ["status", "owner_id", "id"])
+    op.create_index(op.f("ix_jobs_status_owner_id_short_id"), "jobs", ["status", "owner_id", "short", "id"])
+    op.create_index(op.f("ix_jobs_sweep_id_id"), "jobs", ["sweep_id", "id"])
     op.create_table(
         "inputs",
         sa.Column("job_id", sa.Text(), nullable=False),
@@ -211,12 +221,22 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_inputs_input_id"), "inputs", ["input_id"])
     op.create_table(
+        "journal",
+        sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.Column("open", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_journal_job_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("job_id", "key", name=op.f("pk_journal")),
+    )
+    op.create_table(
         "metrics",
         sa.Column("job_id", sa.Text(), nullable=False),
         sa.Column("iteration", sa.BigInteger(), nullable=False),
         sa.Column("document", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_metrics_job_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("job_id", "iteration", name=op.f("pk_metrics")),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "specs",
@@ -233,24 +253,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("job_id", "tag", name=op.f("pk_tags")),
     )
     op.create_index(op.f("ix_tags_tag_job_id"), "tags", ["tag", "job_id"])
-    op.create_table(
-        "journal",
-        sa.Column("job_id", sa.Text(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("document", sa.Text(), nullable=False),
-        sa.Column("open", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_journal_job_id"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("job_id", "key", name=op.f("pk_journal")),
-    )
-    op.create_table(
-        "credentials",
-        sa.Column("user_id", sa.Text(), nullable=False),
-        sa.Column("provider", sa.Text(), nullable=False),
-        sa.Column("instance", sa.Text(), nullable=True),
-        sa.Column("sealed", sa.LargeBinary(), nullable=False),
-        sa.Column("stored_at", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_credentials_user_id")),
-        sa.PrimaryKeyConstraint("user_id", "provider", name=op.f("pk_credentials")),
-    )
     statuses = ("queued", "running", "cancelling", "succeeded", "failed", "cancelled")
     op.bulk_insert(transitions, [{"status": status, "total": 0} for status in statuses])
+    if op.get_bind().dialect.name == "postgresql":  # compressing takes many times as long as writing
+        op.execute("ALTER TABLE chunks ALTER data SET STORAGE EXTERNAL")
+        op.execute("ALTER TABLE specs ALTER document SET STORAGE EXTERNAL")

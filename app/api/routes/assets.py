@@ -1,17 +1,21 @@
 """Datasets and models, which are listed, read, shared and deleted alike."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
-from sqlalchemy import Table
+from fastapi import APIRouter, Query, Request, Response
+from sqlalchemy import Table, exists, select
 
 from app.api.requests import SHARING, Body, Paging, StrictRoute
 from app.api.responses import FILE, artifact, changed, deleted, respond
 from app.api.service import service_of
-from app.store import access, assets
+from app.errors import Conflict
+from app.store import access, assets, lifecycle
 from app.store import tables as t
 from app.store.views import Object, Owned, Page
 from qbm_engine.specs.tables import Column
+
+CancelJobs = Annotated[bool, Query(description="Cancel the unfinished jobs that need it, whoever owns them.")]
 
 
 @dataclass
@@ -58,10 +62,19 @@ def _router(table: Table, view: type[Owned]) -> APIRouter:
             return changed(assets.describe(connection, table, request.user, id))
 
     @router.delete("/{id}", name=f"delete_{kind}", status_code=204)
-    def delete_asset(request: Request, id: str) -> Response:
-        """Refused while an unfinished job needs it."""
+    def delete_asset(request: Request, id: str, cancel_jobs: CancelJobs = False) -> Response:
+        """Refused while an unfinished job needs it, unless `cancel_jobs`."""
         with service_of(request).database.write() as connection:
-            assets.remove(connection, table, request.user, id)
+            asset = access.owned(connection, table, request.user, id)
+            if cancel_jobs:
+                lifecycle.cancel(connection, assets.needed_by(id))
+            elif connection.scalar(select(exists().where(assets.needed_by(id)))):
+                message = (
+                    f"An unfinished job needs this {kind}: yours, or that of someone it was shared with. "
+                    "Wait for it to end, or add ?cancel_jobs=true to cancel every such job."
+                )
+                raise Conflict("in_use", message)
+            assets.remove(connection, table, asset)
         return deleted(request)
 
     return router

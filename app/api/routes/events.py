@@ -12,7 +12,7 @@ from app.api.requests import StrictRoute
 from app.api.service import service_of
 from app.encoding import as_text
 from app.errors import Refusal
-from app.store import jobs
+from app.store import metrics
 from app.store.jobs import Reading
 from app.store.tables import UNFINISHED, Status
 from app.store.users import AnyRow
@@ -50,17 +50,19 @@ async def get_events(
 async def _events(request: Request, reading: Reading, after: int) -> AsyncIterator[bytes]:
     service, told = service_of(request), None
 
-    def rows_past(job: AnyRow, iteration: int) -> list[AnyRow]:
+    def rows_past(job: AnyRow, iteration: int) -> dict[int, str]:
         with service.database.read() as connection:
-            return jobs.metrics(connection, job, iteration, ROWS_AT_ONCE)
+            return metrics.read(connection, job, iteration, ROWS_AT_ONCE)
 
     # On an outage, a deletion or a revoked key the stream just stops; reconnecting tells the client why.
     with suppress(Refusal):
         while not service.feed.closed:
             job = reading.row
             while after < job.iterations and (rows := await run_in_threadpool(rows_past, job, after)):
-                yield b"".join(format_sse_event(event="metrics", id=str(i), data_str=row) for i, row in rows)
-                after = rows[-1].iteration
+                yield b"".join(
+                    format_sse_event(event="metrics", id=str(i), data_str=row) for i, row in rows.items()
+                )
+                after = max(rows)
             state = as_text({name: value for name, value in vars(reading.view).items() if name != "spec"})
             if state == told:
                 yield format_sse_event(comment="waiting")

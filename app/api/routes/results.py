@@ -7,10 +7,11 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import Connection
 
 from app.api.requests import StrictRoute
-from app.api.responses import FILE, artifact, respond
+from app.api.responses import FILE, JSON, artifact, respond, unchanged, validators
 from app.api.service import service_of
+from app.encoding import encode
 from app.errors import Conflict
-from app.store import access, files, jobs
+from app.store import access, files, metrics
 from app.store import tables as t
 from app.store.advance import RESULT
 from app.store.tables import UNFINISHED
@@ -28,10 +29,14 @@ def get_result(request: Request, job_id: str, partial: Partial = False) -> Respo
     """The result; for a failed or cancelled job, the best that it reached. `artifacts` names its files."""
     with service_of(request).database.snapshot() as connection:
         job = _with_result(request, connection, job_id, partial)
-        document = files.read(connection, job_id, RESULT)
+        headers = validators(f'"{job.version}"')
+        if answer := unchanged(request, headers):
+            return answer
+        stored = memoryview(files.read(connection, job_id, RESULT) or b"")
         names = files.artifact_names(connection, [job_id])[job_id]
-    model = {"model_id": job.model_id} if job.model_id else {}
-    return respond(request, {**orjson.loads(document or b"{}"), **model, "artifacts": names})
+    added = encode(({"model_id": job.model_id} if job.model_id else {}) | {"artifacts": names})
+    # The two objects are joined as text: parsing a million samples would take seconds.
+    return Response(b",".join([stored[:-1], added[1:]]), headers=headers, media_type=JSON)
 
 
 @router.get("/artifacts/{name}", response_class=Response, responses=FILE)
@@ -56,9 +61,11 @@ def get_metrics(
     """One row an iteration. A row that has been served never changes, unless its job fails and is resumed."""
     with service_of(request).database.read() as connection:
         job = access.readable(connection, t.jobs, request.user, job_id)
-        rows = jobs.metrics(connection, job, after, limit + 1, points, cursor)
-    next_cursor = str(rows[limit - 1].iteration) if len(rows) > limit else None
-    return respond(request, Page([verbatim(row.document) for row in rows[:limit]], next_cursor))
+        rows = metrics.read(connection, job, after, limit + 1, points, cursor)
+    if more := len(rows) > limit:
+        rows.popitem()
+    data = verbatim(f"[{','.join(rows.values())}]")
+    return respond(request, {"data": data, "next_cursor": str(max(rows)) if more else None})
 
 
 def _with_result(request: Request, connection: Connection, job_id: str, partial: bool) -> AnyRow:

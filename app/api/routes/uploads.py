@@ -21,7 +21,7 @@ from app.errors import Refusal, Unsupported
 from app.store import assets, files, users
 from app.store import tables as t
 from app.store.advance import ARRAYS
-from app.uploads.protocol import Order
+from app.uploads.protocol import ReadTable
 from app.uploads.readers import READERS
 from qbm_engine.exchange import Json
 from qbm_engine.specs.base import Text
@@ -86,7 +86,7 @@ def _store(request: Request, key: str | None, file: BinaryIO, filename: str, fie
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="qbm-upload-")))
         options = TableOptions.model_construct(**fields.model_dump(exclude={"name"}))
-        order = Order(folder / "upload", filename, options, folder / ARRAYS)
+        order = ReadTable(folder / "upload", filename, options, folder / ARRAYS)
 
         def read() -> tuple[Json, dict[str, files.Blob]]:
             file.seek(0)

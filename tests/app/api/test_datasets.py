@@ -47,6 +47,24 @@ def test_an_unfinished_jobs_input_cannot_be_deleted(user):
     assert dataset_id in refused(user.post(f"/v1/jobs/{job_id}/resume"), 422, "invalid_spec")["detail"]
 
 
+def test_an_owner_can_delete_a_dataset_that_anothers_jobs_still_need(user, new_user):
+    other, dataset_id = new_user(), ok(user.upload(), 201)["id"]
+    path, spec = f"/v1/datasets/{dataset_id}", {**ENDLESS, "dataset": {"id": dataset_id}}
+    ok(user.patch(path, json={"shared": True}))
+    running, queued, unrelated = other.submit(spec), other.submit(spec), other.submit(ENDLESS)
+    other.past(running)
+    refused(other.delete(path, params={"cancel_jobs": True}), 403, "not_owner")
+    ok(user.patch(path, json={"shared": False}))
+    told = refused(user.delete(path), 409, "in_use")["detail"]
+    assert "cancel_jobs" in told
+    assert [secret for secret in (running, queued, other.job(running)["owner"]) if secret in told] == []
+    ok(user.delete(path, params={"cancel_jobs": True}), 204)
+    assert user.stored_bytes() == 0
+    assert other.ended(running, "cancelled")["model_id"]
+    assert other.job(queued)["status"] == "cancelled"
+    assert other.job(unrelated)["finished_at"] is None
+
+
 def test_an_upload_is_made_once_and_deleting_it_frees_its_storage(user):
     options = {"files": {"file": ("t.csv", TABLE)}, "headers": {"Idempotency-Key": "upload"}}
     [dataset_id] = {ok(user.post("/v1/datasets", **options), 201)["id"] for _ in range(2)}

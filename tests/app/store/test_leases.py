@@ -2,7 +2,7 @@ import orjson
 import pytest
 from sqlalchemy import func, select
 
-from app.store import files, jobs, leases, lifecycle
+from app.store import access, files, jobs, leases, lifecycle, metrics
 from app.store import tables as t
 from app.store.advance import ARTIFACTS, MODEL, RESULT, STATE, Advance
 
@@ -57,11 +57,7 @@ def test_saving_twice_after_a_commit_in_doubt_repeats_no_row(store, lease):
     for advance in (checkpoint(1, 2), checkpoint(1, 2), checkpoint(3)):
         save(store, lease, advance)
     with store.database.read() as connection:
-        assert [row.iteration for row in jobs.metrics(connection, store.row(lease.job_id), 0, 10)] == [
-            1,
-            2,
-            3,
-        ]
+        assert metrics.read(connection, store.row(lease.job_id), 0, 10) == {1: "{}", 2: "{}", 3: "{}"}
 
 
 def test_ten_lost_leases_fail_a_job_unless_it_made_progress_in_between(store, lease):
@@ -84,6 +80,26 @@ def test_a_heartbeat_does_not_prolong_a_cancelled_job(store, lease):
     lapse(store, lease)
     assert store.view(lease.job_id).status == "cancelled"
     assert store.view(lease.job_id).model_id
+
+
+def test_a_job_whose_remote_work_is_being_withdrawn_is_cancelling_everywhere(store, ada, lease):
+    def standing():
+        with store.database.read() as connection:
+            listed = [
+                status
+                for status in t.Status
+                if jobs.page(connection, ada, access.Window(9), jobs.Filter([status]), store.forecaster).data
+            ]
+            counted = [status for status, count in jobs.census(connection).items() if count]
+        return [store.view(lease.job_id).status], listed, counted
+
+    store.set(lease.job_id, remote_open=True)
+    with store.database.write() as connection:
+        lifecycle.cancel(connection, t.jobs.c.id == lease.job_id)
+    lapse(store, lease)
+    assert (store.row(lease.job_id).status, standing()) == ("queued", (["cancelling"],) * 3)
+    assert store.claim()
+    assert (store.row(lease.job_id).status, standing()) == ("running", (["cancelling"],) * 3)
 
 
 def test_a_large_file_comes_back_whole_and_is_stored_once_for_job_and_model(store, ada, lease):

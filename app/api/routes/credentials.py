@@ -1,0 +1,82 @@
+"""A user's accounts with providers of hardware."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BeforeValidator, Field
+
+from app.api.requests import Body, Shape, StrictRoute
+from app.api.responses import changed, respond
+from app.api.service import service_of
+from app.store import credentials
+from app.store.views import CredentialsView
+from qbm_engine.specs.base import Spec, invalid
+
+router = APIRouter(tags=["backends"], route_class=StrictRoute)
+
+Provider = Literal["ibm", "dwave"]
+
+
+def _pasted(given: Any) -> str:
+    """Unlike other refusals, this one never quotes what came."""
+    if not (isinstance(given, str) and re.fullmatch(r"[ -~]{1,1000}", given.strip())):
+        raise invalid("Expected a line of 1 to 1,000 ASCII characters. Copy it again from the provider.")
+    return given.strip()
+
+
+Pasted = Annotated[str, BeforeValidator(_pasted)]
+
+
+class Key(Spec):
+    key: Annotated[Pasted, Field(repr=False)]
+    """The API key. It is stored encrypted, and never shown."""
+
+
+class IbmKey(Key):
+    instance: Pasted
+    """The CRN of the instance whose time your jobs use."""
+
+
+def _only_objects(shape: Shape[Key], body: bytes) -> Key:
+    if not body.lstrip().startswith(b"{"):  # a bare key, which the refusal would quote
+        body = b"[]"
+    return shape.parse(body)
+
+
+KEY, IBM_KEY = Shape[Key](Key), Shape[Key](IbmKey)
+
+
+@router.put("/v1/credentials/ibm", response_model=CredentialsView, openapi_extra=IBM_KEY.openapi)
+def store_ibm_credentials(request: Request, body: Body) -> Response:
+    """Store your IBM Quantum key, in place of any before it. `GET /v1/backends` shows whether it works."""
+    return _store(request, "ibm", _only_objects(IBM_KEY, body))
+
+
+@router.put("/v1/credentials/dwave", response_model=CredentialsView, openapi_extra=KEY.openapi)
+def store_dwave_credentials(request: Request, body: Body) -> Response:
+    """Store your D-Wave key, in place of any before it."""
+    return _store(request, "dwave", _only_objects(KEY, body))
+
+
+@router.get("/v1/credentials/{provider}", response_model=CredentialsView)
+def get_credentials(request: Request, provider: Provider) -> Response:
+    """All but the key. 404 if you have stored none."""
+    with service_of(request).database.read() as connection:
+        return respond(request, credentials.describe(connection, request.user.id, provider))
+
+
+@router.delete("/v1/credentials/{provider}", status_code=204)
+def delete_credentials(request: Request, provider: Provider) -> Response:
+    """409 while one of your jobs has work open there."""
+    with service_of(request).database.write() as connection:
+        credentials.remove(connection, request.user.id, provider)
+    return Response(status_code=204)
+
+
+def _store(request: Request, provider: Provider, given: Key) -> Response:
+    service, user_id = service_of(request), request.user.id
+    sealed = credentials.seal(service.settings, user_id, provider, given.key)
+    with service.database.write() as connection:
+        credentials.store(connection, user_id, provider, sealed, getattr(given, "instance", None))
+        return changed(credentials.describe(connection, user_id, provider))

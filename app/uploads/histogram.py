@@ -1,0 +1,49 @@
+"""The distribution that a job was asked to learn."""
+
+import numpy as np
+
+from app.uploads.protocol import MOST_CELLS
+from qbm_engine.datasets.data import Patterns, QuantumState
+from qbm_engine.datasets.loading import load_splits
+from qbm_engine.exchange import Array, Inputs, Json, documents
+from qbm_engine.paulis import bit_rows
+from qbm_engine.specs import Job
+from qbm_engine.specs.errors import Fault, SpecError
+
+MOST_STRINGS = 4096
+MOST_STATE_UNITS = 9
+
+
+def histogram(job: Job, inputs: Inputs) -> Json:
+    """Of the training rows; of a quantum state, its diagonal."""
+    fields = dict(job)
+    if "dataset" not in fields or "model_id" in fields:
+        raise _none("This job learns from no dataset.")
+    for dataset in (part for name, part in fields.items() if name.endswith("dataset") and part):
+        shape = dataset.shape(documents(inputs), "")
+        if shape.cells > MOST_CELLS:
+            raise _none(f"The data has more than {MOST_CELLS:,} cells.")
+        if shape.kind == "state" and shape.units > MOST_STATE_UNITS:
+            raise _none(f"The state has more than {MOST_STATE_UNITS} units.")
+    held_out = {name: part for name, part in fields.items() if name.endswith(("_dataset", "_fraction"))}
+    data = load_splits(fields["dataset"], inputs, job.seed, **held_out).train
+    if isinstance(data, QuantumState):
+        size = len(data.matrix)
+        return _most_frequent(bit_rows(np.arange(size), size.bit_length() - 1), data.matrix.diagonal().real)
+    if not isinstance(data, Patterns):
+        raise _none("This kind of data is no distribution over bit strings.")
+    if not (whole := data.observed.all(axis=1)).any():
+        raise _none("Every row has a missing cell.")
+    return _most_frequent(data.bits[whole], data.weights[whole])
+
+
+def _most_frequent(bits: Array, weights: Array) -> Json:
+    total = float(weights.sum())
+    chosen = np.argsort(-weights, kind="stable")[:MOST_STRINGS]
+    strings = ((row + ord("0")).tobytes().decode() for row in bits[chosen])
+    probabilities = dict(zip(strings, (weights[chosen] / total).tolist(), strict=True))
+    return {"probabilities": probabilities, "complete": round(total, 9)}
+
+
+def _none(reason: str) -> SpecError:
+    return SpecError(Fault("", reason))
