@@ -170,7 +170,7 @@ def speed(peers_python: str) -> None:
         """VQC's own: −log₂ of the probability of the right parity, with no gain or bias."""
 
         def __init__(self) -> None:
-            self.states = zz(2).states(features)
+            self.states = zz(2).vectors(features)
 
         def evaluate(self, angles: np.ndarray) -> Point:
             parities = readout.simulate(angles, self.states)

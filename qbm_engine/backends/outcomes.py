@@ -135,6 +135,13 @@ def corrections(all_zero: Outcomes, all_one: Outcomes) -> Array:
     return np.linalg.inv(np.stack([1 - ones, ones], axis=1))
 
 
+def semidefinite(measured: Array) -> Array:
+    """Shot noise gives a metric or a kernel negative eigenvalues, which are raised to 0."""
+    values, vectors = np.linalg.eigh(measured)
+    root = vectors * np.sqrt(values.clip(0))
+    return np.asarray(root @ root.T)
+
+
 def _parity_factors(masks: Array, bits: int) -> Array:
     signs = 1.0 - 2.0 * (masks[:, None] >> np.arange(bits) & 1)
     return np.stack([np.ones_like(signs), signs], axis=2)

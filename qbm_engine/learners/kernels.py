@@ -1,8 +1,8 @@
-"""Compiled sweeps over many states, one in each row. Angles have a row for each state, or one for all."""
+"""Compiled sweeps over many states, one in each row. Angles have a row for each state."""
 
 import numpy as np
 
-from qbm_engine.circuits.kernels import COSINE, SINE, SLOPE, sweep, turns
+from qbm_engine.circuits.kernels import COSINE, SINE, SLOPE, fill, sweep, turns
 from qbm_engine.circuits.lanes import LANES, blocks
 from qbm_engine.circuits.program import Tables
 from qbm_engine.compiled import kernel
@@ -12,21 +12,19 @@ PAIRS = LANES // 2
 
 
 @kernel
-def carry(tables: Tables, angles: Array, states: Array) -> None:
-    """Apply the circuit to each state, in place."""
-    block, table = blocks(1, states.shape[1])[0], turns(angles[0])
-    block[:] = 0
+def prepare(tables: Tables, angles: Array, start: Array) -> Array:
+    """The state that each row of angles makes of the start."""
+    states, block, table = np.empty((len(angles), len(start))), blocks(1, len(start))[0], turns(angles[0])
     for first in range(0, len(states), LANES):
         count = min(LANES, len(states) - first)
         for lane in range(count):
             _aim(table, lane, angles, first + lane, LANES)
-        for amplitude in range(states.shape[1]):
-            for lane in range(count):
-                block[amplitude, lane] = states[first + lane, amplitude]
+        fill(block, start)
         sweep(tables, table, 0, angles.shape[1], block, block, False)
-        for amplitude in range(states.shape[1]):
+        for amplitude in range(len(start)):
             for lane in range(count):
                 states[first + lane, amplitude] = block[amplitude, lane]
+    return states
 
 
 @kernel
@@ -58,9 +56,8 @@ def pull_back(tables: Tables, angles: Array, states: Array, cotangents: Array, b
 @kernel
 def _aim(table: Array, lane: int, angles: Array, row: int, stride: int) -> None:
     """Give a lane a row's angles. It holds those of `stride` rows earlier, and most are the same."""
-    if len(angles) > 1:
-        held = row - stride if row >= stride else 0
-        for gate in range(angles.shape[1]):
-            if angles[row, gate] != angles[held, gate]:
-                half = angles[row, gate] / 2
-                table[gate, COSINE, lane], table[gate, SINE, lane] = np.cos(half), np.sin(half)
+    held = row - stride if row >= stride else 0
+    for gate in range(angles.shape[1]):
+        if angles[row, gate] != angles[held, gate]:
+            half = angles[row, gate] / 2
+            table[gate, COSINE, lane], table[gate, SINE, lane] = np.cos(half), np.sin(half)

@@ -16,7 +16,7 @@ from qbm_engine.learners.adversarial.game import Game, Imitation, Target
 from qbm_engine.learners.adversarial.players import Critic, Forger
 from qbm_engine.learners.devices import Device, Exact, device_for
 from qbm_engine.learners.gates import cx_layers, ising_layers
-from qbm_engine.learners.models import stored
+from qbm_engine.learners.storing import stored
 from qbm_engine.learners.training import timed
 from qbm_engine.listing import ListedModel
 from qbm_engine.optimizers.minimization import Minimization

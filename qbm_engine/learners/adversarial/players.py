@@ -32,8 +32,7 @@ class Mixture(NamedTuple):
 
     def root(self, units: int) -> Array:
         """Ψ, where ΨΨ† is the state of the leading qubits."""
-        vectors = simulation.as_complex(simulation.prepare(self.gates), self.gates.qubits)
-        vectors *= np.sqrt(self.weights)[:, None]
+        vectors = simulation.vectors(self.gates) * np.sqrt(self.weights)[:, None]
         return vectors.reshape(len(vectors), 2**units, -1).swapaxes(0, 1).reshape(2**units, -1)
 
 

@@ -4,26 +4,35 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from qbm_engine.exchange import Array
+from qbm_engine.learners.classifiers.classification import Classification
 from qbm_engine.learners.classifiers.svm import SupportVectors, cross_validate
-from qbm_engine.learners.simulation import batches
+from qbm_engine.learners.simulation import CACHED_NUMBERS, batches
+from qbm_engine.specs.classifiers import BASELINE_ROWS
 
 WIDTHS = (0.03, 0.2, 1.0, 5.0, 25.0)
 """The choices of γ, in units of scikit-learn's default."""
 
 
-class RbfSvm:
-    def __init__(self, points: Array, labels: Array, searched: Array, fitted: Array) -> None:
-        """γ and C are chosen on the `searched` rows, and the machine is trained on the `fitted` ones."""
+class Baseline:
+    def __init__(self, task: Classification) -> None:
+        self.task, points = task, task.train.features @ task.standard
+        searched, fitted = task.searched, task.sample(BASELINE_ROWS)
         squares = cdist(points[searched], points[searched], "sqeuclidean")
         gammas = (width / float(points.var(axis=0).sum() or 1.0) for width in WIDTHS)
-        trials = ((cross_validate(np.exp(-gamma * squares), labels[searched]), gamma) for gamma in gammas)
-        self.trial, self.gamma = min(trials)
-        points, labels, penalty = points[fitted], labels[fitted], self.trial.penalty
-        self.machine = SupportVectors.fit(points, labels, penalty, kernel="rbf", gamma=self.gamma)
-        self.support = points[self.machine.support]
-        self.settings = {"type": "rbf_svm", "C": penalty, "gamma": self.gamma, "rows": len(fitted)}
+        trial, self.gamma = min(
+            (cross_validate(np.exp(-g * squares), task.labels[searched]), g) for g in gammas
+        )
+        self.machine = SupportVectors.fit(points[fitted], task.labels[fitted], trial.penalty, self.gamma)
+        self.support = points[fitted[self.machine.support]]
+        self.settings = {"type": "rbf_svm", "C": trial.penalty, "gamma": self.gamma, "rows": len(fitted)}
+        self.metrics = {"baseline_validation_accuracy": trial.accuracy} | {
+            f"baseline_{prefix}accuracy": float(np.mean(self.classify(part.features) == part.labels))
+            for prefix, part in task.parts.items()
+        }
 
-    def classify(self, points: Array) -> Array:
-        parts = (points[rows] for rows in batches(len(points), len(self.support)))
+    def classify(self, features: Array) -> Array:
+        points = features @ self.task.standard
+        parts = (points[rows] for rows in batches(len(points), len(self.support), CACHED_NUMBERS))
         kernels = (np.exp(-self.gamma * cdist(part, self.support, "sqeuclidean")) for part in parts)
-        return np.concatenate([self.machine.margins(kernel).argmax(axis=1) for kernel in kernels])
+        margins = np.concatenate([self.machine.margins(kernel) for kernel in kernels])
+        return np.asarray(self.task.present[margins.argmax(axis=1)])

@@ -24,6 +24,11 @@ class Embedding:
     def qubits(self) -> int:
         return len(self.offset)
 
+    @property
+    def size(self) -> int:
+        """The number of gates."""
+        return self.feature_map.gates(self.qubits)
+
     @cached_property
     def _terms(self) -> list[dict[int, str]]:
         """Each string on each set of entries, as its letters by entry. As in Qiskit, it reads backward."""
@@ -46,17 +51,8 @@ class Embedding:
         hadamards = each("Z", qubits, np.pi).then(each("Y", qubits, np.pi / 2))
         return Gates.then(*[hadamards, phases] * self.feature_map.repetitions)
 
-    def states(self, features: Array) -> Array:
-        states = np.empty((len(features), 2 << self.qubits))
-        for rows in self._batches(len(features)):
-            states[rows] = simulation.prepare(self.gates(features[rows]))
-        return states
-
     def vectors(self, features: Array) -> Array:
         vectors = np.empty((len(features), 2**self.qubits), complex)
-        for rows in self._batches(len(features)):
-            vectors[rows] = simulation.as_complex(simulation.prepare(self.gates(features[rows])), self.qubits)
+        for rows in simulation.batches(len(features), (2 << self.qubits) + self.size):
+            vectors[rows] = simulation.vectors(self.gates(features[rows]))
         return vectors
-
-    def _batches(self, rows: int) -> list[slice]:
-        return list(simulation.batches(rows, (2 << self.qubits) + self.feature_map.gates(self.qubits)))

@@ -1,21 +1,23 @@
 """The job `kernel_svm`: a support vector machine with the kernel K(x, y) = |⟨Φ(x)|Φ(y)⟩|²."""
 
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
+from qbm_engine.backends.outcomes import semidefinite
 from qbm_engine.boltzmann.report import npy
-from qbm_engine.exchange import Array, Bundle, Checkpoint, Event, Inputs, Progress, Remote
+from qbm_engine.exchange import Array, Bundle, Checkpoint, Event, Inputs, Json, Progress, Remote
 from qbm_engine.learners import plots, simulation
 from qbm_engine.learners.classifiers.classification import Classification
 from qbm_engine.learners.classifiers.feature_maps import Embedding
-from qbm_engine.learners.classifiers.svm import PENALTIES, SupportVectors, nearest_kernel
+from qbm_engine.learners.classifiers.model import Model
+from qbm_engine.learners.classifiers.report import Report
+from qbm_engine.learners.classifiers.svm import PENALTIES, SupportVectors
 from qbm_engine.learners.devices import Measured, device_for
-from qbm_engine.learners.models import Model
 from qbm_engine.optimizers.problem import Stop, Summary
 from qbm_engine.specs.classifiers import KernelSvm, kernel_batch
 from qbm_engine.specs.learners import sweep_seconds
@@ -32,13 +34,14 @@ class KernelModel(Model):
     temperature: float
 
     @classmethod
-    def load(cls, embedding: Embedding, classes: int, arrays: Mapping[str, Array]) -> Self:
-        machine, temperature = SupportVectors.load(arrays), arrays["temperature"].item()
-        return cls(embedding, arrays["present"], classes, machine, arrays["support_features"], temperature)
+    def load(cls, stored: Bundle) -> Self:
+        arrays = stored.arrays
+        own = SupportVectors.load(arrays), arrays["support_features"], arrays["temperature"].item()
+        return cls(*cls.loaded(stored), *own)
 
     def arrays(self) -> dict[str, Array]:
         own = {"support_features": self.support_features, "temperature": np.array([self.temperature])}
-        return asdict(self.machine) | own
+        return super().arrays() | asdict(self.machine) | own
 
     @property
     def held_states(self) -> int:
@@ -47,14 +50,15 @@ class KernelModel(Model):
     @property
     def row_seconds(self) -> float:
         qubits = self.embedding.qubits
-        state = sweep_seconds(qubits, self.embedding.feature_map.gates(qubits))
-        return float(state + self.held_states * (1e-8 + 2e-10 * 2**qubits))
+        return float(
+            sweep_seconds(qubits, self.embedding.size) + self.held_states * (1e-8 + 2e-10 * 2**qubits)
+        )
 
     def from_kernel(self, kernel: Array) -> Array:
         return self.temperature * self.machine.margins(kernel)
 
-    def _logits(self, features: Array) -> Array:
-        return self.from_kernel(simulation.overlaps(self.embedding.vectors(features), self._support_vectors))
+    def from_states(self, vectors: Array) -> Array:
+        return self.from_kernel(simulation.overlaps(vectors, self._support_vectors))
 
     @cached_property
     def _support_vectors(self) -> Array:
@@ -70,10 +74,9 @@ class MeasuredKernel:
 
     def square(self, features: Array) -> Generator[Progress, None, Array]:
         kernel, (left, right) = np.eye(len(features)), np.triu_indices(len(features), 1)
-        kernel[left, right] = kernel[right, left] = yield from self._entries(
-            "training", features, features, left, right
-        )
-        return kernel
+        entries = yield from self._entries("training", features, features, left, right)
+        kernel[left, right] = kernel[right, left] = entries
+        return semidefinite(kernel)
 
     def between(self, features: Array, others: Array) -> Generator[Progress, None, Array]:
         left, right = np.indices((len(features), len(others))).reshape(2, -1)
@@ -90,10 +93,8 @@ class MeasuredKernel:
             gates = forward.at(forward.angles[left[batch]]).then(backward.at(backward.angles[right[batch]]))
             zeros = self.device.zeros(gates, gates.qubits).clip(0, 1)
             self.read[part] = np.concatenate([self.read[part], zeros])
-            share, checkpoint = (
-                len(self.read[part]) / len(left),
-                partial(Checkpoint, Bundle(self.device.save(), dict(self.read)), None),
-            )
+            share, state = len(self.read[part]) / len(left), Bundle(self.device.save(), dict(self.read))
+            checkpoint = partial(Checkpoint, state, None)
             yield Progress(f"Measured {share:.0%} of the {part} kernel", share, checkpoint=checkpoint)
         return self.read[part]
 
@@ -101,52 +102,47 @@ class MeasuredKernel:
 def kernel_svm(
     spec: KernelSvm, inputs: Inputs, saved: Bundle | None, remote: Remote | None
 ) -> Iterator[Event]:
-    began, task, device = (
-        time.perf_counter(),
-        Classification(spec, inputs),
-        device_for(spec, inputs, saved, remote),
-    )
+    began, task = time.perf_counter(), Classification(spec, inputs)
+    device = device_for(spec, inputs, saved, remote)
     (trial, scale), *_ = yield from task.search(device.shots, [spec.C] if spec.C else PENALTIES)
     embedding, features = task.embedding(scale), task.train.features
     measured = MeasuredKernel(device, embedding, saved) if isinstance(device, Measured) else None
+
     yield Progress("Computing the kernel")
     computing = time.perf_counter()
     if measured:
-        kernel = nearest_kernel((yield from measured.square(features)))
+        kernel = yield from measured.square(features)
     else:
         kernel = simulation.overlaps(embedding.vectors(features))
     compute_seconds = time.perf_counter() - computing
+
     yield Progress("Solving for the support vectors")
     machine = SupportVectors.fit(kernel, task.labels, trial.penalty)
-    model = KernelModel(
-        embedding, task.present, task.train.classes, machine, features[machine.support], trial.temperature
-    )
-    test_logits = None
+    support = features[machine.support]
+    model = KernelModel(embedding, task.present, task.train.classes, machine, support, trial.temperature)
+    parts = simulation.batches(len(kernel), len(support))
+    logits = [model.from_kernel(kernel[rows].take(machine.support, axis=1)) for rows in parts]
     if task.test and measured:
-        test_logits = model.from_kernel(
-            (yield from measured.between(task.test.features, model.support_features))
-        )
+        logits.append(model.from_kernel((yield from measured.between(task.test.features, support))))
     elif task.test:
-        test_logits = model.logits(task.test.features)
+        logits.append(model.logits(task.test.features))
+
     yield Progress("Fitting the baseline", 1.0)
-    rows = simulation.batches(len(kernel), len(machine.support))
-    logits = np.concatenate([model.from_kernel(kernel[part, machine.support]) for part in rows])
-    metrics = task.metrics(logits, test_logits) | {
-        "validation_accuracy": trial.accuracy,
-        "support_vectors": model.held_states,
-    }
-    shown = np.argsort(task.labels, kind="stable")[plots.spread(len(kernel), HEAT_MAP_ROWS)]
-    heat = {
-        "values": kernel[np.ix_(shown, shown)].clip(0, 1).round(3).tolist(),
-        "class": task.train.labels[shown].tolist(),
-    }
+    report = Report(task, scale)
+    own = {"validation_accuracy": trial.accuracy, "support_vectors": len(support)}
+    plot = report.drawing(model) | {"kernel": _heat_map(kernel, task.train.labels)}
     kernel = kernel if len(kernel) <= DOUBLE_ROWS else kernel.astype(np.float32)
-    artifacts = {"kernel.npy": npy(kernel), **plots.artifact(task.drawing(model) | {"kernel": heat})}
-    summary = Summary(Stop.CONVERGED, 0, 1, compute_seconds, time.perf_counter() - began)
+    artifacts = {"kernel.npy": npy(kernel), **plots.artifact(plot)}
     document = {
-        "metrics": metrics,
+        "metrics": report.metrics(np.concatenate(logits)) | own,
         "settings": {"C": trial.penalty},
-        **summary.document(),
+        **Summary(Stop.CONVERGED, 0, 1, compute_seconds, time.perf_counter() - began).document(),
         **device.document(),
     }
-    yield task.result(spec.type, model, scale, document, artifacts)
+    yield report.result(model, document, artifacts)
+
+
+def _heat_map(kernel: Array, labels: Array) -> Json:
+    shown = np.argsort(labels, kind="stable")[plots.spread(len(kernel), HEAT_MAP_ROWS)]
+    values = kernel[np.ix_(shown, shown)].clip(0, 1).round(3)
+    return {"values": values.tolist(), "class": labels[shown].tolist()}

@@ -1,19 +1,18 @@
 """The variational classifier's circuit: parities of W(θ)|Φ(x)⟩, their gradient, and the logits they give."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from qbm_engine.exchange import Array
-from qbm_engine.learners import simulation
-from qbm_engine.learners.classifiers.feature_maps import Embedding
+from qbm_engine.exchange import Array, Bundle
+from qbm_engine.learners.classifiers import layers
+from qbm_engine.learners.classifiers.model import Model
 from qbm_engine.learners.devices import Device
 from qbm_engine.learners.gates import Gates, ising_layers
-from qbm_engine.learners.models import Model
-from qbm_engine.paulis import parity_signs
+from qbm_engine.paulis import parity_signs, walsh
 from qbm_engine.specs.learners import sweep_seconds
 
 
@@ -38,40 +37,42 @@ class Readout:
 
     @cached_property
     def signs(self) -> Array:
-        """Each parity's value on each string."""
+        """A row for each parity, with its value on each string."""
         masks = np.arange(2**self.qubits - 1, 0, -1)[: self.classes - 1]
-        return parity_signs(np.arange(2**self.qubits)[:, None] & masks)
+        return parity_signs(masks[:, None] & np.arange(2**self.qubits))
 
     @cached_property
-    def _doubled(self) -> Array:
-        return np.vstack([self.signs, self.signs])
+    def _phase_masks(self) -> Array:
+        """The qubits of a layer's RZZ and RZ, in their order."""
+        bits = 1 << np.arange(self.qubits)[::-1]
+        return np.concatenate([bits[:-1] | bits[1:], bits])
 
-    def simulate(self, angles: Array, states: Array) -> Parities:
-        """Where states outnumber amplitudes, only a basis goes through the gates, and W is then a matrix."""
-        gates, size = self.circuit.at(angles), states.shape[1]
-        by_matrix = 2 * size < len(states) and size < 4 * gates.size
-        carried = simulation.evolve(gates, np.eye(size) if by_matrix else states.copy())
-        finals = states @ carried if by_matrix else carried
+    def simulate(self, angles: Array, vectors: Array) -> Parities:
+        missing, masks = self.qubits - 1, self._phase_masks  # the first layer has no RZZ
+        halves = np.concatenate([np.zeros(missing), angles / 2]).reshape(self.layers + 1, -1)
+        spectra = np.zeros((len(halves), 2**self.qubits))
+        spectra[:, masks] = halves[:, : len(masks)]
+        phases, turns = np.exp(-1j * walsh(spectra)), np.exp(1j * halves[:, len(masks) :])
+        values, finals = layers.expect(phases, turns, vectors, self.signs)
 
         def pull_back(weights: Array) -> Array:
-            cotangents = np.dot(2 * weights, self._doubled.T)
-            cotangents *= finals
-            return simulation.pull_back(gates, carried, states.T @ cotangents if by_matrix else cotangents)
+            phase_slopes, turn_slopes = layers.pull_back(phases, turns, finals, self.signs, weights)
+            return np.hstack([-walsh(phase_slopes)[:, masks], turn_slopes]).ravel()[missing:] / 2
 
-        return Parities(np.square(finals) @ self._doubled, pull_back)
+        return Parities(values, pull_back)
 
     def measure(self, angles: Array, prepared: Gates, device: Device, gradient: bool) -> Parities:
         odds = device.run(prepared.then(self.circuit.at(angles)), self.qubits, len(angles) * gradient)
         return Parities(
-            odds.probabilities @ self.signs, lambda weights: odds.pull_back(weights @ self.signs.T)
+            odds.probabilities @ self.signs.T, lambda weights: odds.pull_back(weights @ self.signs)
         )
 
 
 def logits(parities: Array, gains: Array, biases: Array) -> Array:
-    """The first class's is 0."""
-    scores = np.zeros((len(parities), len(biases) + 1))
-    scores[:, 1:] = np.dot(parities, gains) + biases
-    return scores
+    """The first class's is 0. They lie class by class in memory, where sums over classes are quick."""
+    scores = np.zeros((len(biases) + 1, len(parities)))
+    scores[1:] = np.dot(gains.T, parities.T) + biases[:, None]
+    return scores.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,26 +83,18 @@ class VariationalModel(Model):
     biases: Array
 
     @classmethod
-    def load(cls, embedding: Embedding, classes: int, layers: int, arrays: Mapping[str, Array]) -> Self:
-        readout = Readout(embedding.qubits, layers, len(arrays["present"]))
-        return cls(
-            embedding,
-            arrays["present"],
-            classes,
-            readout,
-            arrays["angles"],
-            arrays["gains"],
-            arrays["biases"],
-        )
+    def load(cls, stored: Bundle) -> Self:
+        embedding, present, classes = cls.loaded(stored)
+        readout = Readout(embedding.qubits, stored.document["settings"]["layers"], len(present))
+        trained = (stored.arrays[name] for name in ("angles", "gains", "biases"))
+        return cls(embedding, present, classes, readout, *trained)
 
     def arrays(self) -> dict[str, Array]:
-        return {"angles": self.angles, "gains": self.gains, "biases": self.biases}
+        return super().arrays() | {"angles": self.angles, "gains": self.gains, "biases": self.biases}
 
     @property
     def row_seconds(self) -> float:
-        qubits = self.embedding.qubits
-        return sweep_seconds(qubits, self.embedding.feature_map.gates(qubits) + len(self.angles))
+        return sweep_seconds(self.embedding.qubits, self.embedding.size + len(self.angles))
 
-    def _logits(self, features: Array) -> Array:
-        parities = self.readout.simulate(self.angles, self.embedding.states(features))
-        return logits(parities.values, self.gains, self.biases)
+    def from_states(self, vectors: Array) -> Array:
+        return logits(self.readout.simulate(self.angles, vectors).values, self.gains, self.biases)

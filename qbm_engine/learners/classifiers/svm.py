@@ -1,14 +1,13 @@
 """Support vector machines on a given kernel, and their cross-validation. scikit-learn solves them."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import log_softmax
 
+from qbm_engine.backends.outcomes import semidefinite
 from qbm_engine.exchange import Array
 
 FOLDS = 5
@@ -31,15 +30,24 @@ class SupportVectors:
     intercepts: Array
 
     @classmethod
-    def fit(cls, rows: Array, labels: Array, penalty: float, **kernel: Any) -> Self:
-        """`rows` are those of the kernel, unless scikit-learn's options name another."""
-        from sklearn.svm import SVC
+    def fit(cls, rows: Array, labels: Array, penalty: float, gamma: float | None = None) -> Self:
+        """`rows` are those of the kernel or, with a γ, the points of an RBF kernel.
 
-        options = {"kernel": "precomputed", "max_iter": STEPS_A_ROW * max(len(rows), 100)} | kernel
-        with _unchecked():
-            fitted = SVC(C=penalty, random_state=0, **options).fit(rows, labels)
-        sign = -1 if len(fitted.classes_) == 2 else 1  # scikit-learn turns a single pair around
-        return cls(fitted.support_, fitted.n_support_, sign * fitted.dual_coef_, sign * fitted.intercept_)
+        This is the solver behind `SVC`, whose checks take longer than a fold's solution does.
+        """
+        from sklearn.svm import _libsvm
+
+        _libsvm.set_verbosity_wrap(0)
+        support, _, counts, coefficients, intercepts, *_ = _libsvm.fit(
+            np.ascontiguousarray(rows),
+            labels.astype(float),
+            kernel="rbf" if gamma else "precomputed",
+            gamma=gamma or 0.0,
+            C=penalty,
+            cache_size=200,
+            max_iter=STEPS_A_ROW * max(len(rows), 100),
+        )
+        return cls(support, counts, coefficients, intercepts)
 
     @classmethod
     def load(cls, arrays: Mapping[str, Array]) -> Self:
@@ -47,14 +55,16 @@ class SupportVectors:
 
     def margins(self, kernel: Array) -> Array:
         """Each class's decision value against its closest rival, from the kernel with the support vectors."""
-        classes, ends = len(self.counts), np.cumsum(self.counts)
-        parts = [slice(end - count, end) for end, count in zip(ends, self.counts, strict=True)]
-        sums = [kernel[:, part] @ self.coefficients[:, part].T for part in parts]
-        margins, intercepts = np.full((classes, len(kernel)), np.inf), iter(self.intercepts)
-        for a in range(classes):
-            for b in range(a + 1, classes):
-                decision = sums[a][:, b - 1] + sums[b][:, a] + next(intercepts)
-                margins[a], margins[b] = np.minimum(margins[a], decision), np.minimum(margins[b], -decision)
+        ends = np.cumsum(self.counts)
+        parts = (slice(end - count, end) for end, count in zip(ends, self.counts, strict=True))
+        sums = np.array([self.coefficients[:, part] @ kernel[:, part].T for part in parts])
+        margins, pair = np.full((len(sums), len(kernel)), np.inf), 0
+        for first in range(len(sums) - 1):
+            later = slice(first + 1, None)
+            decisions = sums[first, first:] + sums[later, first]
+            decisions += self.intercepts[pair : (pair := pair + len(decisions)), None]
+            margins[first] = np.minimum(margins[first], decisions.min(axis=0))
+            margins[later] = np.minimum(margins[later], -decisions)
         return margins.T
 
 
@@ -68,26 +78,25 @@ class Trial(NamedTuple):
 
 
 def cross_validate(
-    kernel: Array,
-    labels: Array,
-    penalties: Sequence[float] = PENALTIES,
-    repair: Callable[[Array], Array] = np.asarray,
+    kernel: Array, labels: Array, penalties: Sequence[float] = PENALTIES, sampled: bool = False
 ) -> Trial:
     """The best of rising penalties. The log loss decides, since it tells apart what accuracy would tie.
 
-    `repair` is applied to the kernel of each fold's training rows.
+    A `sampled` kernel is made positive semidefinite on each fold's training rows.
     """
     folds = _folds(labels)
     parts = [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds[folds >= 0])]
     if not parts:
         return Trial(0.0, None, penalties[len(penalties) // 2], 1.0)
-    blocks = [repair(kernel[np.ix_(kept, kept)]) for kept, _ in parts]
+    blocks = [kernel[kept].take(kept, axis=1) for kept, _ in parts]
+    if sampled:
+        blocks = [semidefinite(block) for block in blocks]
     truth, best = np.concatenate([labels[held] for _, held in parts]), None
     for penalty in penalties:
         margins = []
         for (kept, held), block in zip(parts, blocks, strict=True):
             machine = SupportVectors.fit(block, labels[kept], penalty)
-            margins.append(machine.margins(kernel[np.ix_(held, kept[machine.support])]))
+            margins.append(machine.margins(kernel[held].take(kept[machine.support], axis=1)))
         trial = _calibrated(np.concatenate(margins), truth, penalty)
         if best and trial.loss > (1 - GAIN) * best.loss:
             break
@@ -116,13 +125,6 @@ def ranks(labels: Array) -> Array:
     return ranked
 
 
-def nearest_kernel(measured: Array) -> Array:
-    """The nearest positive semidefinite matrix: shot noise gives a kernel negative eigenvalues."""
-    values, vectors = np.linalg.eigh(measured)
-    root = vectors * np.sqrt(values.clip(0))
-    return np.asarray(root @ root.T)
-
-
 def _folds(labels: Array) -> Array:
     """Each class is dealt round the folds. The only row of a class is in none, and always trains."""
     return np.where(np.bincount(labels)[labels] > 1, (ranks(labels) + labels) % FOLDS, -1)
@@ -134,13 +136,3 @@ def _calibrated(margins: Array, labels: Array, penalty: float) -> Trial:
     losses = -(1 - doubt) * logs[:, np.arange(len(labels)), labels].mean(axis=1) - doubt * logs.mean((1, 2))
     accuracy = float(np.mean(margins.argmax(axis=1) == labels))
     return Trial(float(losses.min()), accuracy, penalty, float(TEMPERATURES[losses.argmin()]))
-
-
-@contextmanager
-def _unchecked() -> Iterator[None]:
-    """The input is ours, and checking it would take longer than solving a small problem."""
-    from sklearn import config_context
-
-    with config_context(assume_finite=True, skip_parameter_validation=True), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Solver terminated early|The number of unique classes")
-        yield

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Generator as Steps
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,9 +12,10 @@ from numpy.random import Generator
 from pydantic import TypeAdapter
 
 from qbm_engine.exchange import Array, Bundle, Event, Inputs, Progress, Remote, Result
-from qbm_engine.learners import plots
+from qbm_engine.learners import plots, simulation
 from qbm_engine.learners.classifiers.classification import Classification, Scale
-from qbm_engine.learners.classifiers.readout import Parities, Readout, VariationalModel, logits
+from qbm_engine.learners.classifiers.readout import Readout, VariationalModel, logits
+from qbm_engine.learners.classifiers.report import Report
 from qbm_engine.learners.classifiers.svm import ranks
 from qbm_engine.learners.devices import Device, Exact, device_for
 from qbm_engine.learners.training import Plain, timed
@@ -46,41 +47,42 @@ class Training(Plain):
         self.embedding = self.task.embedding(self.scale)
         self.readout = Readout(self.embedding.qubits, self.spec.layers, len(self.task.present))
         self.features, self.labels = self.task.train.features[self.rows], self.task.labels[self.rows]
+        self.own = 1.0 * (self.labels == np.arange(self.readout.classes)[:, None])
+        """A row for each class, with a 1 for each of its own rows."""
         self.batched = (self.batch or len(self.rows)) < len(self.rows)
         self.sampled = bool(self.device.shots) and self.spec.sampled
         self.noisy = self.sampled or self.batched
 
     @cached_property
-    def states(self) -> Array:
-        return self.embedding.states(self.features)
+    def vectors(self) -> Array:
+        return self.embedding.vectors(self.features)
+
+    @cached_property
+    def report(self) -> Report:
+        return Report(self.task, self.scale)
 
     def start(self, attempt: int, random: Generator) -> Array:
         """Near the identity at first, where gradients do not vanish with the number of qubits."""
         angles = random.normal(0, 1.0 if attempt else 0.3, self.readout.circuit.size)
         others = self.readout.classes - 1
-        return np.concatenate([angles, np.eye(self.readout.signs.shape[1], others).ravel(), np.zeros(others)])
+        return np.concatenate([angles, np.eye(len(self.readout.signs), others).ravel(), np.zeros(others)])
 
     def evaluate(self, parameters: Array, random: Generator, gradient: bool) -> Point:
-        angles, gains, biases = self._parts(parameters)
-        rows = random.choice(len(self.rows), self.batch, replace=False) if self.batched else slice(None)
-        parities, labels = self._parities(angles, rows, gradient), self.labels[rows]
-        scores = np.ascontiguousarray(logits(parities.values, gains, biases).T)
-        own = labels, np.arange(len(labels))
-        scores -= scores.max(axis=0)
-        odds = np.exp(scores)
-        totals = odds.sum(axis=0)
-        loss = float(np.mean(np.log(totals) - scores[own]) + self.spec.l2 * np.vdot(gains, gains))
-        accuracy = float(np.mean(scores[own] == 0))
-        if not gradient:
-            return Point(parameters, loss, np.empty(0), accuracy)
-        odds /= totals
-        odds[own] -= 1
-        errors = odds[1:].T / len(labels)
-        slopes = [(parities.values.T @ errors + 2 * self.spec.l2 * gains).ravel(), errors.sum(axis=0)]
-        turning = parities.pull_back(np.dot(errors, gains.T))
-        return Point(
-            parameters, loss, np.concatenate([turning, GAIN_UNIT * np.concatenate(slopes)]), accuracy
-        )
+        parts: Iterable[Array | slice]
+        if self.batched:
+            parts = [random.choice(len(self.rows), self.batch, replace=False)]
+        elif self.sampled:
+            parts = [slice(None)]
+        else:
+            parts = simulation.batches(len(self.rows), 2 << self.embedding.qubits)
+        angles, gains, biases = self._unpacked(parameters)
+        sums = [self._sums(angles, gains, biases, rows, gradient) for rows in parts]
+        means = np.sum(sums, axis=0) / min(len(self.rows), self.batch or len(self.rows))
+        loss, accuracy, slopes = means[0] + self.spec.l2 * np.vdot(gains, gains), means[1], means[2:]
+        if gradient:
+            slopes[len(angles) : -len(biases)] += 2 * self.spec.l2 * gains.ravel()
+            slopes[len(angles) :] *= GAIN_UNIT
+        return Point(parameters, float(loss), slopes, float(accuracy))
 
     def observe(self, point: Point) -> Observation:
         return Observation({} if point.state is None else {"accuracy": point.state})
@@ -88,44 +90,55 @@ class Training(Plain):
     def model(self, parameters: Array) -> VariationalModel:
         task = self.task
         return VariationalModel(
-            self.embedding, task.present, task.train.classes, self.readout, *self._parts(parameters)
+            self.embedding, task.present, task.train.classes, self.readout, *self._unpacked(parameters)
         )
 
     def result(self, point: Point, summary: Summary) -> Result:
         """An interrupted job is scored on the statevector, so that a checkpoint costs no shots."""
-        task, model, final = self.task, self.model(point.parameters), summary.stop != Stop.INTERRUPTED
-        features = np.concatenate([task.train.features, *([task.test.features] if task.test else [])])
+        features, final = self.task.all_features, summary.stop != Stop.INTERRUPTED
+        model = self.model(point.parameters)
         if final and self.device.shots:
             parities = self.readout.measure(model.angles, self.embedding.gates(features), self.device, False)
             scores = logits(parities.values, model.gains, model.biases)
         else:
             scores = model.logits(features)
-        metrics = task.metrics(*np.split(scores, [len(task.labels)]))
         document = {
-            "metrics": {"loss": point.loss, **metrics},
+            "metrics": {"loss": point.loss, **self.report.metrics(scores)},
             "gain": model.gains.tolist(),
             "bias": model.biases.tolist(),
             "settings": {"layers": self.spec.layers, "batch_size": self.batch},
             **summary.document(),
             **self.device.document(),
         }
-        artifacts = plots.artifact(task.drawing(model)) if final else {}
-        return task.result(self.spec.type, model, self.scale, document, artifacts)
+        return self.report.result(
+            model, document, plots.artifact(self.report.drawing(model)) if final else {}
+        )
 
     def save(self) -> Bundle:
         return Bundle({"scale": self.scale.model_dump(), **self.device.save()})
 
-    def _parts(self, parameters: Array) -> tuple[Array, Array, Array]:
+    def _unpacked(self, parameters: Array) -> tuple[Array, Array, Array]:
         size, others = self.readout.circuit.size, self.readout.classes - 1
         linear = GAIN_UNIT * parameters[size:].reshape(-1, others)
         return parameters[:size], linear[:-1], linear[-1]
 
-    def _parities(self, angles: Array, rows: Array | slice, gradient: bool) -> Parities:
+    def _sums(self, angles: Array, gains: Array, biases: Array, rows: Array | slice, gradient: bool) -> Array:
+        """Over some rows: the cross-entropy, the right answers and, if asked for, the former's gradient."""
         if self.sampled:
-            return self.readout.measure(
-                angles, self.embedding.gates(self.features[rows]), self.device, gradient
-            )
-        return self.readout.simulate(angles, self.states[rows])
+            prepared = self.embedding.gates(self.features[rows])
+            parities = self.readout.measure(angles, prepared, self.device, gradient)
+        else:
+            parities = self.readout.simulate(angles, self.vectors[rows])
+        scores, own = logits(parities.values, gains, biases).T, self.own[:, rows]
+        scores -= scores.max(axis=0)
+        odds, right = np.exp(scores), (scores * own).sum(axis=0)
+        totals = odds.sum(axis=0)
+        sums = [np.log(totals).sum() - right.sum(), np.count_nonzero(right == 0)]
+        if not gradient:
+            return np.array(sums)
+        errors = odds[1:] / totals - own[1:]
+        turning = parities.pull_back(np.dot(errors.T, gains.T))
+        return np.concatenate([sums, turning, np.dot(errors, parities.values).T.ravel(), errors.sum(axis=1)])
 
 
 def _choose_scale(
@@ -152,9 +165,8 @@ def _choose_scale(
         )
         deque(brief.run(), maxlen=0)
         odds = trial.model(brief.points["best"].parameters).class_probabilities(task.train.features[judged])
-        losses.append(
-            -np.log(odds[np.arange(len(judged)), task.train.labels[judged]] + 1 / len(judged)).mean()
-        )
+        right = odds[np.arange(len(judged)), task.train.labels[judged]]
+        losses.append(-np.log(right + 1 / len(judged)).mean())
     return finalists[int(np.argmin(losses))]
 
 

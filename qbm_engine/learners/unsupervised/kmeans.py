@@ -24,7 +24,6 @@ TOLERANCE = 1e-4
 within the clusters. The whole variance would not do: one far row can make it as large as it likes."""
 ROUNDING = 1e-16
 """An inertia below this share of the whole is lost in rounding."""
-CACHED_NUMBERS = 2**15
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +89,9 @@ class Clustering:
             moved[sizes == 0] = self.vectors[np.argsort(self._squares(centers, labels))[-empty:]]
         allowed = TOLERANCE * max(inertia, ROUNDING * self.total) / self.vectors.size
         converged = bool(np.square(moved - centers).sum() <= allowed)
-        arrays["current"], counters.step, counters.iterations = (
-            moved,
-            counters.step + 1,
-            counters.iterations + 1,
-        )
+        arrays["current"] = moved
+        counters.step += 1
+        counters.iterations += 1
         if converged or counters.step >= self.spec.limits[1]:
             counters.start, counters.step = counters.start + 1, 0
             if counters.inertia is None or inertia < counters.inertia:
@@ -112,8 +109,8 @@ class Clustering:
 
     def _nearest(self, centers: Array, random: Generator) -> Array:
         encoded, labels, grover = Encoded.of(centers), [], self.spec.nearest == "grover"
-        numbers = len(self.vectors) * len(centers) if self.device.shots else CACHED_NUMBERS
-        for rows in simulation.batches(len(self.vectors), len(centers), numbers):
+        parts = simulation.batches(len(self.vectors), len(centers), simulation.CACHED_NUMBERS)
+        for rows in [slice(None)] if self.device.shots else parts:
             part = Encoded(self.encoded.states[rows], self.encoded.norms[rows])
             squares = squared_distances(part, encoded, self.device)
             labels.append(find_minima(squares.T, self.device, random) if grover else squares.argmin(axis=0))
@@ -130,12 +127,8 @@ class Clustering:
         )
 
     def _result(self, stop: Stop, comparison: Json, artifacts: dict[str, bytes] | None = None) -> Result:
-        centers, labels, counters, rows = (
-            self.arrays["centers"],
-            self.arrays["labels"],
-            self.counters,
-            self.rows,
-        )
+        centers, labels = self.arrays["centers"], self.arrays["labels"]
+        counters, rows = self.counters, self.rows
         shown = {
             "centers": rows.codec.unscaled(centers / rows.units).tolist(),
             "feature_names": rows.codec.feature_names,

@@ -40,10 +40,8 @@ def pca(spec: Pca, inputs: Inputs, remote: Remote | None) -> Iterator[Event]:
         )
     yield Progress("Estimating the phases", 0.0)
     computing, bits, covariance = time.perf_counter(), spec.precision_bits, rows.vectors.T @ rows.vectors
-    matrix, count = (
-        covariance / covariance.trace(),
-        spec.components or min(DEFAULT_COMPONENTS, *rows.vectors.shape),
-    )
+    matrix = covariance / covariance.trace()
+    count = spec.components or min(DEFAULT_COMPONENTS, *rows.vectors.shape)
     if isinstance(device, Measured):
         vectors, joint = phase_estimation.measure(matrix, bits, device)
     else:

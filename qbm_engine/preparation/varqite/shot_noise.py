@@ -4,18 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from qbm_engine.backends.outcomes import semidefinite
 from qbm_engine.circuits.probes import Probes
 from qbm_engine.exchange import Array
 from qbm_engine.preparation.varqite.equations import Equations, Pull, Source
 
 OVERLAP_VARIANCE = 3 / 16
 """Of one shot, where two quarter turns leave an overlap of about 1/4."""
-
-
-def semidefinite(metric: Array) -> Array:
-    """Noise can give the metric negative eigenvalues, which are raised to 0."""
-    values, basis = np.linalg.eigh(metric)
-    return np.asarray(basis * values.clip(0) @ basis.T)
 
 
 class Imitation:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from qiskit.circuit.library import pauli_feature_map
+from qiskit.quantum_info import Pauli as Label
 from qiskit.quantum_info import Statevector
 from scipy.optimize import approx_fprime
 from scipy.stats import ortho_group
@@ -12,7 +13,7 @@ from qbm_engine.learners import simulation
 from qbm_engine.learners.classifiers.feature_maps import Embedding
 from qbm_engine.learners.classifiers.readout import Readout
 from qbm_engine.learners.devices import Exact, Measured
-from qbm_engine.learners.gates import amplitudes, basis_change, cx_layers, ising_layers
+from qbm_engine.learners.gates import amplitudes, basis_change, cx_layers, each, ising_layers
 from qbm_engine.learners.unsupervised import phase_estimation
 from qbm_engine.learners.unsupervised.grover import amplified, find_minima, grover
 from qbm_engine.learners.unsupervised.swap_test import Encoded, squared_distances, swap_test
@@ -63,7 +64,7 @@ def test_overlaps_in_blocks_are_the_whole_product(random):
 @pytest.mark.parametrize("qubits", [1, 3])
 def test_amplitude_encoding_keeps_signs_and_phases(qubits, imaginary, random):
     vectors = random.normal(size=(9, 2**qubits)) + imaginary * random.normal(size=(9, 2**qubits))
-    states = simulation.as_complex(simulation.prepare(amplitudes(vectors)), qubits)
+    states = simulation.vectors(amplitudes(vectors))
     assert np.abs(np.vecdot(states, vectors)) == pytest.approx(np.linalg.norm(vectors, axis=1))
 
 
@@ -73,13 +74,42 @@ def test_a_basis_change_takes_each_column_to_its_string():
     assert odds == pytest.approx(np.eye(8), abs=1e-12)
 
 
-@pytest.mark.parametrize("rows", [3, 50])
-def test_the_adjoint_gradient_of_parities_is_their_slope(rows, random):
-    readout = Readout(qubits=3, layers=2, classes=3)
-    states, weights = random.normal(size=(rows, 16)), random.normal(size=(rows, 2))
-    angles = random.normal(size=readout.circuit.size)
-    slope = approx_fprime(angles, lambda at: np.vdot(readout.simulate(at, states).values, weights), 1e-7)
-    assert readout.simulate(angles, states).pull_back(weights) == pytest.approx(slope, abs=1e-4)
+def plain_states(gates, vectors):
+    """The kernels' twin: a dense matrix for each gate."""
+    states = []
+    for state, angles in zip(vectors, np.broadcast_to(gates.angles, (len(vectors), gates.size)), strict=True):
+        for label, angle in zip(gates.gates, angles, strict=True):
+            state = np.cos(angle / 2) * state - 1j * np.sin(angle / 2) * Label(label).to_matrix() @ state
+        states.append(state)
+    return np.array(states)
+
+
+@pytest.mark.parametrize(("qubits", "layers", "classes", "rows"), [(1, 0, 2, 1), (3, 2, 4, 11), (5, 1, 2, 8)])
+def test_compiled_layers_give_the_parities_of_dense_gates_and_their_slopes(
+    qubits, layers, classes, rows, random
+):
+    readout = Readout(qubits, layers, classes)
+    vectors = random.normal(size=(rows, 2**qubits)) + 1j * random.normal(size=(rows, 2**qubits))
+    angles, weights = random.normal(size=readout.circuit.size), random.normal(size=(rows, classes - 1))
+    parities = readout.simulate(angles, vectors)
+    finals = plain_states(readout.circuit.at(angles), vectors)
+    assert parities.values == pytest.approx(np.abs(finals) ** 2 @ readout.signs.T)
+    slope = approx_fprime(angles, lambda at: np.vdot(readout.simulate(at, vectors).values, weights), 1e-7)
+    assert parities.pull_back(weights) == pytest.approx(slope, abs=1e-4)
+
+
+def test_compiled_runs_give_the_states_of_dense_gates_and_their_slopes(random):
+    first, trained = ising_layers(3, 1), each("X", 3).then(each("Y", 3))
+    first = first.at(random.choice([0.4, -1.0], (19, first.size)))  # some rows share angles, and some do not
+    angles, weights = random.normal(size=trained.size), random.normal(size=(19, 4))
+    gates = first.then(trained.at(angles))
+    assert simulation.vectors(gates) == pytest.approx(plain_states(gates, np.eye(8)[[0] * 19]))
+
+    def odds(at):
+        return Exact().run(first.then(trained.at(at)), 2, trained.size)
+
+    slope = approx_fprime(angles, lambda at: np.vdot(odds(at).probabilities, weights), 1e-7)
+    assert odds(angles).pull_back(weights) == pytest.approx(slope, abs=1e-5)
 
 
 def test_parameter_shifts_on_aer_agree_with_the_adjoint(aer, random):

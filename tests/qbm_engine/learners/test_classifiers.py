@@ -1,5 +1,6 @@
 import io
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from sklearn.datasets import load_wine
 from sklearn.svm import SVC
 
 from qbm_engine import solve
+from qbm_engine.learners import simulation
 from qbm_engine.learners.classifiers.classification import Classification
 from qbm_engine.learners.classifiers.svm import SupportVectors
 from qbm_engine.learners.classifiers.variational import Training
@@ -102,11 +104,14 @@ def test_margins_are_scikit_learns_decisions(classes):
     pairs = (
         SVC(kernel="precomputed", decision_function_shape="ovo").fit(kernel, labels).decision_function(kernel)
     )
-    first = -pairs if classes == 2 else pairs[:, : classes - 1].min(axis=1)
-    assert machine.margins(kernel[:, machine.support])[:, 0] == pytest.approx(first)
+    decisions = np.full((60, classes, classes), np.inf)
+    first, second = np.triu_indices(classes, 1)
+    decisions[:, first, second] = -pairs[:, None] if classes == 2 else pairs
+    decisions[:, second, first] = -decisions[:, first, second]
+    assert machine.margins(kernel[:, machine.support]) == pytest.approx(decisions.min(axis=2))
 
 
-def test_the_variational_gradient_is_the_slope_of_the_loss(points, iris):
+def test_the_variational_gradient_is_the_slope_of_the_loss_in_any_batches(points, iris, monkeypatch):
     spec = parse_job({"type": "variational_classifier", "dataset": points(*iris), "layers": 1, "l2": 0.01})
     problem = Training(
         spec, Classification(spec, {}), StandardScaling(factor=0.2), Exact(), np.arange(150), None
@@ -114,6 +119,7 @@ def test_the_variational_gradient_is_the_slope_of_the_loss(points, iris):
     random = np.random.default_rng(0)
     at = random.normal(size=len(problem.start(0, random))) / 2
     slope = approx_fprime(at, lambda parameters: problem.evaluate(parameters, random, False).loss, 1e-7)
+    monkeypatch.setattr(simulation, "batches", partial(simulation.batches, numbers=2000))
     assert problem.evaluate(at, random, True).gradient == pytest.approx(slope, abs=1e-5)
 
 

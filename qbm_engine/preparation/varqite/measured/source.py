@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from qbm_engine.backends.outcomes import semidefinite
 from qbm_engine.circuits.probes import Stencil, shift_rule
 from qbm_engine.exchange import Array
 from qbm_engine.preparation.varqite.equations import Equations, Pull, Source
 from qbm_engine.preparation.varqite.measured.instrument import Instrument, Look, supports
-from qbm_engine.preparation.varqite.shot_noise import semidefinite
 
 
 class MeasuredSource:

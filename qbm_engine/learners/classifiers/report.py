@@ -1,0 +1,80 @@
+"""A trained classifier's result: its metrics and decision regions beside the baseline's, and its model."""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import softmax
+
+from qbm_engine.exchange import Array, Json, Result
+from qbm_engine.learners import plots
+from qbm_engine.learners.classifiers.baseline import Baseline
+from qbm_engine.learners.classifiers.classification import Classification, Scale
+from qbm_engine.learners.classifiers.model import Model
+from qbm_engine.learners.storing import stored
+from qbm_engine.specs.feature_maps import AutoScaling
+from qbm_engine.specs.learners import sweep_bytes
+from qbm_engine.specs.using import Usage
+
+DRAWING_SECONDS = 0.25
+
+
+class Report:
+    def __init__(self, task: Classification, scale: Scale) -> None:
+        self.task, self.scale, self.baseline = task, scale, Baseline(task)
+
+    def metrics(self, logits: Array) -> Json:
+        """From those of the training rows, and then of the test rows."""
+        task, metrics = self.task, {}
+        for (prefix, part), scores in zip(
+            task.parts.items(), np.split(logits, [len(task.labels)]), strict=False
+        ):
+            odds = (softmax(scores, axis=1) * (task.present == part.labels[:, None])).sum(axis=1)
+            metrics[f"{prefix}accuracy"] = float(np.mean(task.present[scores.argmax(axis=1)] == part.labels))
+            metrics[f"{prefix}log_likelihood"] = float(np.log(odds.clip(1e-300)).mean())
+        return metrics | self.baseline.metrics
+
+    def drawing(self, model: Model) -> Json:
+        task, codec, features = self.task, self.task.codec, self.task.train.features
+        if task.axes is not None:
+            plane = plots.Plane.principal(task.axes)
+        elif features.shape[1] > 2:
+            plane = plots.Plane.principal(plots.principal_axes(features, 2))
+        else:
+            plane = plots.Plane.plain(codec.feature_names, np.array(codec.scales), np.array(codec.centers))
+        labels = np.concatenate([part.labels for part in task.parts.values()])
+        marks = {"class": labels, "test": np.arange(len(labels)) >= len(features)}
+        plot = plane.drawing(task.all_features, **marks)
+        side = int(np.clip((DRAWING_SECONDS / model.row_seconds) ** 0.5, 16, 96))
+        regions = partial(plane.regions, plot["axes"], side)
+        both = {"model": regions(model.classify), "baseline": regions(self.baseline.classify)}
+        return plot | {"classes": codec.classes, "regions": both}
+
+    def result(self, model: Model, document: Json, artifacts: dict[str, bytes]) -> Result:
+        """`document` has the job's own metrics, settings and summary."""
+        spec, codec, embedding = self.task.spec, self.task.codec, model.embedding
+        settings = {"scaling": self.scale.model_dump(), "components": spec.reduced_to, **document["settings"]}
+        shared = {"classes": codec.classes, "settings": settings}
+        warnings = [*self.task.notes, *self._doubts(document["metrics"])]
+        document = document | shared | {"baseline": self.baseline.settings, "warnings": warnings}
+        memory = sweep_bytes(embedding.qubits, embedding.size) + (16 * model.held_states << embedding.qubits)
+        usage = Usage(
+            jobs=["predict", "score"],
+            units=codec.units,
+            qubits=embedding.qubits,
+            memory_bytes=memory,
+            seconds=0.01,
+            row_seconds=model.row_seconds,
+        )
+        own = shared | {"feature_map": embedding.feature_map.model_dump()}
+        return Result(document, artifacts, stored(spec.type, codec, usage, own, model.arrays()))
+
+    def _doubts(self, metrics: Json) -> list[str]:
+        """A quantum classifier can fall to chance with no sign of it in training."""
+        task = self.task
+        part, name = (task.test, "test_accuracy") if task.test else (task.train, "validation_accuracy")
+        accuracy = metrics.get(name, metrics["accuracy"])
+        chance = np.bincount(part.labels).max() / len(part.labels)
+        if accuracy is None or accuracy > chance + 0.1 * (1 - chance):
+            return []
+        advice = "another feature map" if isinstance(task.spec.scaling, AutoScaling) else 'scaling "auto"'
+        return [f"An accuracy of {accuracy:.2f} is about that of naming the commonest class. Try {advice}."]

@@ -1,0 +1,14 @@
+"""How a learner's model is stored."""
+
+from collections.abc import Mapping
+
+from qbm_engine.datasets.codec import Codec
+from qbm_engine.exchange import Array, Bundle, Json
+from qbm_engine.specs.using import Usage
+
+FORMAT = 1
+
+
+def stored(kind: str, codec: Codec | None, usage: Usage, own: Json, arrays: Mapping[str, Array]) -> Bundle:
+    shared = {"codec": codec and codec.model_dump(mode="json"), "usage": usage.model_dump()}
+    return Bundle({"type": kind, "format": FORMAT, **own, **shared}, arrays)
