@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from typing import TypeAlias
 
 from starlette.concurrency import run_in_threadpool
 
@@ -22,6 +23,8 @@ EAGER_WATCH_SECONDS = 0.004
 EAGER_SECONDS = 0.1
 """For this long after someone begins to wait for a short job, its end is looked for more often."""
 
+Answer: TypeAlias = asyncio.Future[Reading | None]
+
 
 class Feed:
     """Nothing is cached: a request is answered by a query that began after it arrived."""
@@ -29,18 +32,17 @@ class Feed:
     def __init__(self, database: Database, forecaster: Forecaster) -> None:
         self._database = database
         self._forecaster = forecaster
-        self._asked: dict[str, list[asyncio.Future[Reading | None]]] = defaultdict(list)
+        self._asked: dict[Answer, str] = {}
+        self._querying = False
         self._watched: dict[asyncio.Event, tuple[str, Callable[[int], bool]]] = {}
         self._eager_until = 0.0
-        self._reader: asyncio.Task[None] | None = None
         self._watcher: asyncio.Task[None] | None = None
         self.closed = False
 
     async def read(self, caller: Caller, job_id: str) -> Reading:
-        answer: asyncio.Future[Reading | None] = asyncio.get_running_loop().create_future()
-        self._asked[job_id].append(answer)
-        if self._reader is None or self._reader.done():
-            self._reader = asyncio.create_task(self._read_while_asked())
+        answer: Answer = asyncio.get_running_loop().create_future()
+        self._asked[answer] = job_id
+        self._query()
         reading = await answer
         if reading is None or not may_see(caller, reading.row):
             raise NotFound("job", job_id)
@@ -82,19 +84,23 @@ class Feed:
         for changed in self._watched:
             changed.set()
 
-    async def _read_while_asked(self) -> None:
-        while self._asked:
-            asked, self._asked = self._asked, defaultdict(list)
-            query = asyncio.get_running_loop().run_in_executor(None, self._readings, list(asked))
-            await asyncio.wait([query])
-            for job_id, answers in asked.items():
-                for answer in answers:
-                    if answer.cancelled():
-                        continue
-                    if error := query.exception():
-                        answer.set_exception(error)
-                    else:
-                        answer.set_result(query.result().get(job_id))
+    def _query(self) -> None:
+        """Read all that has been asked for, unless a query is under way: its end starts the next."""
+        if self._asked and not self._querying:
+            asked, self._asked, self._querying = self._asked, {}, True
+            query = asyncio.get_running_loop().run_in_executor(None, self._readings, list({*asked.values()}))
+            query.add_done_callback(partial(self._answer, asked))
+
+    def _answer(self, asked: dict[Answer, str], query: asyncio.Future[dict[str, Reading]]) -> None:
+        self._querying = False
+        for answer, job_id in asked.items():
+            if answer.cancelled():
+                continue
+            if error := query.exception():
+                answer.set_exception(error)
+            else:
+                answer.set_result(query.result().get(job_id))
+        self._query()
 
     async def _watch_while_asked(self) -> None:
         while self._watched:

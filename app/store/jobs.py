@@ -59,8 +59,9 @@ class Filter:
             jobs.c.name.icontains(self.name, autoescape=True) if self.name else true(),
             jobs.c.sweep_id == self.sweep_id if self.sweep_id else true(),
         )
-        # Each names a stored column as well, so that an index can find it.
-        cases = [and_(jobs.c.status == status, status == SHOWN_STATUS) for status in set(self.statuses)]
+        # As `SHOWN_STATUS` has it, but in terms that the indexes can answer.
+        plain = jobs.c.ending.is_distinct_from(Status.CANCELLED)
+        cases = [and_(jobs.c.status == status, plain) for status in set(self.statuses)]
         if Status.CANCELLING in self.statuses:
             cases.append(jobs.c.ending == Status.CANCELLED)
         return [common & case for case in cases] or [common]
