@@ -1,9 +1,8 @@
 """The way in."""
 
-import os
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from qbm_client import datasets
 from qbm_client.connection import Connection, Json, Repeat, route
@@ -14,13 +13,21 @@ from qbm_client.models import Model
 from qbm_client.records import Shelf
 from qbm_client.results import Result
 from qbm_client.sweeps import Sweep
-from qbm_client.tables import labeled
 from qbm_client.users import User, Users
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 SELECTION = ("columns", "target", "encodings")
+
+
+class Submission(TypedDict, total=False):
+    """How work is queued, apart from its spec."""
+
+    max_seconds: float | None
+    max_memory_bytes: int | None
+    idempotency_key: str | None
+    """With one of your own, a script that is run again finds the job or the sweep that it made before."""
 
 
 class Client:
@@ -47,42 +54,33 @@ class Client:
     ) -> Result:
         """Upload a table, learn it, and return the result.
 
-        `columns`, `target` and `encodings` go to the dataset, and all other `fields` to the job, whose
-        `type` is `train` unless they say otherwise. `labels` are the classes of a table of features.
+        `columns`, `target` and `encodings` go to the dataset, and what `submit` takes to that. All other
+        `fields` go to the job, whose `type` is `train` unless they say otherwise. `labels` are the classes
+        of a table of features.
         """
         selection = {name: fields.pop(name) for name in SELECTION if name in fields}
-        if labels is not None:
-            if isinstance(data, str | os.PathLike | Dataset) or isinstance(labels, str):
-                raise TypeError(
-                    "Labels are an array that goes with features in memory. Name a column in `target`."
-                )
-            data, selection["target"] = labeled(data, labels)
-        dataset = described(self, data)[0] | selection
+        submission = {name: fields.pop(name) for name in Submission.__annotations__ if name in fields}
+        dataset, upload = described(self, data, labels)
+        dataset |= selection
+        if upload and selection.get("columns") is None:
+            for name, reason in upload.ignored.items():
+                if name != dataset.get("target") and name not in (selection.get("encodings") or ()):
+                    warnings.warn(f"The column {name!r} is left out: {reason}.", stacklevel=2)
         for name in "test_dataset", "validation_dataset":
-            if isinstance(pair := fields.get(name), tuple) and labels is not None:
-                fields[name] = labeled(*pair)[0]
-            if fields.get(name) is not None:
-                fields[name] = described(self, fields[name])[0]
-        return self.run({"type": "train", **fields, "dataset": dataset}, progress=progress)
+            if (held := fields.get(name)) is not None:
+                is_pair = labels is not None and isinstance(held, tuple)
+                fields[name] = (described(self, *held) if is_pair else described(self, held))[0]
+        return self.run({"type": "train", **fields, "dataset": dataset}, progress=progress, **submission)
 
-    def run(self, spec: Mapping[str, Any], *, progress: bool | None = None) -> Result:
+    def run(
+        self, spec: Mapping[str, Any], *, progress: bool | None = None, **submission: Unpack[Submission]
+    ) -> Result:
         """Submit a spec, wait, and return its result. Raises `JobFailed` unless the job succeeds."""
-        return self.submit(spec).result(progress=progress)
+        return self.submit(spec, **submission).result(progress=progress)
 
-    def submit(
-        self,
-        spec: Mapping[str, Any],
-        *,
-        max_seconds: float | None = None,
-        max_memory_bytes: int | None = None,
-        idempotency_key: str | None = None,
-    ) -> Job:
-        """Queue a job. A DataFrame, an array, a `Path` or a `Dataset` may stand for any dataset in the spec.
-
-        With an `idempotency_key` of your own, a script that is run again finds the job that it made before.
-        """
-        limits = {"max_seconds": max_seconds, "max_memory_bytes": max_memory_bytes}
-        return Job(self, self._create("jobs", with_uploads(self, spec), limits, idempotency_key))
+    def submit(self, spec: Mapping[str, Any], **submission: Unpack[Submission]) -> Job:
+        """Queue a job. A DataFrame, an array, a `Path` or a `Dataset` may stand for any dataset in it."""
+        return Job(self, self._create("jobs", with_uploads(self, spec), **submission))
 
     def sweep(
         self,
@@ -91,22 +89,28 @@ class Client:
         *,
         seeds: Iterable[int] | None = None,
         name: str | None = None,
-        max_seconds: float | None = None,
-        max_memory_bytes: int | None = None,
-        idempotency_key: str | None = None,
+        max_qpu_seconds: float | None = None,
+        **submission: Unpack[Submission],
     ) -> Sweep:
-        """Queue a job for each combination of the grid's values, which it has by dotted path."""
+        """Queue a job for each combination of the grid's values, which it has by dotted path.
+
+        A sweep on hardware needs `max_qpu_seconds`, which caps all its jobs together.
+        """
         body = {"job": with_uploads(self, spec), "grid": grid or {}, "seeds": seeds, "name": name}
-        limits = {"max_seconds": max_seconds, "max_memory_bytes": max_memory_bytes}
-        return Sweep(self, self._create("sweeps", body, limits, idempotency_key))
+        return Sweep(self, self._create("sweeps", body | {"max_qpu_seconds": max_qpu_seconds}, **submission))
 
     def estimate(self, spec: Mapping[str, Any]) -> Json:
         """Check a spec and say what it would cost. Nothing is queued."""
         return self.connection.call("POST", route("estimates"), with_uploads(self, spec))
 
-    def upload(self, table: Table, name: str | None = None, **reading: Unpack[Reading]) -> Dataset:
-        """Store a file, a DataFrame (without its index) or an array."""
-        return datasets.upload(self, table, name, reading)
+    def upload(
+        self, table: Table, name: str | None = None, *, reuse: bool = False, **reading: Unpack[Reading]
+    ) -> Dataset:
+        """Store a file, a DataFrame (without its index) or an array.
+
+        With `reuse`, a table that was stored in this way before is found again, and not stored twice.
+        """
+        return datasets.upload(self, table, name, reading, reuse)
 
     def workers(self) -> list[Json]:
         return list(self.connection.items(route("workers")))
@@ -137,7 +141,7 @@ class Client:
     def __repr__(self) -> str:
         return f"Client({self.url!r})"
 
-    def _create(self, collection: str, body: Json, limits: Json, key: str | None) -> Json:
+    def _create(self, kind: str, body: Json, idempotency_key: str | None = None, **limits: object) -> Json:
         return self.connection.call(
-            "POST", route(collection), body, query=limits, repeat=Repeat.WITH_KEY, idempotency_key=key
+            "POST", route(kind), body, query=limits, repeat=Repeat.WITH_KEY, idempotency_key=idempotency_key
         )

@@ -4,10 +4,12 @@ import json
 import random
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set, ValuesView
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import quote
+
+import orjson
 
 from qbm_client.errors import ApiError, NotConfigured, Unreachable
 
@@ -141,7 +143,7 @@ class Connection:
     def _document(self, response: "httpx.Response") -> Json:
         if not response.headers.get("content-type", "").endswith("json"):
             raise self._stranger(response)
-        document: Json = response.json()
+        document: Json = orjson.loads(response.content)
         return document
 
     def _stranger(self, response: "httpx.Response") -> Unreachable:
@@ -152,10 +154,10 @@ class Connection:
 
 
 def _plain(value: Any) -> object:
-    """NumPy's arrays and numbers, and ranges, as JSON has them."""
+    """NumPy's arrays and numbers, ranges and the like, as JSON has them."""
     if hasattr(value, "tolist"):
         return value.tolist()
-    if isinstance(value, range):
+    if isinstance(value, range | Iterator | Set | ValuesView):
         return list(value)
     if isinstance(value, Mapping):
         return dict(value)

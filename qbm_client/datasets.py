@@ -1,15 +1,17 @@
 """Uploaded tables, and the ways to name data in a spec."""
 
+import hashlib
+import io
 import os
 import re
 from collections.abc import Mapping
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 from qbm_client.connection import Json, Repeat, route
+from qbm_client.errors import ApiError
 from qbm_client.records import Owned
-from qbm_client.tables import GAP, as_file
+from qbm_client.tables import GAP, as_file, labeled
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -48,6 +50,12 @@ class Dataset(Owned):
     notes: list[str]
     """How the file was read."""
 
+    @property
+    def ignored(self) -> dict[str, str]:
+        """The columns that jobs leave out unless they are asked for, each with the reason."""
+        encodings = {column["name"]: column["encoding"] for column in self.columns}
+        return {name: each["reason"] for name, each in encodings.items() if each["type"] == "ignored"}
+
     def describe(self) -> "DataFrame":
         """A row for each column, with how it becomes bits."""
         import pandas as pd
@@ -55,48 +63,82 @@ class Dataset(Owned):
         return pd.DataFrame(self.columns).set_index("name")
 
 
-def upload(client: "Client", table: Table, name: str | None, reading: Reading) -> Dataset:
+def upload(client: "Client", table: Table, name: str | None, reading: Reading, reuse: bool) -> Dataset:
     fields = {field: value for field, value in {**reading, "name": name}.items() if value is not None}
-    with ExitStack() as opened:
-        file: tuple[str, Any]
-        if isinstance(table, str | os.PathLike):
-            path = Path(table).expanduser()
-            source = opened.enter_context(path.open("rb"))
-            file = path.name, source if source.seekable() else source.read()  # a repeat starts over
-        else:
-            content, options = as_file(table)
-            file, fields = ("table.npy", content), options | fields
-            if "missing" in fields:
-                fields["missing"] = f"{fields['missing']},{GAP}"
+    if isinstance(table, str | os.PathLike):
+        path = Path(table).expanduser()
+        with path.open("rb") as file:
+            content = file if file.seekable() else io.BytesIO(file.read())  # a repeat starts over
+            return _send(client, path.name, content, fields, reuse)
+    array, options = as_file(table)
+    if "missing" in fields:
+        fields["missing"] = f"{fields['missing']},{GAP}"
+    return _send(client, "table.npy", io.BytesIO(array), options | fields, reuse)
+
+
+def _send(client: "Client", filename: str, file: io.BufferedIOBase, fields: Json, reuse: bool) -> Dataset:
+    """A known idempotency key is answered with what was stored then, so a digest finds a table again."""
+    key = None
+    if reuse:
+        key = hashlib.file_digest(file, lambda: hashlib.sha256(repr((filename, fields)).encode())).hexdigest()
+    form = {"files": {"file": (filename, file)}, "data": fields}
+    try:
         document = client.connection.call(
-            "POST", route("datasets"), files={"file": file}, data=fields, repeat=Repeat.WITH_KEY
+            "POST", route("datasets"), repeat=Repeat.WITH_KEY, idempotency_key=key, **form
         )
+    except ApiError as error:
+        if error.code != "idempotency_key_reused":
+            raise
+        return _send(client, filename, file, fields, reuse=False)  # an upgrade has changed the options
     return Dataset(client, document)
 
 
-def described(client: "Client", data: Data, bare: bool = False) -> tuple[Json, Dataset | None]:
-    """Data as a spec names it, and the upload if that took one. If `bare`, text is never a path."""
+def _reference(data: Table) -> Json | None:
+    """Data as a spec names it, or None for a table that must be uploaded first."""
+    match data:
+        case str() if ID.fullmatch(data):
+            return {"type": "stored", "id": data}
+        case str() if data.isidentifier() and not Path(data).is_file():
+            return {"type": data}
+        case Mapping() if isinstance(data.get("type", data.get("id")), str):
+            return dict(data)
+    return None
+
+
+def described(
+    client: "Client", data: Data, labels: "ArrayLike | None" = None, reuse: bool = True
+) -> tuple[Json, Dataset | None]:
+    """Data as a spec names it, and the upload if that took one."""
     if isinstance(data, Dataset):
         data = data.id
-    if isinstance(data, str):
-        if ID.fullmatch(data):
-            return {"type": "stored", "id": data}, None
-        if bare or (data.isidentifier() and not Path(data).is_file()):
-            return {"type": data}, None
-    if isinstance(data, Mapping) and (bare or isinstance(data.get("type", data.get("id")), str)):
-        return dict(data), None
-    dataset = upload(client, data, None, {})
-    return {"type": "stored", "id": dataset.id}, dataset
+    selection = {}
+    if labels is not None:
+        if isinstance(data, str | os.PathLike) or isinstance(labels, str):
+            raise TypeError(
+                "Labels are an array that goes with features in memory. Name a column in `target`."
+            )
+        data, selection["target"] = labeled(data, labels)
+    if named := _reference(data):
+        return named, None
+    dataset = upload(client, data, None, {}, reuse)
+    return {"type": "stored", "id": dataset.id, **selection}, dataset
 
 
 def with_uploads(client: "Client", spec: Mapping[str, Any]) -> Json:
     """A spec in which tables stand for datasets, as the service takes it.
 
-    What could have come from a JSON file is left alone, so that someone else's spec reads no file of ours.
+    What could have come from a JSON file is never a path, so that someone else's spec reads no file of ours.
     """
+    if not isinstance(spec, Mapping):
+        raise TypeError(f"Expected a spec as a dict, got a {type(spec).__name__}.")
+
+    def as_dataset(value: Any) -> object:
+        if isinstance(value, Mapping | int | float | None) or (
+            isinstance(value, str) and not ID.fullmatch(value)
+        ):
+            return value
+        return described(client, value)[0]
+
     return {
-        name: described(client, value, bare=isinstance(value, str | Mapping))[0]
-        if str(name).endswith("dataset") and not isinstance(value, int | float | None)
-        else value
-        for name, value in spec.items()
+        name: as_dataset(value) if str(name).endswith("dataset") else value for name, value in spec.items()
     }

@@ -69,11 +69,13 @@ class Job(Work):
         *,
         max_seconds: float | None = None,
         max_memory_bytes: int | None = None,
+        max_qpu_seconds: float | None = None,
     ) -> Self:
-        """Continue from its checkpoint, with room for so many more iterations."""
+        """Continue from its checkpoint, with room for so many more iterations, or under new limits."""
+        body = {"iterations": iterations, "max_qpu_seconds": max_qpu_seconds}
         limits = {"max_seconds": max_seconds, "max_memory_bytes": max_memory_bytes}
         self.document = self._client.connection.call(
-            "POST", self._path("resume"), {"iterations": iterations}, query=limits, repeat=Repeat.WITH_KEY
+            "POST", self._path("resume"), body, query=limits, repeat=Repeat.WITH_KEY
         )
         return self
 

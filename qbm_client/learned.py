@@ -14,7 +14,7 @@ from qbm_client.records import Record
 from qbm_client.tables import as_frame
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
     from pandas import DataFrame
     from qiskit import QuantumCircuit
     from qiskit.quantum_info import SparsePauliOp
@@ -45,10 +45,11 @@ class Learned(Record, ABC):
 
     def download(self, folder: str | os.PathLike[str], *names: str) -> list[Path]:
         """Save these artifacts, or all of them, in a folder."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
         paths = {name: Path(folder, Path(name).name) for name in names or self.artifacts}
         for name, path in paths.items():
-            path.write_bytes(self.artifact(name))
+            content = self.artifact(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
         return list(paths.values())
 
     def terms(self) -> "DataFrame":
@@ -78,7 +79,7 @@ class Learned(Record, ABC):
         self, count: int = 1000, given: Mapping[Any, object] | None = None, **fields: Any
     ) -> "DataFrame":
         """Rows drawn from the model, in its table's own values. `given` fixes some of the columns."""
-        given = given and {str(column): value for column, value in given.items()}
+        given = None if given is None else {str(column): value for column, value in given.items()}
         return as_frame(self.ask("sample", count=count, given=given, **fields).samples)
 
     def predict(self, data: Data, **fields: Any) -> "NDArray[Any] | DataFrame":
@@ -97,15 +98,17 @@ class Learned(Record, ABC):
             raise QbmError("This model was trained without a target, so it has no classes.")
         return as_frame(result["class_probabilities"], like=data).set_axis(result.classes, axis="columns")
 
-    def score(self, data: Data, **fields: Any) -> dict[str, float]:
+    def score(self, data: Data, labels: "ArrayLike | None" = None, **fields: Any) -> dict[str, float]:
         """The model's metrics on other data, such as `test_log_likelihood` and `test_accuracy`."""
-        return self.ask("score", data, **fields).metrics
+        return self.ask("score", data, labels, **fields).metrics
 
-    def ask(self, job: str, data: "Data | None" = None, **fields: Any) -> "Result":
+    def ask(
+        self, job: str, data: "Data | None" = None, labels: "ArrayLike | None" = None, **fields: Any
+    ) -> "Result":
         """The whole result of a job on the model. Rows that it had to upload are deleted afterwards."""
         spec, upload = {"type": job, "model_id": self._model_id(), **fields}, None
         if data is not None:
-            spec["dataset"], upload = described(self._client, data)
+            spec["dataset"], upload = described(self._client, data, labels, reuse=False)
         try:
             return self._client.run(spec, progress=False)
         finally:

@@ -1,6 +1,6 @@
 """The service's documents as objects, and the lists that they are kept in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, KeysView
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
@@ -26,6 +26,12 @@ class Record:
 
     def __contains__(self, name: str) -> bool:
         return name in self.document
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.document)
+
+    def keys(self) -> KeysView[str]:
+        return self.document.keys()
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.document]

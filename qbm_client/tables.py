@@ -11,9 +11,13 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 GAP = "NaN"
+FRAME_GAPS = f"?,{GAP}"
+"""A frame marks its own gaps, so NA in one is a word: North America, or sodium."""
 LABEL = "label"
 LONGEST_TEXT = 256
 """An array gives every cell the room of the longest, and the service models no text this long."""
+UTF8_NAMES = 3, 0
+"""The first version of the .npy format whose fields can have any name."""
 
 
 def as_file(table: Any) -> tuple[bytes, Json]:
@@ -23,7 +27,9 @@ def as_file(table: Any) -> tuple[bytes, Json]:
     """
     import numpy as np
 
+    options: Json = {}
     if (frame := _named(table)) is not None:
+        options["missing"] = FRAME_GAPS
         names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
         columns = _columns(frame)
         array = np.empty(len(frame), list(zip(names, (column.dtype for column in columns), strict=True)))
@@ -37,11 +43,11 @@ def as_file(table: Any) -> tuple[bytes, Json]:
         )
     elif array.dtype == object:
         array = np.column_stack(_columns(_frame(array)))
+    if array.dtype.kind == "U":
+        options = {"header": False, "skip_rows": 0}
     content = io.BytesIO()
-    np.lib.format.write_array(
-        content, _narrowed(array), version=(3, 0), allow_pickle=False
-    )  # 3.0 has UTF-8 names
-    return content.getvalue(), {"header": False, "skip_rows": 0} if array.dtype.kind == "U" else {}
+    np.lib.format.write_array(content, _narrowed(array), version=UTF8_NAMES, allow_pickle=False)
+    return content.getvalue(), options
 
 
 def labeled(table: Any, labels: Any) -> tuple["DataFrame", str]:
@@ -62,16 +68,18 @@ def as_frame(rows: list[Any], like: object = None, name: str | None = None, bits
     if bits and isinstance(rows[0], str):
         digits = np.frombuffer("".join(rows).encode(), np.uint8).reshape(len(rows), -1)
         frame = pd.DataFrame(digits.astype(int) - ord("0"))
-    elif isinstance(rows[0], dict | list):
-        frame = pd.DataFrame(rows).rename(columns=_position)
+    elif isinstance(rows[0], dict):
+        frame = pd.DataFrame({_position(column): [row[column] for row in rows] for column in rows[0]})
+    elif isinstance(rows[0], list):
+        frame = pd.DataFrame(rows)
     else:
         frame = pd.DataFrame({name: rows})
     return frame.set_axis(like.index) if isinstance(like, pd.DataFrame) else frame
 
 
-def _position(name: int | str) -> int | str:
+def _position(name: str) -> int | str:
     """An array's columns come back under the numbers that pandas would give them."""
-    return int(name) if isinstance(name, str) and name.isdecimal() and str(int(name)) == name else name
+    return int(name) if name.isdecimal() and str(int(name)) == name else name
 
 
 def _named(table: Any) -> "DataFrame | None":

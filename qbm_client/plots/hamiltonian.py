@@ -1,4 +1,4 @@
-"""A Hamiltonian's largest terms."""
+"""A Hamiltonian's largest terms, and how a classifier's features move them."""
 
 import heapq
 from collections.abc import Iterator
@@ -18,19 +18,34 @@ MOST_TERMS = 16
 def panels(result: "Result") -> Iterator[Panel]:
     if result.job.type in ("train", "gibbs"):
         yield partial(_terms, result)
+    if (features := result.document.get("feature_coefficients")) and result.hamiltonian:
+        yield partial(_features, features)
 
 
 def _terms(result: "Result", axes: Axes) -> None:
     units, terms = result.sparse_hamiltonian()
     names = [literal(name, 16) for name in result.unit_names_of(units)]
-    largest = heapq.nlargest(MOST_TERMS, terms, key=lambda term: abs(term.coefficient))
-    labels = [
-        f"{', '.join(names[unit] for unit in term.units[:4])}  {term.letters or 'I'}" for term in largest
+    bars = [
+        (f"{', '.join(names[unit] for unit in term.units[:4])}  {term.letters or 'I'}", term.coefficient)
+        for term in terms
     ]
-    values = [term.coefficient for term in largest]
+    _largest(bars, "Hamiltonian", axes)
+
+
+def _features(features: dict[str, dict[str, float]], axes: Axes) -> None:
+    bars = [
+        (f"{literal(name, 24)}  {label}", value)
+        for name, terms in features.items()
+        for label, value in terms.items()
+    ]
+    _largest(bars, "Features", axes)
+
+
+def _largest(bars: list[tuple[str, float]], title: str, axes: Axes) -> None:
+    labels, values = zip(*heapq.nlargest(MOST_TERMS, bars, key=lambda bar: abs(bar[1])), strict=True)
     axes.barh(range(len(values)), values, color=[BLUE if value < 0 else ORANGE for value in values])
     axes.set_yticks(range(len(values)), labels, fontsize=8)
     axes.axvline(0, color="black", linewidth=0.8)
     axes.invert_yaxis()
-    part = f", {MOST_TERMS} of {len(terms):,} terms" if len(terms) > MOST_TERMS else ""
-    axes.set(title=f"Hamiltonian{part}", xlabel="coefficient")
+    part = f", {MOST_TERMS} of {len(bars):,} terms" if len(bars) > MOST_TERMS else ""
+    axes.set(title=title + part, xlabel="coefficient")

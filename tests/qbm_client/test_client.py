@@ -1,3 +1,4 @@
+import hashlib
 import subprocess
 import sys
 
@@ -50,7 +51,7 @@ def test_a_frame_comes_back_in_its_own_words(client):
     assert result.terms().set_index("letters").loc["ZZ", "units"] == ("pet", "barks")
 
     model = client.models.get(result.model_id)
-    samples = model.sample(200, given={"pet": "cat"}, seed=1)
+    samples = model.sample(200, given=PETS.loc[0, ["pet"]], seed=1)
     assert (list(samples), set(samples.pet), samples.barks.mode()[0]) == (["pet", "barks"], {"cat"}, "no")
     gaps = pd.DataFrame({"barks": [None, None, "no"], "pet": ["dog", None, None]}, index=[7, 8, 9])
     assert result.predict(gaps).to_dict("index") == {
@@ -60,6 +61,28 @@ def test_a_frame_comes_back_in_its_own_words(client):
     }
     assert result.score(PETS)["test_log_likelihood"] == pytest.approx(result.metrics["log_likelihood"])
     assert len(list(client.datasets.list(mine=True))) == 1
+    assert dict(result) == result.document
+
+
+def test_a_script_that_is_run_again_finds_its_table_and_its_job(client):
+    first, again = (client.train(PETS, idempotency_key="pets", max_seconds=30, **QUICK).job for _ in range(2))
+    assert (again.id, again.limits["max_seconds"]) == (first.id, 30)
+    others = (
+        client.upload(PETS[1:], reuse=True),
+        client.upload(PETS, "named", reuse=True),
+        client.upload(PETS),
+    )
+    assert len({first.spec["dataset"]["id"], *(other.id for other in others)}) == 4
+
+
+def test_a_digest_that_the_service_knows_for_another_request_does_not_block_an_upload(client, monkeypatch):
+    monkeypatch.setattr(hashlib, "file_digest", lambda *_: hashlib.sha256())
+    assert [client.upload(PETS[:rows], reuse=True).rows for rows in (8, 9)] == [8, 9]
+
+
+def test_a_column_is_never_left_out_in_silence(client):
+    with pytest.warns(UserWarning, match="'serial' is left out: it looks like ids"):
+        client.train(PETS.assign(serial=[f"no. {row}" for row in PETS.index]), **QUICK)
 
 
 def test_arrays_train_and_classify(client):
@@ -69,8 +92,10 @@ def test_arrays_train_and_classify(client):
 
     features = np.linspace(-1, 1, 20)[:, None] * [1, 0.5]
     labels = np.where(features[:, 0] > 0, "high", "low")
-    result = client.train(features, labels, test_dataset=(features[::3], labels[::3]), **QUICK)
+    held = features[::3], pd.Series(labels[::3], name="named otherwise")
+    result = client.train(features, labels, test_dataset=held, **QUICK)
     assert result.metrics["test_accuracy"] == pytest.approx(1)
+    assert result.score(*held)["test_accuracy"] == pytest.approx(1)
     assert result.predict(features).tolist() == labels.tolist()
     assert result.predict_proba(features).idxmax(axis=1).tolist() == labels.tolist()
 
@@ -81,6 +106,7 @@ def test_arrays_train_and_classify(client):
         pd.DataFrame([[0, 1], [1, 1], [0, 1]]),
         pd.DataFrame({"a": ["a", "b", "a"], "b": ["b", "a", "a"]}),
         pd.DataFrame({"größe, cm": ["#1", None, "Total"], "n": pd.array([1, None, 2], "Int64")}),
+        pd.DataFrame({"region": ["NA", "EU", None]}),
         pd.DataFrame({"code": [10, 11, 10]}),
         pd.DataFrame({"truth": [True, None, False], "large": [256, 0, 1], "signed": [-1, 1, 1]}),
         pd.DataFrame(np.eye(3, 784)).add_prefix("pixel number "),
@@ -89,6 +115,7 @@ def test_arrays_train_and_classify(client):
         "numbered",
         "like its header",
         "like a comment, a blank and totals",
+        "like a gap",
         "like bit strings",
         "types",
         "wide",
@@ -142,6 +169,8 @@ def test_a_refusal_is_raised_with_the_services_words(client):
     with pytest.raises(ApiError, match="This would fit") as refusal:
         client.train({"type": "ghz", "units": 14})
     assert client.estimate(refusal.value.suggestion)["qubits"] >= 14
+    with pytest.raises(TypeError, match="as a dict"):
+        client.run("spec.json")
     with pytest.raises(ApiError) as refusal:
         client.jobs.get("../users/me")
     assert refusal.value.status == 404
@@ -164,7 +193,7 @@ def test_a_job_is_cancelled_resumed_and_deleted(client):
 
 
 def test_a_sweep_is_a_frame_and_lists_page_by_themselves(client, monkeypatch):
-    sweep = client.sweep(BELL, {"objective.l2": np.array([1e-4, 1])}, seeds=range(3)).wait()
+    sweep = client.sweep(BELL, {"objective.l2": np.array([1e-4, 1])}, seeds=iter(range(3))).wait()
     table = sweep.table()
     assert table[["objective.l2", "succeeded", "best"]].to_numpy().tolist() == [
         [1e-4, 3, True],

@@ -45,6 +45,12 @@ def test_a_model_is_drawn_against_its_data_and_names_stay_text(client, panels):
     assert sum(heights(samples.patches)) == 30
 
 
+def test_a_boltzmann_classifier_is_drawn_with_what_its_features_do(client, panels):
+    result = client.train(BLOBS, [0] * 20 + [1] * 20, model="ising", preparation="exact")
+    learned = [terms["Z"] for terms in result["feature_coefficients"].values()]
+    assert sorted(bar.get_width() for bar in panels(result)["Features"].patches) == sorted(learned)
+
+
 def test_images_gibbs_states_and_sweeps_are_drawn(client, panels):
     stripes = {"type": "bars_and_stripes", "rows": 2, "columns": 3}
     mosaic = panels(client.train(stripes, model="ising", preparation="exact", seed=1))["Samples"]

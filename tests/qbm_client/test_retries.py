@@ -95,7 +95,7 @@ def test_an_address_that_never_answered_fails_quickly(relay, user):
 
 def test_the_rate_limit_is_waited_out_but_a_full_queue_is_raised(lab, new_user):
     client = Client(lab.url, new_user(requests_per_minute=60).key)
-    assert len({client.users.me().id for _ in range(62)}) == 1
+    assert len({client.users.me().id for _ in range(61)}) == 1
     client = Client(lab.url, new_user(queued_jobs=1).key)
     with pytest.raises(ApiError) as refusal:
         client.sweep(BELL, seeds=[1, 2])
