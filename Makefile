@@ -5,6 +5,8 @@ VENV ?= .venv
 PORT ?= 8000
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# pip compiles the libraries, but not a project that it installs in place.
+COMPILE = $(BIN)/python -m compileall -q app qbm_client qbm_engine worker
 
 .PHONY: run test lint reference constraints
 
@@ -36,8 +38,10 @@ $(BIN)/python:
 $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into $(VENV). This takes a minute, once."
 	@$(INSTALL) --editable .
+	@$(COMPILE)
 	@touch $@
 
 $(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[test]'
+	$(COMPILE)
 	@touch $@ $(VENV)/.run

@@ -1,1 +1,1 @@
-"""The `qbm` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+"""The `qbm` command. What is slow to load, such as the specs, the store and the engine, is imported late."""

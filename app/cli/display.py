@@ -3,6 +3,7 @@
 import csv
 import sys
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import orjson
 
@@ -24,7 +25,8 @@ def print_json(document: object) -> None:
 def print_csv(header: Sequence[object], rows: Iterable[Iterable[object]]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(cell, header))
-    writer.writerows(map(cell, row) for row in rows)
+    written = lru_cache(typed=True, maxsize=4096)(cell)  # a million samples hold a handful of values
+    writer.writerows(map(written, row) for row in rows)
 
 
 def print_table(header: Sequence[str] | None, rows: Iterable[Iterable[object]], cut: bool = False) -> None:

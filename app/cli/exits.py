@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Callable
 
+from qbm_client import ApiError, JobFailed, QbmError, Unreachable
+
 FAILED = 1
 """The job failed or was cancelled, or the command could not do its work."""
 REFUSED = 2
@@ -26,15 +28,17 @@ def explained(command: Callable[[], object]) -> None:
 
 
 def _as_stop(error: Exception) -> Stop | None:
-    from qbm_client import ApiError, NotConfigured, QbmError
-
     match error:
         case Stop():
             return error
-        case ApiError(status=400 | 401 | 403 | 404 | 409 | 413 | 415 | 422) | NotConfigured():
+        case ApiError(status=status) if status < 500 and status != 429:
             return Stop(str(error), REFUSED)
-        case QbmError() | OSError():
+        case ApiError() | JobFailed() | Unreachable():
             return Stop(str(error))
+        case QbmError():
+            return Stop(str(error), REFUSED)
+        case OSError():
+            return Stop(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     return _from_the_server_side(error)
 
 

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from qbm_client import Client, QbmError
+
 COMPLETIONS = 50
 
 
@@ -19,8 +21,6 @@ class Kind(StrEnum):
 
 
 def _complete_id(incomplete: str) -> list[tuple[str, str]]:
-    from qbm_client import Client, QbmError
-
     kind = next((kind for kind in Kind if kind[0] == incomplete[:1]), Kind.JOBS)
     try:
         newest = list(getattr(Client(patience=0), kind).list(limit=COMPLETIONS))

@@ -11,6 +11,7 @@ from app.cli.display import print_json
 from app.cli.exits import REFUSED, Stop
 from app.cli.options import Kind
 from qbm_client import Client, Dataset, Job, JobFailed, Model, Result, Sweep
+from qbm_client.datasets import ID
 from qbm_client.records import Owned
 
 Thing = TypeVar("Thing", bound=Owned)
@@ -60,11 +61,13 @@ def find_learned(id: str) -> Model | Result:
     return found.best() if isinstance(found, Job) else found
 
 
-def uploaded(path: Path) -> str | None:
-    """The id of a file once it is uploaded, if there is such a file."""
-    if not os.path.isfile(path):  # noqa: PTH113 - `Path.is_file` raises for an id too long to be a name
-        return None
-    dataset = client().upload(path)
+def uploaded(path: Path) -> str:
+    """The id of a file once it is uploaded. What is an id already stays one."""
+    if ID.fullmatch(path.name):
+        return path.name
+    if not os.path.isfile(path):  # noqa: PTH113 - `Path.is_file` raises for a name that is too long
+        raise Stop(f"There is no file {path}.", REFUSED)
+    dataset = client().upload(path, reuse=True)
     views.announce_upload(dataset)
     return dataset.id
 

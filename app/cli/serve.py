@@ -1,21 +1,14 @@
 """`qbm serve`: the API in this process, and a worker that it keeps running."""
 
-import gc
-import signal
 import socket
 import subprocess
-import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 
-import uvicorn
-
-from app.api.application import create_app
-from app.api.service import Service
 from app.child import python
-from app.cli import specs
-from app.cli.demo import demonstrate, sign_in_link
+from app.cli import welcome
 from app.cli.exits import Stop
 from app.logs import configure_logs, logger
 from app.settings import Settings
@@ -26,31 +19,6 @@ from app.store.schema import migrate
 RESTART_SECONDS = 1
 
 log = logger("serve")
-
-
-class Server(uvicorn.Server):
-    def __init__(self, service: Service, on_start: Callable[[], None]) -> None:
-        config = uvicorn.Config(
-            create_app(service),
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            ws="none",
-            timeout_keep_alive=75,  # longer than clients and proxies keep theirs, so that they close first
-            timeout_graceful_shutdown=5,
-        )
-        super().__init__(config)
-        self._service = service
-        self._on_start = on_start
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        gc.freeze()  # what was imported never dies, and need not be scanned during requests
-        self._on_start()
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._service.feed.close()
-        await super().shutdown(sockets)
 
 
 class AttachedWorker(threading.Thread):
@@ -69,43 +37,42 @@ class AttachedWorker(threading.Thread):
             if not self._stopping.wait(RESTART_SECONDS):
                 log.warning("the worker exited, and is started again", status=process.returncode)
 
-    def stop(self) -> None:
+    def __enter__(self) -> None:
+        self.start()
+
+    def __exit__(self, *_: object) -> None:
         self._stopping.set()
         self.join()
 
 
 def serve(host: str, port: int, slots: int | None, example: str | None) -> None:
     settings = Settings()
-    spec = specs.example(example) if example else None
+    spec = welcome.example(example) if example else None
     listener, url = _listen(host, port)
     configure_logs()
     database = Database.of(settings)
     migrate(database)
     with database.write() as connection:
         keys.configure_admin(connection, settings.resolve_admin_key())
-    settings.in_home(settings.url_file.name).write_text(url + "\n")
-    service = Service(settings, database)
+    with AttachedWorker(slots) if slots != 0 else nullcontext(), _announced(settings, url):
+        from app.api.service import Service  # the API loads while the worker starts
+        from app.cli.server import Server
 
-    def announce() -> None:
-        service.start_chores()
-        key = "QBM_ADMIN_KEY" if settings.admin_key else settings.admin_key_file
-        print(f"Serving on {url}. The admin's key is in {key}.", flush=True)
-        if example and spec:
-            threading.Thread(target=partial(demonstrate, settings, url, example, spec), daemon=True).start()
-        elif sys.stdout.isatty():  # anywhere else, the output is a log
-            print(f"Dashboard: {sign_in_link(settings, url, 'jobs')}", flush=True)
+        greet = partial(welcome.greet, settings, url, example, spec)
+        Server(Service(settings, database), greet).run([listener])
 
-    server = Server(service, announce)
-    for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises the signal again once it has stopped
-        signal.signal(number, server.handle_exit)
-    worker = AttachedWorker(slots) if slots != 0 else None
-    if worker:
-        worker.start()
+
+@contextmanager
+def _announced(settings: Settings, url: str) -> Iterator[None]:
+    """Clients send the admin's key to this address, so it is withdrawn before another program can have it."""
+    file = settings.in_home(settings.url_file.name)
+    file.write_text(url + "\n")
     try:
-        server.run([listener])
+        yield
     finally:
-        if worker:
-            worker.stop()
+        with suppress(FileNotFoundError):
+            if file.read_text().strip() == url:  # and not that of a server that started later
+                file.unlink()
 
 
 def _listen(host: str, port: int) -> tuple[socket.socket, str]:

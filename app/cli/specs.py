@@ -1,6 +1,10 @@
-"""Specs as people keep them: JSON or YAML files, which may name local files in place of stored things."""
+"""Specs as people keep them: JSON or YAML files, which may name local files in place of stored things.
+
+The service's readers load all the specs' classes, so they are imported only by what has text to read.
+"""
 
 import json
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,11 +14,7 @@ from typing import Any
 import orjson
 
 from app.cli.exits import REFUSED, Stop
-from app.encoding import decode
-from app.shipped import examples
-from app.sweeps.grid import changed
-from qbm_engine.exchange import Json
-from qbm_engine.specs.errors import SpecError, nearest, shown
+from qbm_client.connection import Json
 
 
 @dataclass(frozen=True)
@@ -26,48 +26,56 @@ class SpecFile:
 
     @classmethod
     def read(cls, name: str) -> "SpecFile":
+        from app.encoding import decode
+        from qbm_engine.specs.errors import shown
+
         path = Path(name)
-        if name != "-" and not path.exists():
+        if name != "-" and (path.is_dir() or not path.exists()):
             raise Stop(f"There is no file {name}.", REFUSED)
         raw = sys.stdin.buffer.read() if name == "-" else path.read_bytes()
         is_json = path.suffix.lower() == ".json" or (name == "-" and raw.lstrip().startswith(b'{"'))
-        if not isinstance(document := decode(raw) if is_json else _from_yaml(raw), dict):
+        if not isinstance(document := decode(raw if is_json else _yaml_as_json(raw)), dict):
             raise Stop(f"Expected a spec with a type and its fields, got {shown(document)}.", REFUSED)
         return cls(document, path.parent)
 
     def changed(self, assignments: list[str] | None) -> "SpecFile":
-        point = {path: value(text) for path, text in map(assignment, assignments or ())}
+        if not assignments:
+            return self
+        from app.sweeps.grid import changed
+
+        point = {path: value(text) for path, text in map(assignment, assignments)}
         return SpecFile(changed(self.document, point), self.folder)
 
-    def resolved(
-        self, dataset: Callable[[Path], str | None], model: Callable[[Path], str | None] = lambda _: None
-    ) -> Json:
-        """The spec with each id, read as a path, exchanged for the id that a function gives, if any."""
+    def resolved(self, dataset: Callable[[Path], str], model: Callable[[Path], str] | None = None) -> Json:
+        """The spec with each id, read as a path, exchanged for the one that a function gives."""
 
-        def visit(node: Any) -> Any:
-            if not isinstance(node, dict):
-                return node
-            node = {key: visit(value) for key, value in node.items()}
-            for key, given in node.items():
-                is_dataset = key == "id" and node.get("type", "stored") == "stored"
-                if isinstance(given, str) and (is_dataset or str(key).endswith("model_id")):
-                    node[key] = (dataset if is_dataset else model)(
-                        self.folder / Path(given).expanduser()
-                    ) or given
-            return node
+        def exchange(name: str, given: Any) -> Any:
+            match given:
+                case {"id": str(path)} if name.endswith("dataset"):
+                    return given | {"id": dataset(self.folder / Path(path).expanduser())}
+                case str(path) if model and name.endswith("model_id"):
+                    return model(self.folder / Path(path).expanduser())
+                case dict() if name == "model":
+                    return {field: exchange(field, inner) for field, inner in given.items()}
+            return given
 
-        return dict(visit(self.document))
+        return {name: exchange(name, given) for name, given in self.document.items()}
 
 
 def assignment(text: str) -> tuple[str, str]:
     name, sign, given = text.partition("=")
     if not (name and sign):
-        raise Stop(f"Expected NAME=VALUE, got {shown(text)}.", REFUSED)
+        raise Stop(f"Expected NAME=VALUE, got {text!r}.", REFUSED)
     return name, given
 
 
 def value(text: str) -> Any:
-    """JSON, or else a bare word."""
+    """JSON, a number such as .5, or else a bare word."""
+    from app.encoding import decode
+    from qbm_engine.specs.errors import SpecError
+
+    if re.fullmatch(r"-?\.\d+", text):
+        return float(text)
     try:
         return decode(text.encode(errors="surrogateescape"))
     except SpecError:
@@ -76,12 +84,14 @@ def value(text: str) -> Any:
 
 def values(text: str) -> list[Any]:
     """Values parted by commas."""
+    from app.encoding import decode
+
     if text.lstrip().startswith(("{", "[", '"')):
         return list(decode(f"[{text}]".encode(errors="surrogateescape")))
     return [value(part.strip()) for part in text.split(",")]
 
 
-def _from_yaml(raw: bytes) -> Any:
+def _yaml_as_json(raw: bytes) -> bytes:
     from ruamel.yaml import YAML  # YAML 1.2, in which 1e-4 is a number
     from ruamel.yaml.error import YAMLError
 
@@ -94,12 +104,4 @@ def _from_yaml(raw: bytes) -> Any:
         raise Stop(
             f"The spec holds what JSON cannot ({error}). Put bit strings in quotes.", REFUSED
         ) from None
-    return decode(json.dumps(document, default=str).encode())  # a date becomes text
-
-
-def example(name: str) -> Any:
-    """One of the specs that ship with the program."""
-    specs = examples()
-    if name not in specs:
-        raise Stop(f"Unknown example {shown(name)}. {nearest(name, sorted(specs))}", REFUSED)
-    return specs[name]
+    return json.dumps(document, default=str).encode()  # a date becomes text

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from app.cli.display import print_table, text
@@ -12,6 +12,7 @@ from qbm_client.records import Owned
 from qbm_client.results import HEADLINES
 
 ROWS = 8
+LONG_SECONDS = 10
 UNITS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 
 
@@ -23,9 +24,12 @@ def _age(stamp: str) -> str:
     """Short on a terminal, and exact for a script."""
     if not sys.stdout.isatty():
         return stamp
-    seconds = max(0.0, time.time() - datetime.fromisoformat(stamp).timestamp())
+    return _span(max(0.0, time.time() - datetime.fromisoformat(stamp).timestamp())) + " ago"
+
+
+def _span(seconds: float) -> str:
     unit = next((unit for unit, length in UNITS.items() if seconds >= length), "s")
-    return f"{seconds // UNITS[unit]:.0f}{unit} ago"
+    return f"{seconds // UNITS[unit]:.0f}{unit}"
 
 
 def show_list(things: Iterable[Owned]) -> None:
@@ -56,14 +60,15 @@ def _outcome(job: Job) -> str:
     if not job.ended:
         return job.state()[0]
     figures = {path.partition(".")[2]: value for path, value in (job.summary or {}).items()}
-    return next(
-        (
-            f"{name.replace('kl_divergence', 'KL')} {figures[name]:.4g}"
-            for name in HEADLINES
-            if name in figures
-        ),
-        "",
-    )
+    name = next((name for name in HEADLINES if figures.get(name) is not None), None)
+    return f"{name.replace('kl_divergence', 'KL')} {figures[name]:.4g}" if name else ""
+
+
+def announce_job(job: Job) -> None:
+    """On stderr, before a wait, with how long that will be if it is long."""
+    seconds = job.estimate["seconds"]
+    length = f". It should take about {_span(seconds)}." if seconds >= LONG_SECONDS else ""
+    print(f"Queued {job.id}{length}", file=sys.stderr)
 
 
 def show_job(job: Job, result: Result | None) -> None:
@@ -102,7 +107,7 @@ def announce_upload(dataset: Dataset) -> None:
     """On stderr, with the columns that will be left out: nobody has seen how the file was read."""
     size = f"{dataset.rows:,} rows, {len(dataset.columns):,} columns"
     print(f"Uploaded {text(dataset.name)} as {dataset.id}: {size}.", file=sys.stderr)
-    if ignored := [column["name"] for column in dataset.columns if column["encoding"]["type"] == "ignored"]:
+    if ignored := list(dataset.ignored):
         print(f"Ignored by default: {_some(ignored)}. `qbm show {dataset.id}` says why.", file=sys.stderr)
 
 
@@ -137,7 +142,7 @@ def _values(column: Json) -> str:
     return str(encoding.get("reason") or _some(encoding.get("values") or []))
 
 
-def _some(values: list[object]) -> str:
+def _some(values: Sequence[object]) -> str:
     return ", ".join(map(text, values[:ROWS])) + ", …" * (len(values) > ROWS)
 
 

@@ -8,6 +8,8 @@ import httpx
 import psutil
 import pytest
 
+from app.cli.welcome import greet
+from app.settings import Settings
 from tests.support.client import ENDLESS, GIBBS, TABLE, refused
 from tests.support.lab import COMPILE_SECONDS
 from tests.support.servers import until
@@ -27,10 +29,16 @@ def write_local_spec(folder):
     return "specs/spec.yaml"
 
 
-def test_help_loads_nothing_heavy():
+def test_commands_that_read_no_spec_load_nothing_heavy():
     script = "import sys, app.cli.main; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert not {"celery", "fastapi", "numpy", "pydantic", "sqlalchemy"} & set(loaded.split())
+    assert not {"celery", "fastapi", "httpx", "numpy", "pydantic", "sqlalchemy"} & set(loaded.split())
+
+
+def test_a_terminal_is_shown_the_link_that_signs_in(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    greet(Settings(home=tmp_path, admin_key="a&b"), "http://127.0.0.1:8000", None, None)
+    assert "http://127.0.0.1:8000/#/jobs?key=a%26b\n" in capsys.readouterr().out
 
 
 def test_run_needs_no_service_and_reads_files_beside_the_spec(new_lab):
@@ -68,8 +76,8 @@ def test_a_first_start_makes_a_key_trains_the_example_and_serves_until_it_is_sto
     output = until(lambda: "Still serving" in (text := api.log.read_text()) and text, COMPILE_SECONDS)
     key_file = lab.settings["home"] / "admin.key"
     assert stat.S_IMODE(key_file.stat().st_mode) == 0o600
-    [link] = [line.strip() for line in output.splitlines() if key_file.read_text().strip() in line]
-    assert link.startswith(f"{lab.url}/#/jobs/job_")
+    assert key_file.read_text().strip() not in output
+    assert f"the key in {key_file}:\n  {lab.url}/#/jobs/job_" in output
     printed = [line for line in output.splitlines() if line.lstrip().startswith("curl")]
     result, job = (
         json.loads(subprocess.run(line, shell=True, capture_output=True).stdout) for line in printed
@@ -87,6 +95,7 @@ def test_a_first_start_makes_a_key_trains_the_example_and_serves_until_it_is_sto
     admin.past(job_id)
     children = psutil.Process(api.pid).children(recursive=True)
     assert api.stop(signal.SIGINT) == 0
+    assert not (lab.settings["home"] / "url").exists()
     until(lambda: all(not child.is_running() or child.status() == "zombie" for child in children))
 
     key_file.unlink()

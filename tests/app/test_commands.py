@@ -4,15 +4,19 @@ import csv
 import json
 import os
 import pty
+import shlex
 import subprocess
 import sys
+from importlib.metadata import version
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from app.cli import remote
-from app.cli.main import main
+from app.cli.exits import explained
+from app.cli.main import cli
+from qbm_client.connection import Connection
 from tests.support.client import BELL, ENDLESS, GIBBS, TABLE
 from tests.support.lab import QBM
 from tests.support.marks import ON_SQLITE
@@ -35,7 +39,7 @@ def qbm(lab, user, tmp_path, monkeypatch, capfd):
         monkeypatch.setattr(sys, "argv", ["qbm", *map(str, arguments)])
         remote.client.cache_clear()
         with pytest.raises(SystemExit) as ending:
-            main()
+            explained(cli)
         out, err = capfd.readouterr()
         assert ending.value.code == status, err
         return SimpleNamespace(out=out, err=err, json=lambda: json.loads(out))
@@ -59,9 +63,26 @@ def test_a_table_becomes_a_plot_samples_and_files(qbm, tmp_path):
     qbm("download", "--output", "out")
     assert np.load("out/probabilities.npy").tolist() == list(job["result"]["probabilities"].values())
     assert json.loads((tmp_path / "out/result.json").read_text()) == job["result"]
+    qbm("download", "last", "absent.npy", "--output", "nowhere", status=2)
+    assert not (tmp_path / "nowhere").exists()
     assert qbm("download", job["model_id"], "hamiltonian.npz").out == f"{job['model_id']}/hamiltonian.npz\n"
     assert "Largest terms" in qbm("show", job["model_id"]).out
     assert job["model_id"] in qbm("list", "models", "--mine").out
+
+
+def test_columns_add_up_and_may_have_any_name_and_a_file_is_stored_once(qbm, tmp_path):
+    (tmp_path / "odd.csv").write_text('id,"b, kg",c,d\n' + "x,0,1,0\ny,1,0,1\n" * 5)
+    options = "-c", 'id, "b, kg"', "-c", "c", "--set", "dataset.encodings.id=category", *QUICK, "--json"
+    for _ in range(2):
+        assert qbm("train", "odd.csv", *options).json()["unit_names"][1:] == ["b, kg", "c"]
+    assert len(qbm("list", "datasets", "--mine", "--json").json()) == 1
+
+
+def test_a_table_that_is_too_wide_is_refused_with_the_options_that_fit(qbm, tmp_path):
+    np.savetxt("wide.csv", np.eye(14), "%d", ",")
+    options = shlex.split(qbm("train", "wide.csv", status=2).err.partition("or add: ")[2])
+    result = qbm("train", "wide.csv", *options, "--set", "optimizer.max_iterations=1", "--json").json()
+    assert {len(label) for label in result["hamiltonian"]} == {14}
 
 
 def test_the_exit_status_follows_the_job(qbm, user):
@@ -88,6 +109,9 @@ def test_what_must_be_corrected_is_refused_before_any_job(qbm, tmp_path):
         ("Expected a spec", "submit", "list.yaml"),
         ("bit strings in quotes", "submit", "bits.yaml"),
         ("no file absent.json", "submit", "absent.json"),
+        ("no file .", "submit", "."),
+        ("no file lost.csv", "submit", "bell.json", "--set", 'dataset={"id": "lost.csv"}'),
+        ("/max_qpu_seconds", "sweep", "bell.json", "--max-qpu-seconds", 0),
         ("no file absent.csv", "train", "absent.csv"),
         (".png", "train", "table.csv", "--plot", "model.docx"),
         ("Unknown column 'z'", "train", "table.csv", "--columns", "a,z"),
@@ -99,9 +123,10 @@ def test_what_must_be_corrected_is_refused_before_any_job(qbm, tmp_path):
 
 
 def test_a_sweep_takes_its_grid_from_a_file_and_from_options(qbm, tmp_path):
-    job = {"type": "train", "dataset": {"id": "table.csv"}, "preparation": "exact"}
+    job = {"type": "train", "dataset": {"id": "table.csv"}}
     (tmp_path / "sweep.json").write_text(json.dumps({"job": job, "grid": {"model": ["ising"]}}))
-    written = qbm("sweep", "sweep.json", "--grid", "objective.l2=1e-4,1", "--seeds", "1,2", "--csv").out
+    grid = "--grid", "objective.l2=.0001", "--grid", "objective.l2=1", "--seeds", "1,2"
+    written = qbm("sweep", "sweep.json", *grid, "--set", "preparation=exact", "--csv").out
     rows = [
         (row["objective.l2"], row["succeeded"], row["best"]) for row in csv.DictReader(written.splitlines())
     ]
@@ -111,6 +136,20 @@ def test_a_sweep_takes_its_grid_from_a_file_and_from_options(qbm, tmp_path):
     assert len(qbm("list", "--sweep", sweep["id"], "--limit", 0).out.splitlines()) == 5
 
 
+def test_caps_on_hardware_reach_the_service(qbm, tmp_path, monkeypatch):
+    (tmp_path / "capped.json").write_text(json.dumps({"job": BELL, "max_qpu_seconds": 7}))
+    bodies, call = [], Connection.call
+
+    def spy(self, method, path, body=None, **options):
+        bodies.append(body)
+        return call(self, method, path, body, **options)
+
+    monkeypatch.setattr(Connection, "call", spy)
+    qbm("sweep", "capped.json", "--wait")
+    assert bodies[0]["max_qpu_seconds"] == 7
+    assert "/max_qpu_seconds" in qbm("resume", "last", "--max-qpu-seconds", -1, status=2).err
+
+
 def test_an_upload_takes_options_and_can_be_shared(qbm):
     dataset = qbm("upload", "table.csv", "--no-header", "--skip-rows", 1, "--json").json()
     assert (dataset["rows"], dataset["header"]) == (20, False)
@@ -118,6 +157,7 @@ def test_an_upload_takes_options_and_can_be_shared(qbm):
     assert qbm("share", dataset["id"], "--json").json()["shared"]
     assert not qbm("share", dataset["id"], "--private", "--json").json()["shared"]
     assert qbm("estimate", "gibbs.json", "--json").json()["qubits"] == 4
+    assert qbm("--version").out == f"qbm {version('qbm-service')}\n"
 
 
 def test_an_admin_adds_limits_and_disables_a_user(qbm, lab):

@@ -1,1 +1,1 @@
-"""The commands that talk to a service. Each imports the client when it runs."""
+"""The commands, by what they are for."""

@@ -5,8 +5,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer, confirm
 
+from app.cli import remote, views
+from app.cli.display import print_json, text
 from app.cli.exits import REFUSED, Stop
 from app.cli.options import AsCsv, AsJson, Id, Ids, Kind, LatestId, MaxSeconds, PlotFile, Wait
+from qbm_client import Dataset, Job, Sweep
 
 commands = Typer()
 
@@ -24,9 +27,6 @@ def list_things(
     as_json: AsJson = False,
 ) -> None:
     """List jobs, sweeps, datasets or models, newest first."""
-    from app.cli import remote, views
-    from app.cli.display import print_json
-
     given: dict[str, Any] = {"status": status, "tag": tag, "type": type, "name": name, "sweep_id": sweep}
     if (filters := {name: value for name, value in given.items() if value}) and kind != Kind.JOBS:
         raise Stop(f"Only jobs are filtered, not {kind}.", REFUSED)
@@ -46,10 +46,6 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a job with its result, a sweep, a dataset or a model."""
-    from app.cli import remote, views
-    from app.cli.display import print_json
-    from qbm_client import Dataset, Job, Sweep
-
     thing = remote.find(id, Job) if spec else remote.find(id, Sweep) if as_csv or by else remote.find_any(id)
     if isinstance(thing, Sweep):
         remote.report_sweep(thing, as_json, as_csv, by=by)
@@ -77,9 +73,6 @@ def watch(
 
     The exit status is 0 only if it succeeds. Ctrl-C leaves it running.
     """
-    from app.cli import remote
-    from qbm_client import Sweep
-
     remote.check_plot_file(plot)
     remote.follow(remote.find(id, Sweep) if as_csv else remote.find_work(id), as_json, as_csv, plot)
 
@@ -87,8 +80,6 @@ def watch(
 @commands.command()
 def cancel(id: Id, as_json: AsJson = False) -> None:
     """Stop a job or a sweep, keeping its best result."""
-    from app.cli import remote
-
     work = remote.find_work(id).cancel().wait(progress=False)
     _acknowledge(work.document, work.status, as_json)
 
@@ -99,15 +90,15 @@ def resume(
     iterations: Annotated[int | None, Option(min=1, help="Allow a job so many more.")] = None,
     wait: Wait = False,
     max_seconds: MaxSeconds = None,
+    max_qpu_seconds: Annotated[float | None, Option(metavar="S", help="A job's new cap on hardware.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Continue a job or a sweep from its checkpoint."""
-    from app.cli import remote
-    from qbm_client import Job, Sweep
-
     work: Job | Sweep
-    if iterations or max_seconds:
-        work = remote.find(id, Job).resume(iterations, max_seconds=max_seconds)
+    if (iterations, max_seconds, max_qpu_seconds) != (None, None, None):
+        work = remote.find(id, Job).resume(
+            iterations, max_seconds=max_seconds, max_qpu_seconds=max_qpu_seconds
+        )
     else:
         work = remote.find_work(id).resume()
     if wait:
@@ -123,17 +114,12 @@ def share(
     as_json: AsJson = False,
 ) -> None:
     """Let the whole lab read and use something of yours."""
-    from app.cli import remote
-
     _acknowledge(remote.find_any(id).share(not private).document, "private" if private else "shared", as_json)
 
 
 @commands.command()
 def delete(ids: Ids, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False) -> None:
     """Delete jobs, sweeps, datasets or models for good."""
-    from app.cli import remote
-    from app.cli.display import text
-
     things = {thing.id: thing for thing in map(remote.find_any, ids)}
     if not yes:
         if not sys.stdin.isatty():
@@ -147,8 +133,6 @@ def delete(ids: Ids, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask
 
 
 def _acknowledge(document: dict[str, Any], state: str, as_json: bool) -> None:
-    from app.cli.display import print_json
-
     if as_json:
         print_json(document)
     else:

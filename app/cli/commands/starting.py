@@ -1,13 +1,19 @@
 """Commands that send data and start work."""
 
+import csv
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from app.cli import remote, views
+from app.cli.display import print_json, print_table, text
 from app.cli.exits import REFUSED, Stop
 from app.cli.options import AsCsv, AsJson, Changes, MaxSeconds, PlotFile, SpecPath, Wait
+from app.cli.specs import SpecFile, assignment, values
+from qbm_client import ApiError
 
 commands = Typer()
 
@@ -15,7 +21,9 @@ commands = Typer()
 @commands.command()
 def train(
     table: Annotated[str, Argument(metavar="TABLE", help="A file, or the id of an uploaded one.")],
-    columns: Annotated[str | None, Option("--columns", "-c", metavar="A,B", help="Model only these.")] = None,
+    columns: Annotated[
+        list[str] | None, Option("--columns", "-c", metavar="A,B", help="Model only these.")
+    ] = None,
     target: Annotated[str | None, Option(metavar="COLUMN", help="Learn to predict this one.")] = None,
     changes: Changes = None,
     plot: PlotFile = None,
@@ -23,17 +31,22 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Learn a table, without writing a spec."""
-    from app.cli import remote
-    from app.cli.specs import SpecFile
-
-    if not (Path(table).expanduser().is_file() or table.startswith("dataset_")):
-        raise Stop(f"There is no file {table}.", REFUSED)
     remote.check_plot_file(plot)
-    names = columns and [name.strip() for name in columns.split(",")]
-    dataset = {"type": "stored", "id": table, "columns": names, "target": target}
-    spec = SpecFile({"type": "train", "name": Path(table).name[:200], "dataset": dataset}, Path())
-    job = remote.client().submit(spec.changed(changes).resolved(remote.uploaded), max_seconds=max_seconds)
-    print(f"Queued {job.id}", file=sys.stderr)
+    names = columns and [name.strip() for row in csv.reader(columns, skipinitialspace=True) for name in row]
+    dataset = {"type": "stored", "id": table, "columns": names or None, "target": target}
+    written = SpecFile({"type": "train", "name": Path(table).name[:200], "dataset": dataset}, Path())
+    spec = written.changed(changes).resolved(remote.uploaded)
+    try:
+        job = remote.client().submit(spec, max_seconds=max_seconds)
+    except ApiError as error:
+        if not error.suggestion:
+            raise
+        fitting = (
+            f"{name}={text(value)}" for name, value in error.suggestion.items() if value != spec.get(name)
+        )
+        options = " ".join(f"--set {shlex.quote(change)}" for change in fitting)
+        raise Stop(f"{error.detail}\nChoose fewer with --columns, or add: {options}", REFUSED) from None
+    views.announce_job(job)
     remote.follow(job, as_json, plot=plot)
 
 
@@ -50,19 +63,33 @@ def submit(
 
     A stored dataset whose id is a file's path is uploaded first. Into a pipe, it prints JSON as `run` does.
     """
-    from app.cli import remote, views
-    from app.cli.display import print_json
-
     remote.check_plot_file(plot)
     job = remote.client().submit(_for_service(spec, changes), max_seconds=max_seconds)
     as_json = as_json or not sys.stdout.isatty()
     if wait or plot:
-        print(f"Queued {job.id}", file=sys.stderr)
+        views.announce_job(job)
         remote.follow(job, as_json, plot=plot)
     elif as_json:
         print_json(job.document)
     else:
         views.show_job(job, None)
+
+
+@commands.command()
+def run(
+    spec: SpecPath,
+    changes: Changes = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", file_okay=False, help="A folder for the files and the model.")
+    ] = None,
+) -> None:
+    """Run a spec in this process, and print its result.
+
+    A stored dataset's id is a file's path, and a model_id is a folder that --output made.
+    """
+    from app.cli.run import run
+
+    run(spec, changes, output)
 
 
 @commands.command()
@@ -77,31 +104,36 @@ def sweep(
     wait: Wait = False,
     plot: PlotFile = None,
     max_seconds: MaxSeconds = None,
+    max_qpu_seconds: Annotated[
+        float | None, Option(metavar="S", help="A cap on hardware for all its jobs together.")
+    ] = None,
     as_csv: AsCsv = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a job for each point of a grid.
 
-    The file holds a job's spec, or a whole sweep: `job`, `grid`, `seeds` and `name`.
+    The file holds a job's spec, or a whole sweep with `job` and `grid`. --set changes the job's spec.
     """
-    from app.cli import remote
-    from app.cli.display import print_json
-    from app.cli.specs import assignment, values
     from app.sweeps.grid import Sweep
     from qbm_engine.specs.parsing import adapter_for, parse
 
     remote.check_plot_file(plot)
-    document = _for_service(spec, changes)
-    written: Sweep = parse(adapter_for(Sweep), document if "job" in document else {"job": document})
-    axes = written.grid | {path: values(listed) for path, listed in map(assignment, grid or ())}
+    file = SpecFile.read(spec)
+    written: Sweep = parse(
+        adapter_for(Sweep), file.document if "job" in file.document else {"job": file.document}
+    )
+    axes: dict[str, list[Any]] = {}
+    for path, listed in map(assignment, grid or ()):
+        axes.setdefault(path, []).extend(values(listed))
     made = remote.client().sweep(
-        written.job,
-        axes,
+        SpecFile(written.job, file.folder).changed(changes).resolved(remote.uploaded),
+        written.grid | axes,
         seeds=values(seeds) if seeds else written.seeds,
         name=name or written.name,
         max_seconds=max_seconds,
+        max_qpu_seconds=written.max_qpu_seconds if max_qpu_seconds is None else max_qpu_seconds,
     )
-    print(f"Queued {len(made.jobs):,} jobs as {made.id}", file=sys.stderr)
+    print(f"Queued {made.id}, a sweep of {len(made.jobs):,}", file=sys.stderr)
     if wait or plot or as_csv:
         remote.follow(made, as_json, as_csv, plot)
     elif as_json:
@@ -113,9 +145,6 @@ def sweep(
 @commands.command()
 def estimate(spec: SpecPath, changes: Changes = None, as_json: AsJson = False) -> None:
     """Check a spec and say what it would cost."""
-    from app.cli import remote
-    from app.cli.display import print_json, print_table
-
     costs = remote.client().estimate(_for_service(spec, changes))
     if as_json:
         print_json(costs)
@@ -139,9 +168,6 @@ def upload(
     as_json: AsJson = False,
 ) -> None:
     """Store a table, and show how it was read."""
-    from app.cli import remote, views
-    from app.cli.display import print_json
-
     dataset = remote.client().upload(
         file,
         name,
@@ -160,7 +186,4 @@ def upload(
 
 
 def _for_service(path: str, changes: list[str] | None) -> dict[str, Any]:
-    from app.cli.remote import uploaded
-    from app.cli.specs import SpecFile
-
-    return SpecFile.read(path).changed(changes).resolved(uploaded)
+    return SpecFile.read(path).changed(changes).resolved(remote.uploaded)

@@ -1,15 +1,17 @@
 """`qbm users`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option, Typer
 
+from app.cli import remote
+from app.cli.display import print_json, print_table
 from app.cli.exits import REFUSED, Stop
 from app.cli.options import AsJson
-
-if TYPE_CHECKING:
-    from qbm_client import Key, User
+from app.cli.specs import assignment, value
+from app.cli.views import moment
+from qbm_client import Key, User
 
 commands = Typer(name="users", help="Manage users and their keys.")
 
@@ -29,9 +31,6 @@ def alone(context: Context, as_json: AsJson = False) -> None:
 @commands.command("list")
 def list_users(as_json: AsJson = False) -> None:
     """List everyone. For admins."""
-    from app.cli import remote
-    from app.cli.display import print_json, print_table
-
     users = list(remote.client().users.list())
     if as_json:
         print_json([user.document for user in users])
@@ -55,8 +54,6 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a user, and print their key this once. For admins."""
-    from app.cli import remote
-
     _hand_out(remote.client().users.add(name, admin=admin, **_limits(limits)), as_json)
 
 
@@ -91,9 +88,7 @@ def revoke_key(user: Name, key_id: str) -> None:
     print(key_id, "revoked")
 
 
-def _find(name: str) -> "User":
-    from app.cli import remote
-
+def _find(name: str) -> User:
     users = remote.client().users
     if name in ("me", (me := users.me()).id, me.name):
         return me
@@ -103,17 +98,13 @@ def _find(name: str) -> "User":
 
 
 def _limits(given: list[str] | None) -> dict[str, Any]:
-    from app.cli.specs import assignment, value
-
     limits = {name: value(text) for name, text in map(assignment, given or ())}
     if limits.keys() & {"name", "admin", "disabled"}:
         raise Stop("That is no limit. `qbm users show` lists them.", REFUSED)
     return limits
 
 
-def _hand_out(holder: "User | Key", as_json: bool) -> None:
-    from app.cli.display import print_json
-
+def _hand_out(holder: User | Key, as_json: bool) -> None:
     if as_json:
         print_json(holder.document)
     else:
@@ -121,10 +112,7 @@ def _hand_out(holder: "User | Key", as_json: bool) -> None:
         print(holder.key)
 
 
-def _describe(user: "User", as_json: bool) -> None:
-    from app.cli.display import print_json, print_table
-    from app.cli.views import moment
-
+def _describe(user: User, as_json: bool) -> None:
     keys = user.list_keys()
     if as_json:
         print_json(user.document | {"keys": [key.document for key in keys]})

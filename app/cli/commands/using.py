@@ -3,9 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import orjson
 from typer import Argument, Option, Typer
 
+from app.cli import remote
+from app.cli.display import print_csv, print_json
 from app.cli.options import AsJson, Id, LatestId
+from app.cli.specs import assignment
+from qbm_client import Model, Sweep
 
 commands = Typer()
 
@@ -19,9 +24,6 @@ def plot(
     by: Annotated[str | None, Option(metavar="FIGURE", help="What to draw of a sweep.")] = None,
 ) -> None:
     """Draw a job's result or a sweep into a file."""
-    from app.cli import remote
-    from qbm_client import Sweep
-
     remote.check_plot_file(output)
     work = remote.find(id, Sweep) if by else remote.find_work(id)
     path = output or Path(f"{work.id}.png")
@@ -43,11 +45,6 @@ def download(
 
     Without names, a job's come with result.json, spec.json and metrics.json, and a model's with model.json.
     """
-    import orjson
-
-    from app.cli import remote
-    from qbm_client import Model
-
     source = remote.find_learned(id)
     folder = output or Path(source.id if isinstance(source, Model) else source.job.id)
     paths = source.download(folder, *names or ())
@@ -72,10 +69,7 @@ def sample(
     as_json: AsJson = False,
 ) -> None:
     """Draw rows from a job's model, as CSV."""
-    from app.cli.specs import assignment
-
-    fields = {"count": count, "given": dict(map(assignment, given or ()))}
-    _ask(id, "sample", fields | ({} if seed is None else {"seed": seed}), as_json)
+    _ask(id, "sample", {"count": count, "given": dict(map(assignment, given or ())), "seed": seed}, as_json)
 
 
 @commands.command()
@@ -89,9 +83,6 @@ def predict(
 
 
 def _ask(id: str, job: str, fields: dict[str, Any], as_json: bool) -> None:
-    from app.cli import remote
-    from app.cli.display import print_csv, print_json
-
     result = remote.find_learned(id).ask(job, **fields)
     if as_json:
         print_json(result.document)

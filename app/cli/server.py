@@ -1,0 +1,42 @@
+"""The API under uvicorn."""
+
+import gc
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from app.api.application import create_app
+from app.api.service import Service
+
+USUAL_GC_THRESHOLD = 700
+
+
+class Server(uvicorn.Server):
+    def __init__(self, service: Service, on_start: Callable[[], None]) -> None:
+        config = uvicorn.Config(
+            create_app(service),
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_keep_alive=75,  # longer than clients and proxies keep theirs, so that they close first
+            timeout_graceful_shutdown=5,
+        )
+        super().__init__(config)
+        self._service = service
+        self._on_start = on_start
+        for number in signal.SIGINT, signal.SIGTERM:  # uvicorn raises the signal again once it has stopped
+            signal.signal(number, self.handle_exit)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        gc.freeze()  # what was imported never dies, and need not be scanned during requests
+        gc.set_threshold(USUAL_GC_THRESHOLD)
+        self._service.start_chores()
+        self._on_start()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.feed.close()
+        await super().shutdown(sockets)
