@@ -16,10 +16,11 @@ def browser():
 
 
 @pytest.fixture(scope="package")
-def lab(browser, tmp_path_factory):
+def lab(request, tmp_path_factory):
     """On SQLite alone: the dashboard cannot tell the databases apart."""
     with Lab(tmp_path_factory.mktemp("lab")) as lab:
         lab.serve(workers=1)
+        request.getfixturevalue("browser")  # which starts while the engine warms up
         lab.ready()
         yield lab
 

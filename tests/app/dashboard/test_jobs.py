@@ -93,6 +93,9 @@ def test_jobs_are_chosen_and_compared_by_keyboard_while_the_list_changes(tab, us
         for seed, job in enumerate(jobs, 1)
     }
     expect(tab.card("Differences").locator("tbody td")).to_have_text(["seed", "2", "1"])
+    curveless = user.run(GIBBS | {"preparation": "exact"})["id"]
+    tab.visit(f"/compare?job={jobs[0]}&job={curveless}&job={jobs[1]}", "Compare 3 jobs")
+    expect(page.get_by_label("Quantity")).to_have_value("kl_divergence")
 
 
 def test_a_failure_says_why_and_what_to_try_and_a_missing_job_says_so(tab, user):

@@ -39,7 +39,7 @@ def submitted(tab, user):
 
 def test_a_dropped_file_shows_its_columns_and_the_picked_ones_are_trained_on(tab, user, tmp_path):
     page = tab.visit("/new", "New job")
-    page.locator(".drop").dispatch_event("drop", {"dataTransfer": page.evaluate_handle(DRAG, WEATHER)})
+    tab.card("Settings").dispatch_event("drop", {"dataTransfer": page.evaluate_handle(DRAG, WEATHER)})
     expect(tab.row("season")).to_contain_text("a, b, c")
     page.get_by_label("Use season").uncheck()
     page.get_by_label("Encoding of degrees").select_option("bins")
@@ -100,6 +100,9 @@ def test_an_example_fills_the_form_and_so_does_editing_the_json(tab, user):
     assert shown_spec(tab) == examples["bars-and-stripes"]
     page.get_by_label("The spec as JSON").fill('{"type": "gibbs", "hamiltonian": {"Z": 1}, "beta": 3}')
     expect(tab.field("/beta")).to_have_value("3")
+    half_typed = {"dataset": {"id": ok(user.upload(), 201)["id"], "columns": "a"}}
+    page.get_by_label("The spec as JSON").fill(json.dumps(half_typed))
+    expect(page.get_by_label("Use a", exact=True)).to_be_visible()
 
 
 def test_a_clone_its_curl_and_its_python_all_make_the_same_job(tab, user):

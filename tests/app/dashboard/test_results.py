@@ -47,6 +47,7 @@ def test_a_trained_machine_is_shown_whole_and_its_files_can_be_downloaded(tab, u
     first = user.result(tab.page.url.rpartition("/")[2])["samples"][0]
     [mosaic] = tab.traces("Samples as images")
     assert "".join(str(bit) for line in mosaic["z"][:2] for bit in line[:2]) == first
+    assert tab.downloaded("samples.csv").startswith(f'"bits"\r\n"{first}"'.encode())
 
 
 def test_samples_are_saved_as_csv_in_which_no_text_is_a_formula(tab, user):
@@ -60,6 +61,18 @@ def test_samples_are_saved_as_csv_in_which_no_text_is_a_formula(tab, user):
     assert rows == [[row["=a"].replace("@", "'@"), str(row["b"])] for row in drawn]
 
 
+def test_a_boltzmann_classifier_shows_its_features_and_leads_to_predictions(tab, user):
+    table = ok(user.upload(), 201)["id"]
+    job = user.run({"dataset": {"id": table, "target": "b"}, "model": "ising", "preparation": "exact"})
+    page = tab.visit(f"/jobs/{job['id']}")
+    features = tab.card("Features").locator("tbody td:first-child")
+    expect(features).to_have_text(["a=1", "c=1"])  # b is a copy of a
+    page.get_by_role("link", name="Predict").click()
+    page.get_by_role("combobox", name="Table").select_option(table)
+    tab.press("Submit")
+    assert tab.downloaded("predictions.csv").startswith(b'"prediction"\r\n0\r\n1\r\n')
+
+
 def test_a_figure_answers_the_pointer_and_is_saved_as_svg(tab, user):
     page = tab.visit(f"/jobs/{user.run(BELL)['id']}")
     for name, told in ("Progress", "0.69"), ("Model against data", "Model"):
@@ -70,6 +83,8 @@ def test_a_figure_answers_the_pointer_and_is_saved_as_svg(tab, user):
         tab.plot(name).locator(".modebar-btn").first.click()
     assert download.value.suggested_filename.endswith(".svg")
     assert "Bit string" in download.value.path().read_text()
+    ticks = "import('./static/plots/history.js').then(it => it.logarithmicScale([7e-5, 3e-3]).dtick)"
+    assert page.evaluate(ticks) == "D2"  # every digit's label would overlap the next
 
 
 def test_a_model_too_wide_for_labels_is_drawn_from_its_sparse_artifact(tab, user):

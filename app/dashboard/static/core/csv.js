@@ -8,9 +8,12 @@ function cell(value) {
   return `"${FORMULA.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`;
 }
 
-/** Rows are objects or lists, with a column for each entry, or else plain values. */
-export function csv(given) {
-  const rows = given.map((row) => (row instanceof Object ? row : { value: row }));
+/** Rows are objects, with a column for each entry; lists of coordinates; or plain values, under `column`. */
+export function csv(given, column) {
+  const components = (row) => Object.fromEntries(row.map((value, i) => [`component ${i + 1}`, value]));
+  const rows = given.map((row) =>
+    Array.isArray(row) ? components(row) : row instanceof Object ? row : { [column]: row },
+  );
   const names = new Set();
   for (const row of rows) for (const name in row) names.add(name);
   const header = [...names];

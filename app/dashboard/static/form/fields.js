@@ -40,6 +40,7 @@ function objectEditor(field, value, onChange, pointer) {
 /** A menu of types, and under it the settings of the one that is chosen. */
 function choiceEditor(field, given, onChange, pointer) {
   let value = expanded(given) ?? undefined;
+  if (value?.id && field.members.has("stored")) value = { type: "stored", ...value }; // an id says as much
   // Where the description says that the default depends on other fields, the service must be left to pick it.
   const usual = field.default?.type;
   const settled = !field.description?.startsWith("By default");

@@ -20,6 +20,7 @@ export async function starters(examples, { onExample, onDataset }) {
     let [dataset, refusal] = [replaced, null];
     try {
       dataset = await upload(file, options);
+      example.value = "";
       onDataset(dataset);
     } catch (error) {
       refusal = callout("bad", `${file.name} could not be read`, error.message);
@@ -37,6 +38,7 @@ export async function starters(examples, { onExample, onDataset }) {
 
   const names = examples.map(({ name, spec }) => [name, spec.name ?? title(name.replaceAll("-", " "))]);
   const choose = (chosen) => chosen && onExample(examples.find(({ name }) => name === chosen).spec);
-  const example = h("div.example", labeled("Or an example", menu([["", "Choose…"], ...names], "", choose)));
-  return card("Start from", {}, h("div.starters", dropZone(read), example), reading);
+  const example = menu([["", "Choose…"], ...names], "", choose);
+  const ways = h("div.starters", dropZone(read), h("div.example", labeled("Or an example", example)));
+  return card("Start from", {}, ways, reading);
 }

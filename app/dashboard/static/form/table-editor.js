@@ -42,7 +42,7 @@ function columnPicker(dataset, spec, onChange, labels) {
   const { columns } = dataset;
   const find = (given) => columns.find(({ name }) => name === given) ?? columns[given];
   const usable = columns.filter(({ encoding }) => encoding.type !== "ignored");
-  const chosen = () => new Set(spec.columns?.map(find).filter(Boolean) ?? usable);
+  const chosen = () => new Set(Array.isArray(spec.columns) ? spec.columns.map(find).filter(Boolean) : usable);
   const override = (column) => expanded(spec.encodings?.[column.name]);
   const total = h("p.hint");
 

@@ -2,6 +2,7 @@
 
 import { send } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { leaving } from "../core/lifetime.js";
 
 /** By dataset id, the `file` and the `options` that it was read with, for those uploaded in this tab. */
 export const uploaded = new Map();
@@ -15,7 +16,7 @@ export async function upload(file, options = {}) {
   return dataset;
 }
 
-/** A place to drop a file on, or to click for the browser's file chooser. */
+/** A place to click for the browser's file chooser. It takes a file that is dropped anywhere on the page. */
 export function dropZone(onFile) {
   const invitation = "Drop a table here, or choose a file";
   const text = h("strong", invitation);
@@ -29,13 +30,14 @@ export function dropZone(onFile) {
       chooser.value = "";
     }
   }
-  const hovering = (on) => (event) => {
-    event.preventDefault();
-    zone.classList.toggle("hovering", on);
+  function drag(event) {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault(); // or the browser would leave the page for the file
+    zone.classList.toggle("hovering", event.type === "dragover");
     if (event.type === "drop") take(event.dataTransfer.files[0]);
-  };
+  }
+  for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, drag, { signal: leaving() });
   const chooser = h("input.unseen", { type: "file", onchange: () => take(chooser.files[0]) });
-  const handlers = { ondragover: hovering(true), ondragleave: hovering(false), ondrop: hovering(false) };
-  const zone = h("label.drop", handlers, chooser, text, h("span", "CSV, Excel, JSON or .npy"));
+  const zone = h("label.drop", chooser, text, h("span", "CSV, Excel, JSON or .npy"));
   return zone;
 }

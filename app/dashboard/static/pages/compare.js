@@ -6,11 +6,11 @@ import { brief, count, number, title } from "../core/format.js";
 import { keepFresh } from "../core/lifetime.js";
 import { settingsOf } from "../core/specs.js";
 import { Board } from "../plots/board.js";
-import { curve, history, overIterations, seriesOf, wantsLogarithm } from "../plots/history.js";
+import { curve, curveControls, history, overIterations, seriesOf, wantsLogarithm } from "../plots/history.js";
 import { plain } from "../plots/plot.js";
 import { COLORS, color } from "../plots/style.js";
 import { heading } from "../widgets/blocks.js";
-import { checkbox, labeled, menu } from "../widgets/controls.js";
+import { checkbox, labeled } from "../widgets/controls.js";
 import { badge, figureNames, jobLink, nameOf, unfinished } from "../widgets/job-status.js";
 
 const MOST_JOBS = 24;
@@ -42,15 +42,15 @@ export async function comparePage({ query }) {
   const board = new Board();
   const view = { series: null, logarithmic: null, range: null, everySetting: false };
   let jobs;
-  const set = (name) => (value) => {
-    view[name] = value;
-    if (name === "series") view.logarithmic = null;
+  function set(changes) {
+    Object.assign(view, changes);
     refresh();
-  };
+  }
 
   function curves(histories) {
     const available = seriesOf(histories.flat());
-    const shared = (name) => histories.every((rows) => rows.at(-1)?.[name] != null);
+    const shared = (name) =>
+      available.includes(name) && histories.every((rows) => rows.length < 2 || rows.at(-1)[name] != null);
     const series = view.series ?? ["kl_divergence", "loss"].find(shared) ?? available[0];
     if (!series) return null;
     const names = jobs.map(nameOf);
@@ -60,20 +60,9 @@ export async function comparePage({ query }) {
     const line = (i) => ({ color: color(i), dash: DASHES[Math.floor(i / COLORS.length)] });
     const traces = histories.map((rows, i) => curve(rows, series, label(i), line(i)));
     const logarithmic = view.logarithmic ?? wantsLogarithm(traces.flatMap(({ y }) => y));
-    const actions = [
-      menu(
-        available.map((name) => [name, title(name)]),
-        series,
-        set("series"),
-        { "aria-label": "Quantity" },
-      ),
-      labeled("Logarithmic", checkbox(logarithmic, set("logarithmic"))),
-    ];
-    const figure = {
-      ...overIterations(traces, title(series), { logarithmic, onZoom: set("range") }),
-      height: 380,
-    };
-    return { name: "Curves", wide: true, actions, figure };
+    const figure = overIterations(traces, title(series), { logarithmic, onZoom: (range) => set({ range }) });
+    const actions = curveControls(available, series, logarithmic, set);
+    return { name: "Curves", wide: true, actions, figure: { ...figure, height: 380 } };
   }
 
   function results() {
@@ -100,7 +89,7 @@ export async function comparePage({ query }) {
       name: "Differences",
       wide: true,
       note: `The specs differ in ${differing.length} of ${count(settings.length, "setting")}.`,
-      actions: labeled("Show all settings", checkbox(view.everySetting, set("everySetting"))),
+      actions: labeled("Show all settings", checkbox(view.everySetting, (on) => set({ everySetting: on }))),
       table: sideBySide(jobs, rows),
     };
   }

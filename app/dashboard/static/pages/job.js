@@ -76,6 +76,7 @@ export async function jobPage({ id }) {
     if (job.summary) loadPlotly();
     const [curvePanels] = await Promise.all([curves.panels(job), updateResult()]);
     const warnings = result?.warnings?.filter((warning) => !job.error?.message.includes(warning)) ?? [];
+    const [tone, lead] = status.unfinished(job) ? ["plain", "So far"] : ["warning", "Take note"];
     const actions = [
       job.model_id && uses(model),
       shareButton("jobs", job, onChange),
@@ -96,7 +97,7 @@ export async function jobPage({ id }) {
       job.status === "cancelled" &&
         result &&
         callout("plain", "Cancelled", "This is the best result that it had reached."),
-      warnings.length > 0 && callout("warning", "Take note", ...warnings),
+      warnings.length > 0 && callout(tone, lead, ...warnings),
       tiles(job),
     );
     board.show([...curvePanels, ...panels, spec]);

@@ -19,7 +19,8 @@ async function firstSpec(schema, query) {
     return expanded(sparse(schema, (await get(`v1/jobs/${encodeURIComponent(query.get("clone"))}`)).spec));
   }
   const type = query.get("type") ?? "train";
-  if (query.has("model")) return { type, model_id: query.get("model") };
+  const rows = schema.members.get(type)?.properties.dataset && { dataset: { type: "stored" } };
+  if (query.has("model")) return { type, model_id: query.get("model"), ...rows };
   return {
     type,
     dataset: query.has("dataset") ? { type: "stored", id: query.get("dataset") } : "bars_and_stripes",

@@ -1,6 +1,8 @@
 // A job's metrics by iteration. However long it ran, a curve has a bounded number of points.
 
 import { get } from "../core/api.js";
+import { title } from "../core/format.js";
+import { checkbox, labeled, menu } from "../widgets/controls.js";
 import { axis } from "./style.js";
 
 const POINTS = 1000;
@@ -53,11 +55,20 @@ export function wantsLogarithm(values) {
   return least > 0 && known.some((value) => value > 100 * least);
 }
 
-/** Over several decades, only whole ones are marked. */
+/** Over several decades only whole ones are marked, and over one or two also 2 and 5: labels need room. */
 export function logarithmicScale(values) {
   const positive = values.filter((value) => value > 0);
   const decades = Math.log10(Math.max(...positive) / Math.min(...positive));
-  return { type: "log", minorloglabels: "complete", ...(decades > 2 && { dtick: Math.ceil(decades / 6) }) };
+  const dtick = decades > 2 ? Math.ceil(decades / 6) : decades > 0.7 ? "D2" : undefined;
+  return { type: "log", minorloglabels: "complete", dtick };
+}
+
+/** Which quantity is shown, and on what scale. `onChange` gets both; a null scale is left to the data. */
+export function curveControls(available, series, logarithmic, onChange) {
+  const options = available.map((name) => [name, title(name)]);
+  const choose = (name) => onChange({ series: name, logarithmic: null });
+  const scale = checkbox(logarithmic, (on) => onChange({ series, logarithmic: on }));
+  return [menu(options, series, choose, { "aria-label": "Quantity" }), labeled("Log", scale)];
 }
 
 export function overIterations(traces, label, { logarithmic, onZoom }) {

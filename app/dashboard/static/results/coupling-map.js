@@ -8,11 +8,12 @@ const GRAPH_UNITS = 12;
 const NAMED_UNITS = 32;
 const NODE_RADIUS = 0.14;
 
+export const largestFirst = (a, b) => Math.abs(b.coefficient) - Math.abs(a.coefficient);
+
 /** The terms on each unit and on each pair of units, the strongest first. */
 function places(terms) {
   const local = terms.filter(({ sites }) => sites.length === 1 || sites.length === 2);
-  const strongestFirst = local.sort((a, b) => Math.abs(b.coefficient) - Math.abs(a.coefficient));
-  return [...Map.groupBy(strongestFirst, ({ sites }) => String(sites)).values()];
+  return [...Map.groupBy(local.sort(largestFirst), ({ sites }) => String(sites)).values()];
 }
 
 export function couplingMap(terms, names, visible) {

@@ -1,9 +1,8 @@
 // A job's curves: the loss, the fidelity, and whichever other quantity the user picks.
 
 import { title } from "../core/format.js";
-import { curve, history, overIterations, seriesOf, wantsLogarithm } from "../plots/history.js";
+import { curve, curveControls, history, overIterations, seriesOf, wantsLogarithm } from "../plots/history.js";
 import { ORANGE, TEAL } from "../plots/style.js";
-import { checkbox, labeled, menu } from "../widgets/controls.js";
 
 const INFIDELITY_FLOOR = 1e-16;
 
@@ -47,16 +46,7 @@ export class Curves {
     const series = available.includes(this.#view.series) ? this.#view.series : available[0];
     const traces = withCompanions(rows, series, available);
     const logarithmic = this.#view.logarithmic ?? wantsLogarithm(traces[0].y);
-    const options = available.map((name) => [name, title(name)]);
-    const actions = [
-      menu(options, series, (name) => this.#set({ series: name, logarithmic: null }), {
-        "aria-label": "Quantity",
-      }),
-      labeled(
-        "Log",
-        checkbox(logarithmic, (on) => this.#set({ logarithmic: on })),
-      ),
-    ];
+    const actions = curveControls(available, series, logarithmic, (changes) => this.#set(changes));
     return { name: "Progress", actions, figure: this.#figure(traces, title(series), logarithmic) };
   }
 

@@ -50,6 +50,9 @@ async function dataDistribution(job) {
   return dataOfJobs.get(job.id);
 }
 
+/** What the bits of a string stand for, if they have names. */
+export const legend = (names) => (names ? `The bits are ${brief(names.join(", "), 140)}.` : "");
+
 export function bars(series, label = "Probability") {
   const traces = series.map(({ name, color, strings, values, errors }) => ({
     type: "bar",
@@ -88,7 +91,7 @@ export async function distribution(context) {
   ];
   const notes = [
     !all && `The ${strings.length} likeliest of ${number(2 ** model.units)} strings.`,
-    result.unit_names && `The bits are ${brief(result.unit_names.join(", "), 140)}.`,
+    legend(result.unit_names),
     data.complete < 1 && `The data's bars are of the ${percent(data.complete)} of rows with no gap.`,
     data.refusal && `The data is not shown. ${data.refusal}`,
   ];

@@ -23,7 +23,7 @@ export function evolution({ result }) {
     {
       name: "Energy along τ",
       pairs: true,
-      note: `At the start of each of VarQITE's ${count(steps, "step")}, with ${count(angles, "angle")}.`,
+      note: `VarQITE took ${count(steps, "step")} with ${count(angles, "angle")}.`,
       figure: along(energy, "⟨H⟩"),
     },
     {

@@ -1,10 +1,10 @@
 // The Hamiltonian, as a coupling map and as a table.
 
 import { h } from "../core/dom.js";
-import { count, number } from "../core/format.js";
+import { count } from "../core/format.js";
 import { readNpz } from "../core/numpy.js";
 import { numeric } from "../widgets/table.js";
-import { couplingMap } from "./coupling-map.js";
+import { couplingMap, largestFirst } from "./coupling-map.js";
 
 const SUBSCRIPTS = "₀₁₂₃₄₅₆₇₈₉";
 
@@ -61,9 +61,9 @@ export async function hamiltonian(context) {
       cell: (each) => h("code", units <= 12 ? each.label : indexed(each)),
     },
     { name: "On units", cell: ({ sites }) => sites.map((site) => names[site]).join(", ") },
-    numeric("Coefficient", ({ coefficient }) => coefficient, number),
+    numeric("Coefficient", ({ coefficient }) => coefficient),
   ];
-  const rows = terms.toSorted((a, b) => Math.abs(b.coefficient) - Math.abs(a.coefficient));
+  const rows = terms.toSorted(largestFirst);
   const average = result.feature_coefficients ? " They are those of the average row." : "";
   return [
     units > 1 && couplingMap(terms, names, visible),
@@ -73,4 +73,22 @@ export async function hamiltonian(context) {
       table: { columns, rows, pageSize: 7 },
     },
   ];
+}
+
+/** What a Boltzmann machine that classifies has learned: how each feature moves each term. */
+export function features({ result }) {
+  const rows = Object.entries(result.feature_coefficients ?? {}).flatMap(([feature, terms]) =>
+    Object.entries(terms ?? {}).map(([label, coefficient]) => ({ feature, label, coefficient })),
+  );
+  if (!rows.length) return null;
+  const columns = [
+    { name: "Feature", value: ({ feature }) => feature, cell: ({ feature }) => feature },
+    { name: "Term", cell: ({ label }) => h("code", label) },
+    numeric("Coefficient", ({ coefficient }) => coefficient),
+  ];
+  return {
+    name: "Features",
+    note: "What each adds to a term, for each standard deviation above its mean. The largest first.",
+    table: { columns, rows: rows.sort(largestFirst), pageSize: 7 },
+  };
 }

@@ -14,7 +14,7 @@ import { classifier } from "./classifiers.js";
 import { clusters } from "./clusters.js";
 import { distribution } from "./distribution.js";
 import { evolution, expectations } from "./evolution.js";
-import { hamiltonian } from "./hamiltonian.js";
+import { features, hamiltonian } from "./hamiltonian.js";
 import { predictions, samples, scores } from "./rows.js";
 import { sampler } from "./sampler.js";
 import { spectrum } from "./spectrum.js";
@@ -29,6 +29,7 @@ const VIEWS = [
   predictions,
   scores,
   hamiltonian,
+  features,
   evolution,
   expectations,
   figures,
@@ -65,10 +66,11 @@ function downloads({ job, result }) {
   const [path, partial] = [`v1/jobs/${job.id}`, true];
   const file = (name, save) => button(name, () => save(name), "small.file");
   const stored = (name, where) => file(name, async () => download(name, await blob(where, { partial })));
-  const table = (name, rows) => file(name, async () => download(name, csv(await rows())));
+  const table = (name, rows, column) => file(name, async () => download(name, csv(await rows(), column)));
   const buttons = [
     stored("result.json", `${path}/result`),
-    ["samples", "predictions"].map((field) => result[field] && table(`${field}.csv`, () => result[field])),
+    result.samples && table("samples.csv", () => result.samples, "bits"),
+    result.predictions && table("predictions.csv", () => result.predictions, "prediction"),
     job.progress?.iteration > 0 &&
       table("metrics.csv", () => everything(`${path}/metrics`, { limit: 100_000 })),
     result.artifacts.map((name) => stored(name, `${path}/artifacts/${name}`)),

@@ -5,7 +5,7 @@ import { brief, count } from "../core/format.js";
 import { readNpy } from "../core/numpy.js";
 import { BLUE, axis } from "../plots/style.js";
 import { numeric } from "../widgets/table.js";
-import { bars } from "./distribution.js";
+import { bars, legend } from "./distribution.js";
 import { imageShape, mosaic } from "./images.js";
 
 const IMAGES = 50;
@@ -64,7 +64,7 @@ export async function samples({ result, model, artifact }) {
     frequent[0][1] > 1 &&
       units <= BARS && {
         name: "Most frequent",
-        note: `Of ${count(counts.size, "distinct row")}.`,
+        note: `Of ${count(counts.size, "distinct row")}. ${legend(model?.unit_names)}`,
         figure: bars([series], "Count"),
       },
     { name: "Samples", note: count(total, "row"), table: rowTable(result.samples, "Bit string") },

@@ -22,7 +22,7 @@ export function caption(name, note, actions) {
   return [h("div", h("h2", name), note && h("p.note", note)), actions && h("div.actions", actions)];
 }
 
-/** `tone` is "good", "warning", "bad" or "plain". */
+/** `tone` is "warning", "bad" or "plain". */
 export function callout(tone, lead, ...rest) {
   const paragraphs = [h("strong", lead), ...rest].filter(Boolean).map((part) => h("div", part));
   return h(`div.callout.${tone}`, paragraphs);
