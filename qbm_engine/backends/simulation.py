@@ -22,28 +22,31 @@ from qiskit.primitives import (
 from qiskit.primitives.containers.sampler_pub import SamplerPub
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
-from threadpoolctl import ThreadpoolController
 
-from qbm_engine.backends.snapshots import confusions, noise
+from qbm_engine.backends.snapshots import Step, confusions, noise
+from qbm_engine.backends.submission import wiring
 from qbm_engine.exchange import Array
 from qbm_engine.specs.backends import DENSITY_QUBITS
+from qbm_engine.threads import kernel_threads
 
 HELD_PROBABILITIES = 2**22
 """Aer is asked for no more than this many at once."""
-
-_blas = ThreadpoolController().select(user_api="blas")
+LATE_BINDING_QUBITS = 10
+"""Up to here it is faster for Aer to bind values as it goes, than to copy the circuit for each row."""
 
 
 def sampler_for(circuits: Sequence[QuantumCircuit], device: str | None, seed: int) -> BaseSamplerV2:
-    """Aer gets as many threads as the host gave to linear algebra."""
-    options = {"max_parallel_threads": min((pool["num_threads"] for pool in _blas.info()), default=1)}
+    options: dict[str, object] = {"method": "statevector", "max_parallel_threads": kernel_threads()}
     if device is None:
-        return DrawingSampler(AerSimulator(method="statevector", **options), None, seed)
-    used = [_used_qubits(circuit) for circuit in circuits]
-    options["noise_model"] = noise(device, frozenset().union(*used))
-    if max(map(len, used)) > DENSITY_QUBITS:
-        return SamplerV2(seed=seed, options={"backend_options": options | {"method": "statevector"}})
-    return DrawingSampler(AerSimulator(method="density_matrix", **options), confusions(device), seed)
+        late = all(circuit.num_qubits <= LATE_BINDING_QUBITS for circuit in circuits)
+        return DrawingSampler(AerSimulator(runtime_parameter_bind_enable=late, **options), {}, seed)
+    steps = [_steps(circuit) for circuit in circuits]
+    dense = all(len({qubit for _, qubits in own for qubit in qubits}) <= DENSITY_QUBITS for own in steps)
+    options["noise_model"] = noise(device, frozenset().union(*steps), as_channels=dense)
+    if not dense:
+        return SamplerV2(seed=seed, options={"backend_options": options})
+    options |= {"method": "density_matrix", "runtime_parameter_bind_enable": True}
+    return DrawingSampler(AerSimulator(**options), confusions(device), seed)
 
 
 class Run(NamedTuple):
@@ -58,8 +61,8 @@ class Run(NamedTuple):
 class DrawingSampler(BaseSamplerV2):  # type: ignore[misc]
     """For circuits that end in their measurements. The shots of a circuit come sorted."""
 
-    def __init__(self, simulator: AerSimulator, confusions: dict[int, Array] | None, seed: int) -> None:
-        self._simulator, self._confusions = simulator, confusions or {}
+    def __init__(self, simulator: AerSimulator, confusions: dict[int, Array], seed: int) -> None:
+        self._simulator, self._confusions = simulator, confusions
         self._random = np.random.default_rng(seed)
 
     def run(self, pubs: Iterable[SamplerPubLike], *, shots: int | None = None) -> PrimitiveJob:
@@ -80,7 +83,7 @@ class DrawingSampler(BaseSamplerV2):  # type: ignore[misc]
         return PrimitiveResult(results, metadata={"version": 2})
 
     def _simulate(self, runs: list[Run]) -> Iterator[Array]:
-        binds = [dict(zip(run.circuit.parameters, run.values.T, strict=True)) for run in runs]
+        binds = [dict(zip(run.circuit.parameters, run.values.T.tolist(), strict=True)) for run in runs]
         result = self._simulator.run([run.circuit for run in runs], shots=1, parameter_binds=binds).result()
         if not result.success:
             raise RuntimeError(f"Aer failed: {result.status}")
@@ -105,7 +108,7 @@ def _in_calls(pubs: list[SamplerPub]) -> Iterator[list[Run]]:
     """As few calls as memory allows, since Aer reads the noise model anew in each."""
     runs, held = [], 0
     for position, pub in enumerate(pubs):
-        circuit, qubits = _unmeasured(pub.circuit)
+        circuit = _unmeasured(pub.circuit, qubits := wiring(pub.circuit))
         values = pub.parameter_values.as_array(circuit.parameters).reshape(pub.size, circuit.num_parameters)
         stride = max(1, HELD_PROBABILITIES >> len(qubits))
         for first in range(0, pub.size, stride):
@@ -118,21 +121,16 @@ def _in_calls(pubs: list[SamplerPub]) -> Iterator[list[Run]]:
         yield runs
 
 
-def _used_qubits(circuit: QuantumCircuit) -> frozenset[int]:
-    steps = (step for step in circuit.data if step.name != "barrier")
-    return frozenset(circuit.find_bit(qubit).index for qubit in {q for step in steps for q in step.qubits})
+def _steps(circuit: QuantumCircuit) -> set[Step]:
+    placed = {(step.name, step.qubits) for step in circuit.data if step.name != "barrier"}
+    return {(name, tuple(circuit.find_bit(qubit).index for qubit in qubits)) for name, qubits in placed}
 
 
-def _unmeasured(circuit: QuantumCircuit) -> tuple[QuantumCircuit, list[int]]:
-    """The circuit with its measurements replaced by a request for their distribution, and their qubits."""
-    bare, reads = circuit.copy_empty_like(), {}
+def _unmeasured(circuit: QuantumCircuit, qubits: list[int]) -> QuantumCircuit:
+    """With a request for the distribution of those qubits, in place of their measurements."""
+    bare = circuit.copy_empty_like()
     for step in circuit.data:
-        if step.name == "measure":
-            reads[step.clbits[0]] = step.qubits[0]
-        elif step.name != "barrier":
-            if not set(reads.values()).isdisjoint(step.qubits):
-                raise ValueError("A circuit must end in its measurements.")
+        if step.name not in ("measure", "barrier"):
             bare._append(step)
-    qubits = [circuit.find_bit(reads[bit]).index for bit in circuit.clbits]
     bare.save_probabilities(qubits)
-    return bare, qubits
+    return bare

@@ -3,11 +3,15 @@
 import warnings
 from functools import cache, lru_cache
 
+from qiskit.quantum_info import Kraus
 from qiskit.transpiler import Target
-from qiskit_aer.noise import NoiseModel
+from qiskit_aer.noise import NoiseModel, QuantumError
 from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
 
 from qbm_engine.exchange import Array
+
+Step = tuple[str, tuple[int, ...]]
+"""An instruction's name and its qubits."""
 
 
 @cache
@@ -27,16 +31,26 @@ def confusions(device: str) -> dict[int, Array]:
 
 
 @lru_cache(64)
-def noise(device: str, qubits: frozenset[int]) -> NoiseModel:
-    """Aer's model of the device, cut down to these qubits: for a wide one, the whole takes seconds."""
+def noise(device: str, steps: frozenset[Step], as_channels: bool) -> NoiseModel:
+    """Aer's model of the device, cut down to these steps: Aer reads all of it anew in every run.
+
+    An error is a mixture of up to a hundred small circuits, which suits single shots. A density matrix
+    takes it faster as one channel.
+    """
+    model = NoiseModel(basis_gates=list(snapshot(device).operation_names))
+    for name, qubits in steps:
+        if name == "measure" and qubits[0] in confusions(device):
+            model.add_readout_error(confusions(device)[qubits[0]], qubits)
+        elif error := _error(device, name, qubits, as_channels):
+            model.add_quantum_error(error, name, qubits)
+    return model
+
+
+@cache
+def _error(device: str, name: str, qubits: tuple[int, ...], as_channel: bool) -> QuantumError | None:
     whole = snapshot(device)
     part = Target(num_qubits=whole.num_qubits, qubit_properties=whole.qubit_properties)
-    for name, places in whole.items():
-        if inside := {at: rates for at, rates in places.items() if at and qubits.issuperset(at)}:
-            part.add_instruction(whole.operation_from_name(name), inside, name=name)
-    model = NoiseModel(basis_gates=list(part.operation_names))
-    for name, at, error in basic_device_gate_errors(target=part):
-        model.add_quantum_error(error, name, at)
-    for at, error in basic_device_readout_errors(target=part):
-        model.add_readout_error(error, at)
-    return model
+    part.add_instruction(whole.operation_from_name(name), {qubits: whole[name][qubits]}, name=name)
+    for _, _, error in basic_device_gate_errors(target=part):
+        return QuantumError(Kraus(error.to_quantumchannel())) if as_channel else error
+    return None

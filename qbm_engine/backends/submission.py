@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from qiskit import QuantumCircuit, transpile
+from qiskit import QuantumCircuit
 from qiskit.primitives import PrimitiveResult
 from qiskit.transpiler import PassManager
 
 from qbm_engine.backends.outcomes import Outcomes
 from qbm_engine.exchange import Array
-
-PLAIN_GATES = {"measure", "barrier", "x", "y", "z", "h", "s", "sdg", "sx", "sxdg", "rx", "ry", "rz", "p", "u"}
-PLAIN_GATES |= {"cx", "cz", "cp", "swap", "cswap", "ccx"}
 
 
 class Usage(NamedTuple):
@@ -31,40 +28,37 @@ class Usage(NamedTuple):
         return Usage._make([*sums, max(self.max_two_qubit_gates, other.max_two_qubit_gates)])
 
 
+def wiring(circuit: QuantumCircuit) -> list[int]:
+    """The qubit that each classical bit reads."""
+    reads = {step.clbits[0]: step.qubits[0] for step in circuit.data if step.name == "measure"}
+    return [circuit.find_bit(reads[bit]).index for bit in circuit.clbits]
+
+
 @dataclass(frozen=True)
 class Compiled:
     circuit: QuantumCircuit
     columns: list[int]
     """Those of a request's values that are still used: transpiling can drop a parameter."""
     wiring: list[int]
-    """The qubit that each classical bit reads."""
     two_qubit_gates: int
 
     @classmethod
     def of(cls, circuit: QuantumCircuit, parameters: Sequence[object] = ()) -> Self:
         places = {parameter: place for place, parameter in enumerate(parameters)}
-        reads = {step.clbits[0]: step.qubits[0] for step in circuit.data if step.name == "measure"}
-        return cls(
-            circuit,
-            [places[parameter] for parameter in circuit.parameters],
-            [circuit.find_bit(reads[bit]).index for bit in circuit.clbits],
-            circuit.num_nonlocal_gates(),
-        )
+        columns = [places[parameter] for parameter in circuit.parameters]
+        return cls(circuit, columns, wiring(circuit), circuit.num_nonlocal_gates())
 
 
 class Template:
     """A caller's circuit. Its digest depends on its gates alone, and not on names or on the device."""
 
     def __init__(self, circuit: QuantumCircuit) -> None:
-        self.given = circuit
-        if not PLAIN_GATES.issuperset(circuit.count_ops()):
-            circuit = transpile(circuit, basis_gates=sorted(PLAIN_GATES - {"barrier"}), optimization_level=0)
-        self.plain = circuit
+        self.circuit = circuit
         steps = [
             (
                 step.name,
                 [circuit.find_bit(bit).index for bit in (*step.qubits, *step.clbits)],
-                [f"{value:.6f}" if isinstance(value, float) else str(value) for value in step.params],
+                [str(value) for value in step.params],
             )
             for step in circuit.data
         ]
@@ -73,8 +67,8 @@ class Template:
 
     def compiled(self, passes: PassManager | None) -> Compiled:
         if self._compiled is None:
-            circuit = self.plain if passes is None else passes.run(self.plain)
-            self._compiled = Compiled.of(circuit, self.given.parameters)
+            circuit = self.circuit if passes is None else passes.run(self.circuit)
+            self._compiled = Compiled.of(circuit, self.circuit.parameters)
         return self._compiled
 
 
@@ -119,7 +113,7 @@ def _calibration(width: int, qubits: list[int], bit: int) -> Compiled:
 def counted(result: PrimitiveResult) -> list[Outcomes]:
     outcomes = []
     for pub in result:
-        bits = pub.join_data() if len(pub.data) > 1 else next(iter(pub.data.values()))
+        (bits,) = pub.data.values()
         packed = bits.array.reshape(-1, bits.num_shots, bits.array.shape[-1])
         shots = packed[..., 0]
         for byte in range(1, packed.shape[-1]):

@@ -13,20 +13,22 @@ from qbm_engine.specs.classifiers import KernelSvm, VariationalClassifier
 from qbm_engine.specs.gan import Gan
 from qbm_engine.specs.learners import Learner
 from qbm_engine.specs.unsupervised import Kmeans, Pca
+from qbm_engine.threads import take_over_threads
 
 
 def learn(spec: Learner, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
-    match spec:
-        case KernelSvm():
-            yield from kernel_svm(spec, inputs, saved, remote)
-        case VariationalClassifier():
-            yield from variational_classifier(spec, inputs, saved, remote)
-        case Kmeans():
-            yield from Clustering(spec, inputs, saved, remote).events()
-        case Pca():
-            yield from pca(spec, inputs, remote)
-        case Gan():
-            yield from gan(spec, inputs, saved, remote)
+    with take_over_threads():  # most products are small, and a library's threads would slow them severalfold
+        match spec:
+            case KernelSvm():
+                yield from kernel_svm(spec, inputs, saved, remote)
+            case VariationalClassifier():
+                yield from variational_classifier(spec, inputs, saved, remote)
+            case Kmeans():
+                yield from Clustering(spec, inputs, saved, remote).events()
+            case Pca():
+                yield from pca(spec, inputs, remote)
+            case Gan():
+                yield from gan(spec, inputs, saved, remote)
 
 
 def revived(stored: Bundle) -> object:

@@ -1,24 +1,15 @@
 """Batches of circuits on the statevector. A state is a row: its real parts, then any imaginary ones."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
 
 from qbm_engine.circuits.circuit import Circuit
-from qbm_engine.circuits.lanes import LANES
 from qbm_engine.circuits.program import Program
 from qbm_engine.exchange import Array
 from qbm_engine.learners import kernels
+from qbm_engine.learners.batching import CACHED_NUMBERS, batches, on_cores
 from qbm_engine.learners.gates import Gates
-
-BATCH_NUMBERS, CACHED_NUMBERS = 2**20, 2**16
-"""A batch of the first size gets its memory back from the last one, and one of the second stays in cache."""
-
-
-def batches(rows: int, numbers_a_row: int, numbers: int = BATCH_NUMBERS) -> Iterator[slice]:
-    size = LANES * max(1, numbers // numbers_a_row // LANES)
-    return (slice(first, min(first + size, rows)) for first in range(0, rows, size))
 
 
 @lru_cache(16)
@@ -56,7 +47,8 @@ def overlaps(left: Array, right: Array | None = None) -> Array:
     """|⟨a|b⟩|² for rows of complex vectors. Of one set with itself, only half is computed."""
     others = left if right is None else right
     squares = np.empty((len(left), len(others)))
-    for rows in batches(len(left), 1, 128):
+
+    def fill(rows: slice) -> None:
         conjugates, width = left[rows].conj(), rows.stop if right is None else len(others)
         for columns in batches(width, 128, CACHED_NUMBERS):
             products = conjugates @ others[columns].T
@@ -64,4 +56,6 @@ def overlaps(left: Array, right: Array | None = None) -> Array:
         if right is None:
             squares[rows, rows] = (squares[rows, rows] + squares[rows, rows].T) / 2
             squares[: rows.start, rows] = squares[rows, : rows.start].T
+
+    on_cores(fill, batches(len(left), 1, 128))
     return squares

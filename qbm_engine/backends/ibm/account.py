@@ -68,11 +68,8 @@ class Account:
         # Without these, the client would look in the environment and home folder, or pick a paid instance.
         if not (credentials and credentials.get("key") and credentials.get("instance", "auto") != "auto"):
             raise JobError("no_credentials", f"This job's owner has no IBM Quantum account. {STORE_AGAIN}")
-        self._key, self._instance, self._url = (
-            credentials["key"],
-            credentials["instance"],
-            credentials.get("url"),
-        )
+        self._key, self._instance = credentials["key"], credentials["instance"]
+        self._url = credentials.get("url")
         if self._instance.startswith("crn:") and not CRN.match(self._instance):
             raise JobError(
                 "invalid_credentials", f"The instance {shown(self._instance)} is no whole CRN. {STORE_AGAIN}"

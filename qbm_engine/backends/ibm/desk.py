@@ -25,11 +25,8 @@ SHORTEST_POLL, LONGEST_POLL = 0.2, 60.0
 
 class Desk:
     def __init__(self, remote: Remote) -> None:
-        self.remote, self.ledger, self.account = (
-            remote,
-            Ledger.of(remote),
-            Account(remote.credentials(PROVIDER)),
-        )
+        self.remote, self.ledger = remote, Ledger.of(remote)
+        self.account = Account(remote.credentials(PROVIDER))
 
     def record(self) -> None:
         self.ledger.record(self.remote)

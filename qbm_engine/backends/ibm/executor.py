@@ -95,11 +95,8 @@ class IbmExecutor(Executor):
                 expected_seconds=expected,
             )
             self.ledger.entries.append(entry)
-        account, backend, left = (
-            self.desk.account,
-            self._backend,
-            self.spec.max_qpu_seconds - self.ledger.spent,
-        )
+        account, backend = self.desk.account, self._backend
+        left = self.spec.max_qpu_seconds - self.ledger.spent
         self.desk.send(entry, submission.wiring, lambda: account.submit(backend, submission, entry.tag, left))
         return entry
 

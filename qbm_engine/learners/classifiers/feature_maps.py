@@ -8,6 +8,7 @@ import numpy as np
 
 from qbm_engine.exchange import Array, JobError
 from qbm_engine.learners import simulation
+from qbm_engine.learners.batching import batches
 from qbm_engine.learners.gates import Gates, each, label
 from qbm_engine.specs.feature_maps import FeatureMap
 
@@ -53,6 +54,6 @@ class Embedding:
 
     def vectors(self, features: Array) -> Array:
         vectors = np.empty((len(features), 2**self.qubits), complex)
-        for rows in simulation.batches(len(features), (2 << self.qubits) + self.size):
+        for rows in batches(len(features), (2 << self.qubits) + self.size):
             vectors[rows] = simulation.vectors(self.gates(features[rows]))
         return vectors

@@ -12,6 +12,7 @@ from qbm_engine.backends.outcomes import semidefinite
 from qbm_engine.boltzmann.report import npy
 from qbm_engine.exchange import Array, Bundle, Checkpoint, Event, Inputs, Json, Progress, Remote
 from qbm_engine.learners import plots, simulation
+from qbm_engine.learners.batching import batches
 from qbm_engine.learners.classifiers.classification import Classification
 from qbm_engine.learners.classifiers.feature_maps import Embedding
 from qbm_engine.learners.classifiers.model import Model
@@ -120,7 +121,7 @@ def kernel_svm(
     machine = SupportVectors.fit(kernel, task.labels, trial.penalty)
     support = features[machine.support]
     model = KernelModel(embedding, task.present, task.train.classes, machine, support, trial.temperature)
-    parts = simulation.batches(len(kernel), len(support))
+    parts = batches(len(kernel), len(support))
     logits = [model.from_kernel(kernel[rows].take(machine.support, axis=1)) for rows in parts]
     if task.test and measured:
         logits.append(model.from_kernel((yield from measured.between(task.test.features, support))))

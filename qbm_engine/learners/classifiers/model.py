@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from scipy.special import softmax
 
 from qbm_engine.exchange import Array, Bundle
-from qbm_engine.learners import simulation
+from qbm_engine.learners.batching import batches
 from qbm_engine.learners.classifiers.feature_maps import Embedding
 from qbm_engine.specs.feature_maps import FeatureMap
 
@@ -45,7 +45,7 @@ class Model(ABC):
         return 0
 
     def logits(self, features: Array) -> Array:
-        parts = simulation.batches(len(features), (2 << self.embedding.qubits) + self.held_states)
+        parts = batches(len(features), (2 << self.embedding.qubits) + self.held_states)
         return np.concatenate([self.from_states(self.embedding.vectors(features[rows])) for rows in parts])
 
     def classify(self, features: Array) -> Array:

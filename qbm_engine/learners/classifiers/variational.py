@@ -3,16 +3,17 @@
 import time
 from collections import deque
 from collections.abc import Generator as Steps
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import TypeAdapter
 
 from qbm_engine.exchange import Array, Bundle, Event, Inputs, Progress, Remote, Result
-from qbm_engine.learners import plots, simulation
+from qbm_engine.learners import plots
+from qbm_engine.learners.batching import batches, on_cores
 from qbm_engine.learners.classifiers.classification import Classification, Scale
 from qbm_engine.learners.classifiers.readout import Readout, VariationalModel, logits
 from qbm_engine.learners.classifiers.report import Report
@@ -68,15 +69,15 @@ class Training(Plain):
         return np.concatenate([angles, np.eye(len(self.readout.signs), others).ravel(), np.zeros(others)])
 
     def evaluate(self, parameters: Array, random: Generator, gradient: bool) -> Point:
-        parts: Iterable[Array | slice]
+        parts: Sequence[Array | slice]
         if self.batched:
             parts = [random.choice(len(self.rows), self.batch, replace=False)]
         elif self.sampled:
             parts = [slice(None)]
         else:
-            parts = simulation.batches(len(self.rows), 2 << self.embedding.qubits)
+            parts = batches(len(self.rows), 2 << self.embedding.qubits)
         angles, gains, biases = self._unpacked(parameters)
-        sums = [self._sums(angles, gains, biases, rows, gradient) for rows in parts]
+        sums = on_cores(partial(self._sums, angles, gains, biases, gradient=gradient), parts)
         means = np.sum(sums, axis=0) / min(len(self.rows), self.batch or len(self.rows))
         loss, accuracy, slopes = means[0] + self.spec.l2 * np.vdot(gains, gains), means[1], means[2:]
         if gradient:

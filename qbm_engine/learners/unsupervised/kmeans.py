@@ -8,9 +8,11 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csc_array
+from threadpoolctl import threadpool_limits
 
 from qbm_engine.exchange import Array, Bundle, Checkpoint, Event, Inputs, Json, Progress, Remote, Result
-from qbm_engine.learners import plots, simulation
+from qbm_engine.learners import plots
+from qbm_engine.learners.batching import CACHED_NUMBERS, batches
 from qbm_engine.learners.devices import Exact, device_for
 from qbm_engine.learners.unsupervised.grover import find_minima
 from qbm_engine.learners.unsupervised.rows import Rows
@@ -35,9 +37,7 @@ class Centers:
 
     def predict(self, features: Array) -> Array:
         centers = Encoded.of(self.vectors)
-        parts = (
-            Encoded.of(features[r] * self.units) for r in simulation.batches(len(features), len(self.vectors))
-        )
+        parts = (Encoded.of(features[r] * self.units) for r in batches(len(features), len(self.vectors)))
         return np.concatenate([squared_distances(p, centers, Exact()).argmin(axis=0) for p in parts])
 
 
@@ -109,7 +109,7 @@ class Clustering:
 
     def _nearest(self, centers: Array, random: Generator) -> Array:
         encoded, labels, grover = Encoded.of(centers), [], self.spec.nearest == "grover"
-        parts = simulation.batches(len(self.vectors), len(centers), simulation.CACHED_NUMBERS)
+        parts = batches(len(self.vectors), len(centers), CACHED_NUMBERS)
         for rows in [slice(None)] if self.device.shots else parts:
             part = Encoded(self.encoded.states[rows], self.encoded.norms[rows])
             squares = squared_distances(part, encoded, self.device)
@@ -157,7 +157,7 @@ class Clustering:
 
         labels, clusters, classed = self.arrays["labels"], self.spec.clusters, self.rows.labels >= 0
         baseline = KMeans(clusters, n_init=self.spec.limits[0], random_state=self.spec.seed % 2**32)
-        with warnings.catch_warnings():
+        with threadpool_limits(1, "openmp"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Number of distinct clusters")
             theirs = baseline.fit(self.vectors).labels_
         metrics = {

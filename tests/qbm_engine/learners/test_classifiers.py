@@ -9,7 +9,8 @@ from sklearn.datasets import load_wine
 from sklearn.svm import SVC
 
 from qbm_engine import solve
-from qbm_engine.learners import simulation
+from qbm_engine.learners import batching
+from qbm_engine.learners.classifiers import variational
 from qbm_engine.learners.classifiers.classification import Classification
 from qbm_engine.learners.classifiers.svm import SupportVectors
 from qbm_engine.learners.classifiers.variational import Training
@@ -111,7 +112,7 @@ def test_margins_are_scikit_learns_decisions(classes):
     assert machine.margins(kernel[:, machine.support]) == pytest.approx(decisions.min(axis=2))
 
 
-def test_the_variational_gradient_is_the_slope_of_the_loss_in_any_batches(points, iris, monkeypatch):
+def test_the_variational_gradient_is_the_slope_of_the_loss_in_batches_on_two_cores(points, iris, monkeypatch):
     spec = parse_job({"type": "variational_classifier", "dataset": points(*iris), "layers": 1, "l2": 0.01})
     problem = Training(
         spec, Classification(spec, {}), StandardScaling(factor=0.2), Exact(), np.arange(150), None
@@ -119,7 +120,8 @@ def test_the_variational_gradient_is_the_slope_of_the_loss_in_any_batches(points
     random = np.random.default_rng(0)
     at = random.normal(size=len(problem.start(0, random))) / 2
     slope = approx_fprime(at, lambda parameters: problem.evaluate(parameters, random, False).loss, 1e-7)
-    monkeypatch.setattr(simulation, "batches", partial(simulation.batches, numbers=2000))
+    monkeypatch.setattr(variational, "batches", partial(batching.batches, numbers=1))
+    monkeypatch.setattr(batching, "kernel_threads", lambda: 2)
     assert problem.evaluate(at, random, True).gradient == pytest.approx(slope, abs=1e-5)
 
 
