@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.transpiler import PassManager, Target, generate_preset_pass_manager
+from qiskit.transpiler import StagedPassManager, Target, generate_preset_pass_manager
 
 from qbm_engine.backends.outcomes import Outcomes, corrections
 from qbm_engine.backends.submission import Answer, Submission, Template, Usage
@@ -26,7 +26,7 @@ DIGITS = 7
 
 
 class Request(NamedTuple):
-    """A circuit that ends in its measurements, and a row of values for each run of it.
+    """A circuit of standard gates that ends in its measurements, and a row of values for each run of it.
 
     Columns follow `circuit.parameters`. Keep the circuit and pass it again: it is transpiled once.
     """
@@ -86,7 +86,7 @@ class Executor(ABC):
         return {"shots_per_circuit": self.shots, **self.usage._asdict()}
 
     @cached_property
-    def _passes(self) -> PassManager | None:
+    def _passes(self) -> StagedPassManager | None:
         """From level 2 on, the layout is chosen by the qubits' error rates."""
         if self.target is None:
             return None
@@ -115,7 +115,8 @@ class Executor(ABC):
 
         def build() -> Submission:
             runs = [(template.compiled(self._passes), values) for _, template, values in batch]
-            return Submission.of(runs, self.shots, self.spec.calibrates)
+            calibration = self._passes.translation if self._passes and self.spec.calibrates else None
+            return Submission.of(runs, self.shots, calibration)
 
         outcomes, wiring = self._answer(digest.hexdigest()[:32], build)
         if not self.spec.calibrates:

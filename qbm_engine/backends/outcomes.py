@@ -62,8 +62,8 @@ class Outcomes:
     def __len__(self) -> int:
         return len(self.tallies)
 
-    def __getitem__(self, rows: slice | Array) -> Self:
-        return replace(self, tallies=self.tallies[rows])
+    def row(self, row: int) -> Self:
+        return replace(self, tallies=self.tallies[row : row + 1])
 
     @property
     def shots(self) -> int:

@@ -87,11 +87,17 @@ class Submission:
     usage: Usage
 
     @classmethod
-    def of(cls, runs: list[tuple[Compiled, Array]], shots: int, calibrated: bool) -> Self:
-        if calibrated:
+    def of(cls, runs: list[tuple[Compiled, Array]], shots: int, calibration: PassManager | None) -> Self:
+        """Readout is calibrated if there are passes that put X into the device's gates."""
+        if calibration:
             qubits = sorted({qubit for compiled, _ in runs for qubit in compiled.wiring})
-            width = runs[0][0].circuit.num_qubits
-            runs = runs + [(_calibration(width, qubits, bit), np.empty((1, 0))) for bit in (0, 1)]
+            zeros, ones = (QuantumCircuit(runs[0][0].circuit.num_qubits, len(qubits)) for _ in range(2))
+            ones.x(qubits)
+            for circuit in zeros, ones:
+                circuit.measure(qubits, circuit.clbits)
+            runs = runs + [
+                (Compiled.of(circuit), np.empty((1, 0))) for circuit in (zeros, calibration.run(ones))
+            ]
         rows = np.array([len(values) for _, values in runs])
         gates = np.array([compiled.two_qubit_gates for compiled, _ in runs])
         return cls(
@@ -100,14 +106,6 @@ class Submission:
             [compiled.wiring for compiled, _ in runs],
             Usage(int(rows.sum()), int(rows.sum()) * shots, 1, int(rows @ gates), int(gates.max())),
         )
-
-
-def _calibration(width: int, qubits: list[int], bit: int) -> Compiled:
-    circuit = QuantumCircuit(width, len(qubits))
-    if bit:
-        circuit.x(qubits)
-    circuit.measure(qubits, circuit.clbits)
-    return Compiled.of(circuit)
 
 
 def counted(result: PrimitiveResult) -> list[Outcomes]:

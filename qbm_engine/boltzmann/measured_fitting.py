@@ -8,6 +8,7 @@ import numpy as np
 
 from qbm_engine.boltzmann.fit import Fit
 from qbm_engine.boltzmann.fitting import Fitting
+from qbm_engine.boltzmann.measured_report import with_usage
 from qbm_engine.boltzmann.parameters import Parameters
 from qbm_engine.datasets.loading import Splits
 from qbm_engine.exchange import Array, Bundle, Json, Remote, Result
@@ -46,7 +47,7 @@ class OnCircuits(Fitting):
         return rows[np.argsort(-np.vecdot(rows, rows))[:JUDGED_STATES]]
 
     def _with_usage(self, result: Result) -> Result:
-        return replace(result, document=result.document | {"usage": self.executor.document()})
+        return replace(result, document=with_usage(result.document, self.executor))
 
 
 class MeasuredFitting(OnCircuits):
@@ -116,7 +117,5 @@ class ReadoutFitting(OnCircuits):
             lambda: self._strongest(self.parameters.weights(parameters)),
             name=f"plan {name}",
         )
-        measured = replace(
-            reader.evaluate(parameters, np.random.default_rng(0), False), gradient=point.gradient
-        )
-        return self._with_usage(Fitting.result(reader, measured, summary))
+        measured = reader.evaluate(parameters, np.random.default_rng(0), gradient=False)
+        return self._with_usage(Fitting.result(reader, replace(measured, gradient=point.gradient), summary))

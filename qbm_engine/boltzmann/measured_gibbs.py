@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from qbm_engine.boltzmann.gibbs import Attempt, GibbsRun
+from qbm_engine.boltzmann.measured_report import with_usage
 from qbm_engine.exchange import Bundle, Json, Remote, Result
 from qbm_engine.preparation.state import Preparation
 from qbm_engine.preparation.varqite.measured.method import MeasuredVarqite, executor_of
@@ -23,4 +24,4 @@ class MeasuredGibbsRun(GibbsRun):
 
     def _result(self, attempt: Attempt, final: bool) -> Result:
         result = super()._result(attempt, final)
-        return replace(result, document=result.document | {"usage": self.executor.document()})
+        return replace(result, document=with_usage(result.document, self.executor))

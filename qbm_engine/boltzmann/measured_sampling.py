@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.boltzmann.machine import Machine
+from qbm_engine.boltzmann.measured_report import with_usage
 from qbm_engine.exchange import Array, JobError, Json, Remote
 from qbm_engine.paulis import bit_rows
 from qbm_engine.preparation import judge
@@ -33,9 +34,9 @@ class MeasuredMachine:
         wanted = (rows == bits)[:, observed].all(axis=1)
         if (codec := self.machine.codec) and codec.origin != "strings":
             wanted &= codec.valid(rows)
-        share = (
-            1.0 if wanted.all() else float(exact(terms, visible).prepare(coefficients).probabilities @ wanted)
-        )
+        share = 1.0
+        if not wanted.all():
+            share = float(exact(terms, visible).prepare(coefficients).probabilities @ wanted)
         work = Workload(terms, visible, float(np.linalg.norm(coefficients)), draws=_shots_for(count, share))
         preparation = MeasuredVarqite.planned(self.method, self.executor, work, lambda: coefficients[None])
         state = preparation.prepare(coefficients)
@@ -54,10 +55,10 @@ class MeasuredMachine:
         document = {
             "quality": asdict(state.quality),
             "settings": preparation.settings,
-            "usage": self.executor.document(),
+            "expectations": state.details()["expectations"],
             "warnings": judge.warnings(judge.Verdict(preparation.target, state.quality)),
         }
-        return rows[np.concatenate(kept)[:count]], document
+        return rows[np.concatenate(kept)[:count]], with_usage(document, self.executor)
 
 
 def _shots_for(count: int, share: float, taken: int = 0) -> int:

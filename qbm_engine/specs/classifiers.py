@@ -31,6 +31,8 @@ SEARCH_ROWS = 400
 """The scaling and C are chosen on so many of the training rows."""
 BASELINE_ROWS = 15_000
 NOISY_BATCH = 16
+TRIAL_EVALUATIONS = 200
+"""About how many the brief trainings take that choose a scale."""
 
 
 def kernel_batch(qubits: int) -> int:
@@ -97,7 +99,7 @@ class Classifier(Tested):
         scalings = 12 if isinstance(self.scaling, AutoScaling) else 1
         kernel = searched * (sweep_seconds(size.qubits, size.gates) + searched * 2**size.qubits * 1e-10)
         baseline = 5e-9 * min(size.rows, BASELINE_ROWS) * rows
-        seconds = 0.2 + scalings * (kernel + 3e-7 * searched**2) + 2e-6 * searched**2 + baseline
+        seconds = 0.1 + scalings * (kernel + 1e-7 * searched**2) + 5e-7 * searched**2 + baseline
         states = 16 * searched * 2**size.qubits + sweep_bytes(size.qubits, size.gates)
         return seconds, states + 48 * rows * (size.features + size.classes) + 2**28
 
@@ -169,18 +171,14 @@ class VariationalClassifier(Classifier, Optimized):
     def work(self, documents: Documents) -> Work:
         size, optimizer = self._size(documents), self.optimizer
         seconds, memory = self._shared_cost(size)
-        angles, rows = (
-            2 * size.qubits + self.layers * (3 * size.qubits - 1),
-            min(size.rows, self.batch or size.rows),
-        )
+        angles = 2 * size.qubits + self.layers * (3 * size.qubits - 1)
+        rows, phases = min(size.rows, self.batch or size.rows), (self.layers + 1) << size.qubits
         probes = 3 if isinstance(optimizer, Spsa) else 1
         evaluations = (1 + optimizer.restarts) * (1 + probes * optimizer.max_iterations)
-        sweeps = 3 * sweep_seconds(size.qubits, angles)
-        by_matrix = (2 << size.qubits) * sweeps + rows * 3e-10 * 4**size.qubits
-        seconds += evaluations * (
-            3e-4 + min(rows * sweeps, by_matrix) + rows * (1e-7 + 2e-9 * 2**size.qubits)
-        )
-        memory += 16 * 2**size.qubits * (size.rows + 4 * rows) + sweep_bytes(size.qubits, angles)
+        trials = TRIAL_EVALUATIONS * isinstance(self.scaling, AutoScaling)
+        for count, seen in (evaluations, rows), (trials, min(size.rows, SEARCH_ROWS) * 2 // 3):
+            seconds += count * (2e-4 + (seen + 16) * (5e-8 + 2.7e-10 * phases * (size.qubits + 1)))
+        memory += (16 * (size.rows + SEARCH_ROWS + 2 * rows * bool(self.batch)) << size.qubits) + 128 * phases
         shifted, final = rows * (1 + 2 * angles * optimizer.uses_gradient), size.rows + size.test_rows
         demand = Demand(size.qubits, final, 1, size.gates + angles)
         if self.sampled:

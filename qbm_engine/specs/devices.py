@@ -1,4 +1,7 @@
-"""The devices whose snapshots come with qiskit-ibm-runtime. Listed here, so that a spec needs no Qiskit."""
+"""The devices whose snapshots come with qiskit-ibm-runtime. Listed here, so that a spec needs no Qiskit.
+
+Cairo is left out: its mix of one-way CX and ECR gates defeats Qiskit's transpiler.
+"""
 
 _BY_QUBITS = {
     1: "armonk",
@@ -8,7 +11,7 @@ _BY_QUBITS = {
     15: "melbourne",
     16: "guadalupe",
     20: "almaden boeblingen johannesburg poughkeepsie singapore",
-    27: "algiers auckland cairo geneva hanoi kolkata montreal mumbai paris peekskill sydney toronto",
+    27: "algiers auckland geneva hanoi kolkata montreal mumbai paris peekskill sydney toronto",
     28: "cambridge",
     33: "prague",
     53: "rochester",

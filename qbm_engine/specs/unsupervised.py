@@ -11,12 +11,29 @@ from qbm_engine.specs.backends import Demand
 from qbm_engine.specs.datasets import NumericDataset, Points, Shape, Stored
 from qbm_engine.specs.encodings import bits_for
 from qbm_engine.specs.errors import Fault, SpecError
+from qbm_engine.specs.layouts import Layout
 from qbm_engine.specs.learners import Learner, Work, check_count
+from qbm_engine.specs.tables import Table
 
 MAX_LABELS = 2_000_000
 MAX_PCA_FEATURES = 2_048
 MAX_CIRCUIT_FEATURES = 16
 DEFAULT_COMPONENTS = 16
+
+
+class _Judged(Stored):
+    """A table whose target only judges the result, and so does not bring in its columns of words."""
+
+    def layout(self, table: Table, pointer: str, numeric: bool = False) -> Layout:
+        layout, named = super().layout(table, pointer, numeric), self.overrides(table, pointer)
+        kept = [
+            v for v in layout.variables if table.columns[v.position].kind != "text" or v.position in named
+        ]
+        if not kept:
+            raise SpecError(
+                Fault(pointer, "Expected a column of numbers, got none. Name others in `columns`.")
+            )
+        return layout.model_copy(update={"variables": kept})
 
 
 class Unsupervised(Learner):
@@ -25,15 +42,21 @@ class Unsupervised(Learner):
     scaling: Literal["none", "standard"] = "none"
     """`standard` first gives every feature a mean of 0 and a spread of 1."""
 
+    @property
+    def rows(self) -> NumericDataset:
+        """The dataset, with the same features whether or not it has a target."""
+        dataset = self.dataset
+        return _Judged(**dict(dataset)) if isinstance(dataset, Stored) and not dataset.columns else dataset
+
     def _shape(self, documents: Documents) -> Shape:
-        shape = self.dataset.view(documents, "/dataset", numeric=True)[1]
+        shape = self.rows.view(documents, "/dataset", numeric=True)[1]
         shape.check_size("/dataset")
         return shape
 
     def _smaller(self, documents: Documents) -> Iterator[Json]:
         """First the statevector, then the leading columns."""
         yield from super()._smaller(documents)
-        variables = self.dataset.view(documents, "/dataset", numeric=True)[0].variables
+        variables = self.rows.view(documents, "/dataset", numeric=True)[0].variables
         written = self.dataset.model_dump(mode="json")
         for width in (count for count in (MAX_PCA_FEATURES, 256, 16, 4) if count < len(variables)):
             if isinstance(self.dataset, Stored):

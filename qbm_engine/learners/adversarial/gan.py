@@ -1,16 +1,17 @@
 """The job `gan`: a game, the same game between two classical players, and the generator that it leaves."""
 
 import time
+from collections.abc import Generator as Steps
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.boltzmann.report import INLINE_UNITS, npy
+from qbm_engine.boltzmann.report import INLINE_UNITS, by_string, npy
 from qbm_engine.datasets.codec import Codec
 from qbm_engine.datasets.data import Data, Patterns
-from qbm_engine.datasets.loading import Splits, load_splits
+from qbm_engine.datasets.loading import Splits, splits_for
 from qbm_engine.exchange import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result
 from qbm_engine.learners.adversarial.game import Game, Imitation, Target
 from qbm_engine.learners.adversarial.players import Critic, Forger
@@ -60,15 +61,10 @@ class Match(Game):
         if (shots := self.reader.shots) and self.forger.circuit and summary.stop != Stop.INTERRUPTED:
             seen = self.reader.run(self.forger.circuit.at(point.parameters), units).probabilities[0]
             imitation = Imitation((seen * shots + 0.5) / (shots + 2**units / 2), exact.root)
-        listed = None
-        if units <= INLINE_UNITS:
-            listed = {
-                f"{string:0{units}b}": odds for string, odds in enumerate(imitation.probabilities.tolist())
-            }
         names = {"unit_names": codec.unit_names} if codec and codec.origin != "strings" else {}
         metrics = {"loss": point.loss, **self.scores(imitation), **(baseline or {})}
         document = {
-            "probabilities": listed,
+            "probabilities": by_string(imitation.probabilities) if units <= INLINE_UNITS else None,
             **names,
             "metrics": metrics,
             "quality": {f"exact_{name}": value for name, value in self.target.metrics(exact).items()},
@@ -128,27 +124,31 @@ def _match(spec: Gan, splits: Splits, saved: Bundle | None, device: Device) -> M
     return Match(target, Forger(units, circuit), critic, trainer, device, spec, splits, settings)
 
 
+def _baseline(match: Match) -> Steps[Progress, None, Json]:
+    """The metrics of the same game between two classical players."""
+    spec, units = match.spec, match.target.units
+    critic = Critic(ClassicalDiscriminator(hidden=spec.opponent.hidden), units, None, {})
+    classical = replace(match, forger=Forger(units, None), critic=critic, device=Exact(), reader=Exact())
+    optimizer = PACE.model_copy(update={"max_iterations": spec.optimizer.max_iterations})
+    game = Minimization(
+        classical, optimizer, tolerance=0.0, patience=spec.patience, seed=spec.seed, saved=None
+    )
+    for _ in game.run():
+        yield Progress("Training the baseline", 1.0)
+    scores = classical.scores(classical.imitation(game.points["best"].parameters))
+    return {f"baseline_{name}": value for name, value in scores.items()}
+
+
 def gan(spec: Gan, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
     began = time.perf_counter()
-    splits = load_splits(
-        spec.dataset, inputs, spec.seed, test_dataset=spec.test_dataset, test_fraction=spec.test_fraction
-    )
+    splits = splits_for(spec, inputs)
     state = saved and saved_problem(saved)
     match = _match(spec, splits, state, device_for(spec, inputs, state, remote))
-    tolerance, units = spec.optimizer.tolerance or 0.0, match.target.units
+    tolerance = spec.optimizer.tolerance or 0.0
     own = Minimization(
         match, spec.optimizer, tolerance=tolerance, patience=spec.patience, seed=spec.seed, saved=saved
     )
     prepared = time.perf_counter() - began
     best, summary = yield from own.run()
-    critic = Critic(ClassicalDiscriminator(hidden=spec.opponent.hidden), units, None, {})
-    classical = Match(match.target, Forger(units, None), critic, Exact(), Exact(), spec, splits, {})
-    optimizer = PACE.model_copy(update={"max_iterations": spec.optimizer.max_iterations})
-    theirs = Minimization(
-        classical, optimizer, tolerance=0.0, patience=spec.patience, seed=spec.seed, saved=None
-    )
-    for _ in theirs.run():
-        yield Progress("Training the baseline", 1.0)
-    scores = classical.scores(classical.imitation(theirs.points["best"].parameters))
-    result = match.result(best, summary, {f"baseline_{name}": value for name, value in scores.items()})
-    yield timed(result, own, prepared)
+    baseline = yield from _baseline(match)
+    yield timed(match.result(best, summary, baseline), own, prepared)

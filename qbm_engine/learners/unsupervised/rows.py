@@ -13,13 +13,12 @@ from qbm_engine.specs.using import Usage
 
 class Rows:
     def __init__(self, spec: Unsupervised, inputs: Inputs) -> None:
-        loaded = load(spec.dataset, inputs, spec.seed, numeric=True)
+        loaded = load(spec.rows, inputs, spec.seed, numeric=True)
         assert isinstance(loaded.data, Examples)
         assert loaded.codec
         self.codec, self.labels, self.notes = loaded.codec, loaded.data.labels, list(loaded.notes)
-        self.units = (
-            np.array(self.codec.scales) if spec.scaling == "none" else np.ones(len(self.codec.scales))
-        )
+        scales = np.array(self.codec.scales)
+        self.units = scales if spec.scaling == "none" else np.ones_like(scales)
         """What a standardized feature is multiplied by."""
         self.vectors = np.multiply(loaded.data.features, self.units, order="C")
 

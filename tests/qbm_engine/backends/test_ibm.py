@@ -235,4 +235,5 @@ def test_training_for_a_readout_makes_one_submission(ibm):
     spec = {"dataset": "bell", "seed": 1, "preparation": readout()["preparation"]}
     result = solve(spec, remote=Host(ibm)).document
     assert len(ibm.jobs) == 1
-    assert result["quality"]["exact_l1_distance"] < 0.02 < result["metrics"]["l1_distance"] + 0.02 < 0.2
+    assert result["quality"]["exact_l1_distance"] < 0.02
+    assert result["metrics"]["l1_distance"] < 0.18

@@ -95,6 +95,18 @@ def test_a_readout_is_one_small_submission():
     assert document["quality"]["fidelity"] > 0.999
 
 
+def test_a_device_with_no_x_gate_is_calibrated_in_its_own_gates():
+    document = solve(gibbs(runs="readout", device="fake_london")).document
+    assert document["quality"]["measured_fidelity"] > 0.98
+    assert not document["warnings"]
+
+
+def test_a_state_that_is_lost_in_a_devices_noise_is_not_passed_off_as_good():
+    document = solve(gibbs(runs="readout", device="fake_kyoto")).document  # its two-qubit gates all fail
+    assert document["quality"]["fidelity"] > 0.999
+    assert "noise spoils the state: ZZ" in document["warnings"][0]
+
+
 THERMAL = {"type": "thermal", "hamiltonian": {"ZZ": -0.6, "XI": 0.5, "IX": 0.2}}
 LABELED = {"type": "points", "features": [[0.0], [1.0], [0.2]], "labels": [0, 1, 0]}
 

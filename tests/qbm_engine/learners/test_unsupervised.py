@@ -142,3 +142,19 @@ def test_a_table_gives_its_numbers_as_they_are_and_says_what_it_left_out(tmp_pat
     assert result["feature_names"] == ["size", "dose"]
     assert sorted(result["centers"]) == pytest.approx(np.array([[15.5 / 3, 10], [21, 70]]))
     assert ["color" in result["warnings"][0], "mean" in result["warnings"][1]] == [True, True]
+
+
+@pytest.mark.parametrize("kind", ["kmeans", "pca"])
+def test_a_target_changes_no_feature(kind, tmp_path):
+    path = tmp_path / "table.csv"
+    rows = ["1.5,10,red,cat", "2.5,11,blue,cat", "3,10,green,", "20.5,70,red,dog", "21.5,72,blue,dog"]
+    path.write_text("\n".join(["size,dose,color,kind", *rows]))
+    inputs = {"t": read_table(path, path.name, TableOptions())}
+    plain, judged, named = (
+        solve({"type": kind, "dataset": {"id": "t", **more}, "seed": 0}, inputs).document
+        for more in ({}, {"target": "kind"}, {"target": "kind", "columns": ["size", "color"]})
+    )
+    answer = "centers" if kind == "kmeans" else "components"
+    assert (judged["feature_names"], judged[answer]) == (["size", "dose"], plain[answer])
+    assert "color" in judged["warnings"][0]
+    assert len(named["feature_names"]) == 4

@@ -78,12 +78,9 @@ class MeasuredVarqite:
         noiseless = [self.evolve(row, differentiable) for row in np.atleast_2d(coefficients)]
         angles = np.array([state.evolution.angles for state in noiseless])
         answers = self.instrument.measure([(basis, angles) for basis in self.bases])
+        readings = dict(zip(self.bases, answers, strict=True))
         states = [
-            MeasuredState(
-                self.instrument,
-                state,
-                {b: o[row : row + 1] for b, o in zip(self.bases, answers, strict=True)},
-            )
+            MeasuredState(self.instrument, state, {basis: read.row(row) for basis, read in readings.items()})
             for row, state in enumerate(noiseless)
         ]
         return Batch(states) if coefficients.ndim > 1 else states[0]
@@ -92,9 +89,8 @@ class MeasuredVarqite:
         twin = self.twin
         if self.executor.spec.runs == "readout":
             return twin.evolve(coefficients)
-        sizes = twin.step_sizes(
-            coefficients, bool(self.work.objective)
-        )  # the same with or without a gradient
+        training = bool(self.work.objective)  # so that the steps are the same with and without a gradient
+        sizes = twin.step_sizes(coefficients, training)
         source = MeasuredSource(self.instrument, coefficients, twin.simulator.source(coefficients))
         return twin.evolve(coefficients, differentiable, source, sizes)
 
