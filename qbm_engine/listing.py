@@ -35,7 +35,7 @@ class Listing:
         counts = random.multinomial(count, odds / total)
         drawn = np.flatnonzero(counts)
         rows = np.tile(bits, (len(drawn), 1))
-        rows[:, ~observed] = bit_rows(drawn, np.count_nonzero(~observed))
+        rows[:, ~observed] = bit_rows(drawn, int(np.count_nonzero(~observed)))
         return rows.take(random.permutation(np.repeat(np.arange(len(drawn)), counts[drawn])), axis=0)
 
     def score(self, data: Patterns) -> tuple[dict[str, float], Array]:

@@ -12,7 +12,7 @@ from qbm_engine.datasets.data import Spelling
 from qbm_engine.exchange import Array, Bundle, Json
 from qbm_engine.paulis import LETTERS, Terms
 from qbm_engine.specs.preparations import Exact
-from qbm_engine.specs.sampling import judging_cost, sampled_usage
+from qbm_engine.specs.sampling_cost import Size, judging_cost
 from qbm_engine.specs.using import Usage
 from qbm_engine.specs.workload import Workload
 
@@ -89,7 +89,7 @@ class Machine:
 
     def usage(self) -> Usage:
         if self.sampled:
-            return sampled_usage(self.terms, self.visible)
+            return Usage.of_network(Size.of(self.terms, self.visible), self.terms.units)
         work = Workload(self.terms, self.visible, norm=0.0)
         one, two = Exact().estimate(work), Exact().estimate(replace(work, states=2))
         return Usage(

@@ -23,8 +23,8 @@ from qbm_engine.preparation.markov_chain.annealing import resampled
 from qbm_engine.preparation.markov_chain.network import Wiring
 from qbm_engine.preparation.markov_chain.partition import Partition
 from qbm_engine.preparation.sampler import sampler_for
-from qbm_engine.specs.sampling import Sampled, judging_cost
-from qbm_engine.specs.sampling_cost import WATCHED_ROWS, Effort, Size
+from qbm_engine.specs.sampling import Sampled
+from qbm_engine.specs.sampling_cost import WATCHED_ROWS, Effort, Size, judging_cost
 from qbm_engine.specs.train import Train
 
 WATCHING, SCORING, SAMPLING = range(10, 13)

@@ -7,15 +7,22 @@ from contextlib import closing
 import numpy as np
 
 from qbm_engine.boltzmann.report import INLINE_UNITS, by_string, npy, observed
-from qbm_engine.boltzmann.sampled_report import Ensemble, annealing_warnings, sampling_warnings
+from qbm_engine.boltzmann.sampled_report import (
+    Ensemble,
+    annealing_warnings,
+    freezing_warnings,
+    sampling_warnings,
+)
 from qbm_engine.exchange import Event, Progress, Remote, Result
 from qbm_engine.optimizers.problem import Stop, Summary
 from qbm_engine.preparation.exact import exact
+from qbm_engine.preparation.markov_chain.chains import equilibrium
 from qbm_engine.preparation.markov_chain.network import Wiring
 from qbm_engine.preparation.markov_chain.partition import Partition
 from qbm_engine.preparation.sampler import sampler_for
 from qbm_engine.specs.gibbs import Gibbs
-from qbm_engine.specs.sampling import Sampled, judging_cost
+from qbm_engine.specs.sampling import FEW_SAMPLES, Annealer, Sampled
+from qbm_engine.specs.sampling_cost import SAMPLING_TEMPERATURES, judging_cost
 
 
 def sampled_gibbs(spec: Gibbs, method: Sampled, remote: Remote | None) -> Iterator[Event]:
@@ -40,9 +47,15 @@ def sampled_gibbs(spec: Gibbs, method: Sampled, remote: Remote | None) -> Iterat
         **sampler.metrics,
     }
     artifacts, quality = {"samples.npy": npy(wiring.bits(ensemble.spins))}, None
+    warnings = sampler.warnings + annealing_warnings(error, effort.tolerance)
     if judging_cost(terms, units):
         quality = ensemble.quality(exact(terms, units).prepare(scaled).probabilities)
         artifacts["probabilities.npy"] = npy(ensemble.probabilities)
+        warnings += sampling_warnings(quality)
+    elif isinstance(method, Annealer):
+        network = wiring.network(scaled, np.float32)
+        chains = equilibrium(network, base, FEW_SAMPLES, SAMPLING_TEMPERATURES, random)
+        warnings += freezing_warnings(ensemble, Ensemble(wiring, coefficients, chains))
     document = {
         "hamiltonian": spec.hamiltonian,
         "beta": spec.beta,
@@ -50,9 +63,7 @@ def sampled_gibbs(spec: Gibbs, method: Sampled, remote: Remote | None) -> Iterat
         "metrics": metrics,
         "quality": quality,
         "settings": sampler.settings | {"samples": count},
-        "warnings": sampler.warnings
-        + sampling_warnings(quality)
-        + annealing_warnings(error, effort.tolerance),
+        "warnings": warnings,
         **observed(spec.named_observables, ensemble.expectations),
         **Summary(Stop.CONVERGED, 1, 1, compute, time.perf_counter() - began).document(),
     }

@@ -9,7 +9,9 @@ from qbm_engine.paulis import Terms, basis_indices
 from qbm_engine.preparation.markov_chain.network import Wiring
 
 CHUNK_CELLS = 2**18
-POOR_FIDELITY = 0.95
+FIDELITY_SHORTFALL = 0.01
+"""Beyond the luck of the draw, this much is worth a warning."""
+ENERGY_ERRORS = 5
 
 
 class Ensemble:
@@ -50,11 +52,27 @@ class Ensemble:
 
 
 def sampling_warnings(quality: Json | None) -> list[str]:
-    if not quality or quality["fidelity"] >= POOR_FIDELITY * quality["attainable_fidelity"] - 0.01:
+    if not quality:
+        return []
+    attainable, samples = quality["attainable_fidelity"], quality["samples"]
+    luck = 5 * ((1 - attainable + 4 / samples) / samples) ** 0.5
+    if quality["fidelity"] >= attainable - FIDELITY_SHORTFALL - luck:
         return []
     return [
         f"The samples' fidelity to the exact Gibbs state is {quality['fidelity']:.3g}, where as many perfect "
         f"samples would reach {quality['attainable_fidelity']:.3g}. Give the sampler more sweeps."
+    ]
+
+
+def freezing_warnings(reads: Ensemble, chains: Ensemble) -> list[str]:
+    """Reads that froze on the way down lie higher than slowly annealed chains do."""
+    found, expected = reads.energy, chains.energy
+    error = np.hypot(found["energy_error"], expected["energy_error"]) + 1e-9 * abs(expected["energy"])
+    if (excess := found["energy"] - expected["energy"]) <= ENERGY_ERRORS * error:
+        return []
+    return [
+        f"The reads' energy is {excess:.3g} above that of Markov chains, so the annealer froze before it "
+        'reached this Gibbs state. Give it more sweeps, or use the preparation "markov_chain".'
     ]
 
 

@@ -11,8 +11,8 @@ from qbm_engine.preparation.markov_chain.annealing import anneal
 from qbm_engine.preparation.markov_chain.chains import equilibrium
 from qbm_engine.preparation.markov_chain.columns import Columns
 from qbm_engine.preparation.markov_chain.network import Wiring
-from qbm_engine.preparation.markov_chain.partition import Partition
-from qbm_engine.specs.sampling_cost import SAMPLING_TEMPERATURES, Effort
+from qbm_engine.preparation.markov_chain.partition import Partition, enumerated
+from qbm_engine.specs.sampling_cost import SAMPLING_TEMPERATURES, Effort, enumeration_seconds
 
 CHUNK_CELLS = 2**18
 COOLING = 1, 1, 1, 1.5, 2, 3, 5, 10
@@ -22,7 +22,8 @@ COOLING = 1, 1, 1, 1.5, 2, 3, 5, 10
 class SampledMachine:
     def __init__(self, machine: Machine) -> None:
         self.machine, self.wiring = machine, Wiring(machine.terms, machine.visible)
-        self.network = self.wiring.network(machine.weights[0], np.float32).within(Columns(machine.spellings))
+        self.precise, self.columns = self.wiring.network(machine.weights[0]), Columns(machine.spellings)
+        self.network = self.precise.single().within(self.columns)
         assert machine.base is not None
         self.base, self.effort = machine.base, Effort.final(machine.visible)
 
@@ -34,28 +35,36 @@ class SampledMachine:
     def score(self, data: Data, random: Generator) -> tuple[dict[str, float], Array | None]:
         if not isinstance(data, Patterns):
             raise JobError("too_large", "This model is too large to compare with a state. Score it on rows.")
-        partition = Partition(self.wiring.network(self.machine.weights[0]), self.base, self.effort, random)
-        scoring = Scoring(self.wiring, partition, self.network.columns)
+        partition = Partition(self.precise, self.base, self.effort, random)
+        scoring = Scoring(self.wiring, partition, self.columns)
         metrics, logs = scoring.score(data)
         return metrics | scoring.metrics, logs
 
     def complete(self, data: Patterns, random: Generator) -> Array:
-        """The likeliest that several annealed chains meet, which need not be the likeliest of all."""
-        completed, gapped = data.bits.copy(), np.flatnonzero(~data.observed.all(axis=1))
-        runs, temperatures = self.effort.for_rows(max(1, len(gapped)))
-        length = max(1, CHUNK_CELLS // (runs * self.wiring.one))
-        for start in range(0, len(gapped), length):
-            rows = gapped[start : start + length]
-            copies = np.repeat(rows, runs)
-            spins, free = self.wiring.rows(data.bits[copies], data.observed[copies])
-            best, weights = self._search(spins.astype(np.float32), free, temperatures, random)
-            winners = weights.reshape(-1, runs).argmax(axis=1) + runs * np.arange(len(rows))
-            completed[rows] = self.wiring.bits(best[winners])
-        return completed
+        """By enumeration where the effort allows. Else the likeliest that several annealed chains meet."""
+        spins, free = self.wiring.rows(data.bits, data.observed)
+        gapped = np.asarray(~data.observed.all(axis=1))
+        count, (size, depth) = max(1, int(gapped.sum())), self.network.couplings.shape
+        runs, temperatures = self.effort.for_rows(count)
+        allowed = self.effort.allowance(count, runs * temperatures, size)
+        for start in range(0, len(spins), length := max(1, CHUNK_CELLS // self.wiring.one)):
+            rows = start + np.flatnonzero(gapped[start : start + length])
+            few = enumeration_seconds(self.columns.bits_of_choice(free[rows]), depth) <= allowed
+            easy, hard = rows[few], rows[~few]
+            spins[easy] = enumerated(
+                self.precise.within(self.columns), spins[easy].astype(float), free[easy]
+            )[1]
+            for first in range(0, len(hard), step := max(1, length // runs)):
+                some = hard[first : first + step]
+                spins[some] = self._search(spins[some], free[some], runs, temperatures, random)
+        return self.wiring.bits(spins)
 
-    def _search(self, spins: Array, free: Array, temperatures: int, random: Generator) -> tuple[Array, Array]:
-        """Each chain's best string, and the logarithm of its weight."""
-        network = self.network
+    def _search(self, rows: Array, free: Array, runs: int, temperatures: int, random: Generator) -> Array:
+        network, spins, free = (
+            self.network,
+            rows.repeat(runs, axis=0).astype(np.float32),
+            free.repeat(runs, axis=0),
+        )
         anneal(network, self.base, spins, free, temperatures, random)
         best, record = spins.copy(), np.full(len(spins), -np.inf)
         for beta in COOLING:
@@ -63,4 +72,4 @@ class SampledMachine:
             weights = network.log_weight(spins)
             better = weights > record
             best[better], record[better] = spins[better], weights[better]
-        return best, record
+        return np.asarray(best[record.reshape(-1, runs).argmax(axis=1) + runs * np.arange(len(rows))])

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from qbm_engine.datasets.binning import even_edges, plain
-from qbm_engine.datasets.data import Spelling
+from qbm_engine.datasets.data import Spelling, valid_strings
 from qbm_engine.datasets.distinct import distinct_bits
 from qbm_engine.datasets.rows import Bits
 from qbm_engine.exchange import Array, Json
@@ -88,7 +88,7 @@ class Codec(Layout):
 
     def valid(self, bits: Array) -> Array:
         """Which rows spell a value in every column."""
-        return np.all([_codes(variable, bits[:, units]) != MISSING for variable, units in self._spans()], 0)
+        return valid_strings(self.spellings, self.units)[basis_indices(bits)]
 
     def adopt(self, rows: Bits, pointer: str) -> Bits:
         """Bit strings as rows of the table, if each of their columns is a value or is wholly missing."""
@@ -115,14 +115,14 @@ class Codec(Layout):
             listed = variable.encoding.values if isinstance(variable.encoding, Listed) else None
             values = np.array(listed or self.typical[variable.name], object)
             columns[variable.name] = values[_codes(variable, bits[first, units])].tolist()
-        # Copying a row takes a fifth of the time of building it.
         built = map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True)))
-        rows = list(map(dict.copy, np.fromiter(built, object, len(first))[kinds]))
+        rows, repeated = np.fromiter(built, object, len(first))[kinds], first[kinds] != np.arange(len(kinds))
+        rows[repeated] = np.fromiter(map(dict.copy, rows[repeated]), object)  # far quicker than building it
         for name, own in (numbers or {}).items():
             for row, number in zip(rows, own.tolist(), strict=True):
                 if not math.isnan(number):
                     row[name] = plain(number)
-        return rows
+        return list(rows)
 
     def condition(self, given: Mapping[str, Value | None], pointer: str = "/given") -> tuple[Array, Array]:
         """The bits that these values fix, and which units those are. None fixes nothing."""

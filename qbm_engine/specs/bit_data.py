@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from functools import cached_property
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field
@@ -22,6 +23,12 @@ def _check_strings(strings: Strings, letters: str, described: str) -> Strings:
     first = next(iter(strings), None)
     if first is None:
         raise invalid('Expected at least one bit string, got none. Add one, such as "01".')
+    if (
+        first
+        and len(set(map(len, strings))) == 1
+        and not "".join(strings).translate(dict.fromkeys(letters.encode()))
+    ):
+        return strings  # the loop below is for finding the fault
     for row, string in enumerate(strings):
         where = string if isinstance(strings, dict) else row
         if string.strip(letters) or not string:
@@ -48,8 +55,8 @@ def _check_probabilities(probabilities: dict[str, float]) -> dict[str, float]:
     return probabilities
 
 
-def _patterns(units: int, count: int, missing: bool = False) -> Shape:
-    return Shape("patterns", units, min(count, power_of_two(units << missing)), missing, count=count)
+def _patterns(units: int, count: int, gaps: float = 0.0) -> Shape:
+    return Shape("patterns", units, min(count, power_of_two(units << bool(gaps))), gaps, count=count)
 
 
 class Samples(Source):
@@ -59,11 +66,15 @@ class Samples(Source):
     rows: Annotated[list[str], AfterValidator(_check_rows)]
     """Strings of one length, such as "0110"; ? marks a missing bit."""
 
+    @cached_property
+    def _gaps(self) -> float:
+        return "".join(self.rows).count("?") / len(self.rows)
+
     def _measure(self, documents: Documents, pointer: str) -> Shape:
-        return _patterns(len(self.rows[0]), len(self.rows), any("?" in row for row in self.rows))
+        return _patterns(len(self.rows[0]), len(self.rows), self._gaps)
 
     def _cut(self, units: int, documents: Documents) -> Self:
-        return self.model_copy(update={"rows": [row[:units] for row in self.rows]})
+        return type(self)(rows=[row[:units] for row in self.rows])
 
 
 class Distribution(Source):

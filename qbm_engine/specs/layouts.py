@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from qbm_engine.specs.encodings import Binary, Bins, Encoding, Listed, Value, bits_for, key
 from qbm_engine.specs.errors import Fault, SpecError, nearest, shown
-from qbm_engine.specs.shapes import Shape, power_of_two
+from qbm_engine.specs.shapes import Shape
 from qbm_engine.specs.tables import Column, Names, Table
 
 
@@ -102,16 +102,16 @@ class Layout(BaseModel):
 
     def shape(self, table: Table, positions: Sequence[int]) -> Shape:
         """That of a table which has the variables at these positions."""
-        missing = any(table.columns[position].missing for position in positions)
+        shares = [table.columns[position].missing / table.rows for position in positions]
         if self.has_features:
             features, classes = len(self.feature_names), len(self.classes)
-            return Shape("examples", self.units, table.rows, missing, features, classes, table.rows)
-        patterns = 1
-        for variable, position in zip(self.variables, positions, strict=True):
+            return Shape("examples", self.units, table.rows, sum(shares), features, classes, table.rows)
+        patterns, gaps = 1, 0.0
+        for variable, share in zip(self.variables, shares, strict=True):
             assert isinstance(variable.encoding, Listed | Bins)
-            levels = variable.encoding.levels + bool(table.columns[position].missing)
-            patterns = min(patterns * levels, power_of_two(self.units * 2), table.rows)
-        return Shape("patterns", self.units, patterns, missing, count=table.rows)
+            patterns = min(patterns * (variable.encoding.levels + bool(share)), table.rows)
+            gaps += share * variable.encoding.units
+        return Shape("patterns", self.units, patterns, gaps, count=table.rows)
 
     def locate(
         self, table: Table, chosen: list[int] | None, target: int | None, pointer: str

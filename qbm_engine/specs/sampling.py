@@ -2,60 +2,36 @@
 
 from abc import abstractmethod
 from importlib.util import find_spec
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
 from qbm_engine.exchange import Json
-from qbm_engine.paulis import Terms, X
-from qbm_engine.specs.base import Choice, Spec, Text
+from qbm_engine.paulis import X
+from qbm_engine.specs.annealers import Device, Dwave, SimulatedAnnealing
+from qbm_engine.specs.base import Spec
 from qbm_engine.specs.errors import Fault, SpecError
-from qbm_engine.specs.exact import Exact
 from qbm_engine.specs.job import Estimate
 from qbm_engine.specs.sampling_cost import (
+    FOLLOWING_JUMPS,
+    REBALANCING_ROUNDS,
     SAMPLING_TEMPERATURES,
-    THINNING,
     WATCHED_ROWS,
     Effort,
     Size,
+    judging_cost,
     population,
 )
-from qbm_engine.specs.using import Usage
 from qbm_engine.specs.workload import Method, Workload, check_memory, too_large
-from qbm_engine.structure import classical_units, obstacle_to_sampling
+from qbm_engine.structure import obstacle_to_sampling
 
 Count = Annotated[int, Field(ge=1, le=100_000)]
 
 SAMPLES, FEW_SAMPLES = 10_000, 250
-JUDGING_SECONDS = 2.0
-"""The exact state is within reach if it takes no longer."""
+GUESSED_GAPS = 0.1
+"""The share of the bits that are taken to be missing, if any are."""
 MAX_QPU_TERMS = 45_000
-
-
-def judging_cost(terms: Terms, visible: int) -> Estimate | None:
-    """That of the exact state, if it is within reach."""
-    if classical_units(terms, visible) is None:
-        return None
-    try:
-        estimate = Exact().estimate(Workload(terms, visible, 0.0))
-    except SpecError:
-        return None
-    return estimate if estimate.seconds <= JUDGING_SECONDS else None
-
-
-def sampled_usage(terms: Terms, visible: int) -> Usage:
-    """One figure has to serve both sampling and scoring, so it lies between theirs."""
-    size = Size.of(terms, visible)
-    sampling = size.sampling_seconds(1000, SAMPLING_TEMPERATURES)
-    return Usage(
-        jobs=["sample", "score", "predict"],
-        units=visible,
-        qubits=terms.units,
-        memory_bytes=size.memory(population(SAMPLES, size.couplings), 0) + 100 * size.terms,
-        seconds=(sampling * size.partition_seconds(Effort.final(visible))) ** 0.5,
-        row_seconds=THINNING * size.sweep_seconds(1000) / 1000,
-    )
 
 
 class Ais(Spec):
@@ -115,16 +91,17 @@ class Sampled(Method):
         chains = max(population(count, size.couplings), self.ais.runs)
         memory = size.memory(chains, count) + (judging.memory_bytes if judging else 0) + 100 * size.terms
         if work.objective:
+            gaps = work.missing * GUESSED_GAPS * work.visible
             unknown = work.missing or size.front > work.visible
             watching = self.watching_effort(size, work.rows)
             watch = size.partition_seconds(watching)
-            watch += size.rows_seconds(min(work.rows, WATCHED_ROWS), unknown, watching)
+            watch += size.rows_seconds(min(work.rows, WATCHED_ROWS), gaps, watching)
             if work.evaluations > 1:
                 evaluation = self._step_seconds(size, unknown)
             else:
                 evaluation = self._sampling_seconds(size, self.sample_count(True)) + watch
                 evaluation += size.annealing_seconds(max(work.rows, SAMPLES), 100 if unknown else 1)
-            seconds += work.evaluations * watch + size.rows_seconds(work.rows, unknown, final)
+            seconds += work.evaluations * watch + size.rows_seconds(work.rows, gaps, final)
             seconds += (
                 evaluation * max(1, (work.evaluations - 1) * self.batches(work.rows)) + 1e-6 * size.terms
             )
@@ -200,57 +177,6 @@ class MarkovChain(Sampled):
         return size.sampling_seconds(count, self.sampling_temperatures)
 
 
-class LocalSampler(Spec):
-    sweeps: Count = 50
-    """In one read."""
-    beta: Annotated[float, Field(ge=0.01, le=100)] = 1.0
-    """The inverse temperature at which a read ends. Training is not told it, and estimates it."""
-
-
-class SimulatedAnnealing(LocalSampler):
-    """Thermal annealing, on this machine."""
-
-    type: Literal["simulated"] = "simulated"
-
-    def seconds(self, size: Size, reads: int) -> float:
-        return reads * self.sweeps * (2e-8 * (size.front + size.depth) + 4e-10 * size.terms)
-
-
-class PathIntegralAnnealing(LocalSampler):
-    """Quantum annealing by path-integral Monte Carlo, on this machine: a transverse field falls to 0."""
-
-    type: Literal["path_integral"] = "path_integral"
-    transverse_field: Annotated[float, Field(gt=0, le=100)] = 1.0
-    """At the start of a read."""
-
-    def seconds(self, size: Size, reads: int) -> float:
-        paths = 1 + self.beta * self.transverse_field
-        return reads * self.sweeps * paths * (1e-7 * (size.front + size.depth) + 1e-8 * size.terms)
-
-
-class Dwave(Spec):
-    """A D-Wave quantum annealer, on the job owner's account. It needs the extra `dwave`."""
-
-    type: Literal["dwave"] = "dwave"
-    solver: Annotated[Text, Field(pattern=r"^[\w.;=\- ]+$")] | None = None
-    """Its name. The one with the most qubits, if left out."""
-    annealing_time: Annotated[float, Field(gt=0, le=2000)] | None = None
-    """In microseconds."""
-    max_qpu_seconds: Annotated[float, Field(gt=0)] = 30.0
-    """The job fails, keeping its best result, once it has used so much."""
-
-    def seconds(self, size: Size, reads: int) -> float:
-        """A guess: most of it is the round trip."""
-        return 0.3 + self.qpu_seconds(1, reads)
-
-    def qpu_seconds(self, calls: int, reads: int) -> float:
-        """Programming for each call; annealing, readout and a pause for each read."""
-        return 0.01 * calls + reads * (1e-4 + 1e-6 * (self.annealing_time or 20))
-
-
-Device: TypeAlias = Annotated[SimulatedAnnealing | PathIntegralAnnealing | Dwave, Choice()]
-
-
 class Annealer(Sampled):
     """Samples of an Ising model from an annealer, whose effective temperature is estimated from them."""
 
@@ -260,6 +186,8 @@ class Annealer(Sampled):
     """Samples for one step of the optimizer."""
     batch_size: Count = 500
     """Rows of data for one step of the optimizer."""
+    jumps: bool = True
+    """Correct the modes' shares among the reads, by Metropolis–Hastings jumps. If false, reads stay raw."""
 
     @property
     def default_optimizer(self) -> Json:
@@ -299,7 +227,12 @@ class Annealer(Sampled):
         return super()._obstacle(work)
 
     def _following_seconds(self, size: Size) -> float:
-        return self._sampling_seconds(size, self.reads)
+        return self._reading_seconds(size, self.reads) + self.jumps * FOLLOWING_JUMPS * size.jump_seconds(
+            self.reads
+        )
 
     def _sampling_seconds(self, size: Size, count: int) -> float:
-        return 1e-3 + 3e-7 * size.terms + self.sampler.seconds(size, count)
+        return self._reading_seconds(size, count) + self.jumps * REBALANCING_ROUNDS * size.jump_seconds(count)
+
+    def _reading_seconds(self, size: Size, reads: int) -> float:
+        return 1e-3 + 3e-7 * size.terms + self.sampler.seconds(size, reads)

@@ -10,14 +10,32 @@ import numpy as np
 
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms
-from qbm_engine.specs.workload import MAX_ENUMERATED_UNITS
-from qbm_engine.structure import traced_units
+from qbm_engine.specs.errors import SpecError
+from qbm_engine.specs.exact import Exact
+from qbm_engine.specs.job import Estimate
+from qbm_engine.specs.workload import MAX_ENUMERATED_UNITS, Workload
+from qbm_engine.structure import classical_units, traced_units
 
 SAMPLING_TEMPERATURES = 500
 THINNING = 10
 """Sweeps between two samples of one chain."""
 WATCHED_ROWS = 2_000
 """An iteration's loss is measured on at most so many rows of each dataset. The result's is on all."""
+FOLLOWING_JUMPS, REBALANCING_ROUNDS = 2, 12
+"""That correct an annealer's reads: for one gradient, and for a result."""
+JUDGING_SECONDS = 2.0
+"""The exact state is within reach if it takes no longer."""
+
+
+def judging_cost(terms: Terms, visible: int) -> Estimate | None:
+    """That of the exact state, if it is within reach."""
+    if classical_units(terms, visible) is None:
+        return None
+    try:
+        estimate = Exact().estimate(Workload(terms, visible, 0.0))
+    except SpecError:
+        return None
+    return estimate if estimate.seconds <= JUDGING_SECONDS else None
 
 
 @dataclass(frozen=True)
@@ -49,11 +67,20 @@ class Effort:
         runs = int(np.clip(np.sqrt(self.row_sweeps / rows / 5), 2, 40))
         return runs, 5 * runs
 
+    def allowance(self, rows: int, sweeps: int, front: int) -> float:
+        """Seconds in which one of so many rows may be enumerated: its share, or what annealing would take."""
+        return max(self.exact_seconds / rows, sweeps * float(enumeration_seconds(0, front)))
+
 
 def enumeration_seconds(units: Array | float, fields: Array | int) -> Array:
     """To sum over every string of some units, with so many fields on the units that are traced out."""
     strings = np.where(units <= MAX_ENUMERATED_UNITS, 2.0 ** np.minimum(units, 99), np.inf)
     return np.asarray(strings * (2e-8 + 6e-10 * fields))
+
+
+def tracing_seconds(layer: float, unknown: Array | int) -> Array:
+    """To sum one row over every string of the layer, with its unknown units traced out."""
+    return 5e-5 + enumeration_seconds(layer, unknown)
 
 
 def population(count: int, couplings: int) -> int:
@@ -66,6 +93,7 @@ class Size:
     """Of a model as a network."""
 
     terms: int
+    visible: int
     front: int
     depth: int
     """The components of all the layer's fields."""
@@ -77,7 +105,12 @@ class Size:
         traced, quantum = traced_units(terms, visible), not terms.diagonal
         joined = bool((((terms.letters > 0) & ~traced[terms.sites]).sum(axis=1) > 1).any())
         return cls(
-            len(terms), int((~traced).sum()), int(traced.sum()) * (3 if quantum else 1), joined, quantum
+            len(terms),
+            visible,
+            int((~traced).sum()),
+            int(traced.sum()) * (3 if quantum else 1),
+            joined,
+            quantum,
         )
 
     @property
@@ -117,12 +150,23 @@ class Size:
             return exact
         return self.annealing_seconds(effort.runs, float(np.mean(np.cumsum(effort.temperatures))))
 
-    def rows_seconds(self, rows: int, unknown: bool, effort: Effort) -> float:
-        seconds = 3e-4 + 4 * self.product_seconds(rows)
-        if unknown and rows:
-            runs, temperatures = effort.for_rows(rows)
-            seconds += self.annealing_seconds(rows * runs, temperatures)
-        return seconds
+    def rows_seconds(self, rows: int, gaps: float, effort: Effort, summed: bool = True) -> float:
+        """To score rows with so many missing bits on average or, unless `summed`, to complete them.
+
+        The gaps are taken to fall at random.
+        """
+        counts = np.arange(self.visible + 1)
+        shares = np.exp(np.cumsum(np.log(np.append(1, max(gaps, 1e-9) / counts[1:]))) - gaps)
+        unknown = counts + self.front - self.visible
+        shares = shares / shares.sum() * (unknown > 0)
+        sharing = max(1, round(rows * shares.sum()))
+        runs, temperatures = effort.for_rows(sharing)
+        layer = self.depth if summed and not (self.joined or self.quantum) else np.inf
+        exact = np.minimum(enumeration_seconds(unknown, self.depth), tracing_seconds(layer, unknown))
+        few = exact <= effort.allowance(sharing, runs * temperatures, self.front)
+        annealed = rows * shares[~few].sum()
+        seconds = 3e-4 + 4 * self.product_seconds(rows) + rows * float(shares[few] @ exact[few])
+        return seconds + (self.annealing_seconds(annealed * runs, temperatures) if annealed > 0.5 else 0)
 
     def memory(self, chains: int, samples: int) -> int:
         """For the matrices, the chains, and the samples while they are averaged."""

@@ -25,11 +25,16 @@ class Shape:
     """Visible units; for examples, those that spell the class."""
     rows: int
     """At most so many distinct rows."""
-    missing: bool = False
+    gaps: float = 0.0
+    """Missing bits in the mean row; for examples, missing cells."""
     features: int = 0
     classes: int = 0
     count: int = 0
     """Rows in all, repeats included; 0 for quantum data."""
+
+    @property
+    def missing(self) -> bool:
+        return self.gaps > 0
 
     @property
     def cells(self) -> int:

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field
 
@@ -17,10 +17,13 @@ from qbm_engine.specs.datasets import Dataset, Shape, check_compatible
 from qbm_engine.specs.encodings import Value
 from qbm_engine.specs.errors import Fault, SpecError, shown
 from qbm_engine.specs.job import Estimate, Job
+from qbm_engine.specs.sampling_cost import SAMPLING_TEMPERATURES, Effort, Size, population
 from qbm_engine.specs.varqite_method import Varqite
 from qbm_engine.specs.workload import Workload, too_large
 
 MAX_ANSWER_CELLS = 20_000_000
+READING_SECONDS, COMPLETION_SECONDS, CELL_SECONDS = 2e-8, 6e-9, 4e-8
+"""For a cell of a dataset, for one way to fill a row, and for a cell of an answer."""
 
 
 class Usage(BaseModel):
@@ -33,6 +36,28 @@ class Usage(BaseModel):
     memory_bytes: int
     seconds: float
     row_seconds: float = 0.0
+    network: Size | None = None
+    """That of a model which is used through Markov chains. What each job takes follows from it."""
+
+    @classmethod
+    def of_network(cls, size: Size, units: int) -> Self:
+        memory = size.memory(population(10_000, size.couplings), 0) + 100 * size.terms + 2**24
+        jobs: list[Any] = ["sample", "score", "predict"]
+        seconds = 1e-3 + 3e-7 * size.terms
+        return cls(
+            jobs=jobs, units=size.visible, qubits=units, memory_bytes=memory, seconds=seconds, network=size
+        )
+
+
+class Work(NamedTuple):
+    """What a job asks of a model, beyond reviving it."""
+
+    rows: int
+    """Distinct ones, which the model works on."""
+    cells: int
+    """Of the answer."""
+    seconds: float
+    """To read the rows, and to sum or search over what is unknown in them."""
 
 
 class ModelJob(Job):
@@ -45,23 +70,21 @@ class ModelJob(Job):
         yield from super().references(pointer)
 
     def estimate(self, documents: Documents) -> Estimate:
-        model = documents[self.model_id]
-        usage = Usage.model_validate(model["usage"])
+        usage = Usage.model_validate(documents[self.model_id]["usage"])
         if self.type not in usage.jobs:
             message = f"This model cannot {self.type}. It can {' and '.join(usage.jobs)}."
             raise SpecError(Fault("/model_id", message))
-        rows, cells = self._answer_size(usage, model["codec"], documents)
-        seconds = usage.seconds + rows * usage.row_seconds + 1e-7 * cells
+        work = self._work(usage, documents)
+        seconds = usage.seconds + work.rows * usage.row_seconds + work.seconds + CELL_SECONDS * work.cells
         return Estimate(
             qubits=usage.qubits,
-            memory_bytes=usage.memory_bytes + 100 * rows + 40 * cells,
+            memory_bytes=usage.memory_bytes + 100 * work.rows + 40 * work.cells,
             seconds=seconds,
             evaluation_seconds=seconds,
         )
 
     @abstractmethod
-    def _answer_size(self, usage: Usage, codec: Json | None, documents: Documents) -> tuple[int, int]:
-        """The rows that the model works on, and the cells of the answer."""
+    def _work(self, usage: Usage, documents: Documents) -> Work: ...
 
 
 class Sample(ModelJob):
@@ -111,32 +134,41 @@ class Sample(ModelJob):
                     return written
         return None
 
-    def _answer_size(self, usage: Usage, codec: Json | None, documents: Documents) -> tuple[int, int]:
+    def _work(self, usage: Usage, documents: Documents) -> Work:
         from qbm_engine.datasets.codec import Codec  # which itself imports the specs
 
-        (Codec.model_validate(codec) if codec else Codec.of_strings(usage.units)).condition(self.given or {})
+        Codec.of_model(documents[self.model_id]).condition(self.given or {})
         if self.count > (most := min(1_000_000, MAX_ANSWER_CELLS // usage.units)):
             error = too_large(
                 f"Expected at most {most:,} rows of this model, got {shown(self.count)}.", "/count"
             )
             error.suggestion = self.model_dump(mode="json", exclude_unset=True) | {"count": most}
             raise error
-        return self.count, self.count * usage.units
+        chains = usage.network.sampling_seconds(self.count, SAMPLING_TEMPERATURES) if usage.network else 0
+        return Work(self.count, self.count * usage.units, chains)
 
 
 class RowJob(ModelJob):
     dataset: Dataset
     """Rows with the columns that the model was trained on."""
 
-    def _answer_size(self, usage: Usage, codec: Json | None, documents: Documents) -> tuple[int, int]:
-        trained, labeled = codec or usage.units, self.type == "score"
+    def _work(self, usage: Usage, documents: Documents) -> Work:
+        trained, labeled = documents[self.model_id]["codec"] or usage.units, self.type == "score"
         shape = check_compatible(self.dataset, documents, "/dataset", trained, labeled=labeled)
         if (cells := self._cells(shape)) > MAX_ANSWER_CELLS:
             message = (
                 f"Expected an answer of at most {MAX_ANSWER_CELLS:,} cells, got {cells:,}. Split the rows."
             )
             raise too_large(message, "/dataset")
-        return shape.rows, cells
+        if size := usage.network:
+            effort = Effort.final(usage.units)
+            unknown = size.rows_seconds(shape.rows, shape.gaps, effort, summed=labeled)
+            unknown += labeled * size.partition_seconds(effort)
+        elif shape.kind == "patterns":  # with gaps that fall at random, each doubling a row's completions
+            unknown = COMPLETION_SECONDS * shape.rows * (1 + shape.gaps / shape.units) ** shape.units
+        else:
+            unknown = 0
+        return Work(shape.rows, cells, READING_SECONDS * shape.cells + unknown)
 
     @abstractmethod
     def _cells(self, shape: Shape) -> int: ...

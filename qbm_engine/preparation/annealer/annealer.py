@@ -1,7 +1,8 @@
 """An annealer as a source of a model's samples.
 
 It samples a problem P roughly as exp(−βP), at a β of its own. So it is given H/β, by the latest estimate
-of β, and each call's samples correct that estimate.
+of β, and each call's samples correct that estimate. A cold problem freezes on the way down, and leaves
+each mode with the share that it had when it was hotter. Jumps between the modes put that right.
 """
 
 import base64
@@ -16,8 +17,11 @@ from qbm_engine.exchange import Array, Bundle, JobError, Json, Remote
 from qbm_engine.preparation.annealer.devices import Device, Simulator
 from qbm_engine.preparation.annealer.dwave import Qpu
 from qbm_engine.preparation.annealer.temperature import Thermometer
+from qbm_engine.preparation.markov_chain.jumps import jump, rebalance
 from qbm_engine.preparation.markov_chain.network import Network, Wiring
 from qbm_engine.specs import sampling as specs
+from qbm_engine.specs.annealers import Dwave
+from qbm_engine.specs.sampling_cost import FOLLOWING_JUMPS
 
 CALIBRATION_CALLS = 6
 MAX_READS = 2_000
@@ -40,7 +44,14 @@ class Annealer:
         """The device is the same, and so is what is known of its temperature."""
 
     def follow(self, coefficients: Array, network: Network, data: Array, random: Generator) -> Array:
-        return self._measured(coefficients, self.spec.reads, random)[:, self.wiring.front].astype(np.float32)
+        spins = (
+            self._measured(coefficients, self.spec.reads, random)
+            .take(self.wiring.front, 1)
+            .astype(np.float32)
+        )
+        for _ in range(FOLLOWING_JUMPS * self.spec.jumps):
+            jump(network, spins, random.permutation(data), random)
+        return spins
 
     def sample(self, coefficients: Array, base: Array, count: int, random: Generator) -> Array:
         if not self.thermometer.information:
@@ -48,7 +59,12 @@ class Annealer:
                 self._measured(coefficients, max(self.spec.reads, min(count // 20, MAX_READS)), random)
         problem = self._problem(coefficients)
         calls = [min(MAX_READS, count - start) for start in range(0, count, MAX_READS)]
-        return np.concatenate([self._read(problem, reads, random)[:, self.wiring.front] for reads in calls])
+        spins = np.concatenate(
+            [self._read(problem, reads, random).take(self.wiring.front, 1) for reads in calls]
+        )
+        if self.spec.jumps:
+            rebalance(self.wiring.network(coefficients, np.float32), spins, random)
+        return spins
 
     @property
     def settings(self) -> Json:
@@ -57,7 +73,7 @@ class Annealer:
     @property
     def metrics(self) -> dict[str, float]:
         beta = self.thermometer.beta
-        used = {"qpu_seconds": self.qpu_seconds} if isinstance(self.spec.sampler, specs.Dwave) else {}
+        used = {"qpu_seconds": self.qpu_seconds} if isinstance(self.spec.sampler, Dwave) else {}
         return {"effective_beta": beta, "effective_temperature": 1 / beta, **used}
 
     @property
@@ -79,7 +95,7 @@ class Annealer:
 
     @cached_property
     def _device(self) -> Device:
-        if isinstance(spec := self.spec.sampler, specs.Dwave):
+        if isinstance(spec := self.spec.sampler, Dwave):
             return Qpu(spec, self.wiring.terms.units, self.edges, self.seed, self.remote)
         return Simulator(spec)
 
@@ -104,7 +120,7 @@ class Annealer:
     def _read(self, problem: Array, reads: int, random: Generator) -> Array:
         """A QPU's answers are journaled, so that a resumed job is given them again and pays nothing twice."""
         seed, spec = int(random.integers(2**31)), self.spec.sampler
-        if not isinstance(spec, specs.Dwave):
+        if not isinstance(spec, Dwave):
             return self._call(problem, reads, seed)[0]
         if self.qpu_seconds >= spec.max_qpu_seconds:
             message = f"The job has used its {spec.max_qpu_seconds:g} QPU seconds. Raise max_qpu_seconds."

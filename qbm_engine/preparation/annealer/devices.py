@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from qbm_engine.exchange import Array
-from qbm_engine.specs import sampling as specs
+from qbm_engine.specs import annealers as specs
 
 if TYPE_CHECKING:
     from dimod import BinaryQuadraticModel, SampleSet

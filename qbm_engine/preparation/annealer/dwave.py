@@ -8,7 +8,7 @@ import numpy as np
 
 from qbm_engine.exchange import Array, JobError, Remote
 from qbm_engine.preparation.annealer.devices import spins_of
-from qbm_engine.specs.sampling import Dwave
+from qbm_engine.specs.annealers import Dwave
 
 if TYPE_CHECKING:
     from dimod import BinaryQuadraticModel

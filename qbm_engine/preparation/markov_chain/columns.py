@@ -32,9 +32,9 @@ class Columns:
 
     def loose(self, free: Array) -> Array:
         """The free units that are in no column."""
-        loose = free.copy()
-        loose[..., self.units] = False
-        return loose
+        loose = np.ones(free.shape[-1], bool)
+        loose[self.units] = False
+        return np.asarray(free & loose)
 
     def log_sums(self, fields: Array) -> Array:
         """log Σ exp(f·s) of independent units and columns, by unit. A column's is shared among its units."""

@@ -9,10 +9,14 @@ min(1, p(new) q(old) / p(old) q(new)), so the chains still sample the model, wha
 import numpy as np
 from numpy.random import Generator
 
+from qbm_engine.datasets.distinct import distinct_bits
 from qbm_engine.exchange import Array
 from qbm_engine.preparation.markov_chain import kernels
+from qbm_engine.preparation.markov_chain.annealing import resampled
 from qbm_engine.preparation.markov_chain.network import Network, independent_spins
+from qbm_engine.specs.sampling_cost import REBALANCING_ROUNDS
 
+CHUNK_CELLS = 2**19
 ANCHORS = 100
 """At most so many rows make the mixture."""
 
@@ -28,3 +32,21 @@ def jump(network: Network, spins: Array, rows: Array, random: Generator) -> floa
     taken = random.standard_exponential(len(spins)) > old - new
     spins[taken] = proposed[taken]
     return int(np.count_nonzero(taken)) / len(taken)
+
+
+def rebalance(network: Network, spins: Array, random: Generator) -> None:
+    """Give the modes among some samples their right shares, by jumps toward the samples themselves.
+
+    A proposal must not depend on the string that it would replace, so each group is led by another.
+    Half of the anchors are drawn by their weights, and half evenly, so that light modes can be left.
+    """
+    groups = np.array_split(spins, max(2, spins.size // CHUNK_CELLS))
+    kinds = [group[distinct_bits(group < 0)[0]] for group in groups]
+    for position, moving in enumerate(groups):
+        leading = kinds[position - 1].astype(np.float32)
+        logs, chains = network.log_weight(leading), moving.astype(np.float32)
+        shares = np.exp(logs - logs.max()), np.ones(len(leading))
+        for _ in range(REBALANCING_ROUNDS):
+            anchors = np.concatenate([resampled(share, ANCHORS // 2, random) for share in shares])
+            jump(network, chains, leading[anchors], random)
+        moving[:] = chains

@@ -1,8 +1,7 @@
 """Compiled loops over spins. A spin in a field f is +1 with probability 1/(1 + exp(−2f)).
 
 Arrays have a row for each chain. `noise` holds 32 random bits for each spin. An array with no rows stands
-for couplings that the model lacks, or for a mask that leaves every unit free. Each row of `columns` is
-a first unit, a width, and the range of rows of `values` that hold the spins of the column's values.
+for couplings that the model lacks, or for a mask that leaves every unit free.
 """
 
 import numpy as np
@@ -12,7 +11,7 @@ from qbm_engine.exchange import Array
 
 
 @kernel
-def _odds(strength: float) -> float:
+def odds_of(strength: float) -> float:
     """exp(2r) for r ≥ 0, as a power of a series, which unlike the library's exp is vectorized.
 
     Its reciprocal, which is all that matters, is off by less than 10⁻¹¹.
@@ -26,25 +25,25 @@ def _odds(strength: float) -> float:
 
 @kernel
 def _spin(field: float, noise: int) -> float:
-    against = (noise + 0.5) * (1 + _odds(abs(field))) < 2.0**32
+    against = (noise + 0.5) * (1 + odds_of(abs(field))) < 2.0**32
     return 1.0 if (field < 0) == against else -1.0
 
 
 @kernel
-def _log_trace(fields: Array, components: int, beta: float) -> float:
+def log_trace(fields: Array, components: int, beta: float) -> float:
     """Σ log 2cosh(β‖f‖). One logarithm serves all units: each factor is at most 2."""
     size, total, product = len(fields) // components, 0.0, 1.0
     if components == 1:
         for unit in range(size):
             strength = beta * abs(fields[unit])
             total += strength
-            product *= 1 + 1 / _odds(strength)
+            product *= 1 + 1 / odds_of(strength)
     else:
         z, x, y = fields[:size], fields[size : 2 * size], fields[2 * size :]
         for unit in range(size):
             strength = beta * np.sqrt(z[unit] * z[unit] + x[unit] * x[unit] + y[unit] * y[unit])
             total += strength
-            product *= 1 + 1 / _odds(strength)
+            product *= 1 + 1 / odds_of(strength)
     return float(total + np.log(product))
 
 
@@ -52,7 +51,7 @@ def _log_trace(fields: Array, components: int, beta: float) -> float:
 def log_traces(fields: Array, components: int, beta: float) -> Array:
     traces = np.empty(len(fields))
     for chain in range(len(fields)):
-        traces[chain] = _log_trace(fields[chain], components, beta)
+        traces[chain] = log_trace(fields[chain], components, beta)
     return traces
 
 
@@ -66,7 +65,7 @@ def log_mixture(exponents: Array, norms: Array) -> Array:
             peaks[column] = value if value > peaks[column] else peaks[column]
     for k in range(len(norms)):
         for column in range(len(peaks)):
-            sums[column] += 1 / _odds(abs(peaks[column] + norms[k] - exponents[k, column]) / 2)
+            sums[column] += 1 / odds_of(abs(peaks[column] + norms[k] - exponents[k, column]) / 2)
     return np.asarray(peaks + np.log(sums))
 
 
@@ -92,13 +91,16 @@ def draw_in_turn(
     couplings: Array,
     beta: float,
     free: Array,
-    noise: Array,
+    reaches: Array,
 ) -> None:
-    """Spins that feel each other, directly or through quantum units, each given all the rest."""
+    """Spins that feel each other, directly or through quantum units, each given all the rest.
+
+    A spin goes against its field if that is weaker than its random reach.
+    """
     trial, size = np.empty(fields.shape[1], fields.dtype), spins.shape[1]
     for chain in range(len(spins)):
         drive, field = drives[chain], fields[chain]
-        trace = flipped = _log_trace(field, 3, beta) if len(couplings) else 0.0
+        trace = flipped = log_trace(field, 3, beta) if len(couplings) else 0.0
         for unit in range(size):
             if len(free) and not free[chain, unit]:
                 continue
@@ -107,135 +109,14 @@ def draw_in_turn(
             if len(couplings):
                 for k in range(len(trial)):
                     trial[k] = field[k] + change * couplings[unit, k]
-                flipped = _log_trace(trial, 3, beta)
-            if _spin(beta * drive[unit] + spin * (trace - flipped) / 2, noise[chain * size + unit]) != spin:
+                flipped = log_trace(trial, 3, beta)
+            pull = beta * drive[unit] + spin * (trace - flipped) / 2
+            if ((pull < 0) == (abs(pull) < reaches[chain * size + unit])) != (spin > 0):
                 spins[chain, unit], trace = -spin, flipped
                 for k in range(len(trial) if len(couplings) else 0):
                     field[k] = trial[k]
                 for other in range(len(lateral)):
                     drive[other] += change * lateral[unit, other]
-
-
-@kernel
-def _flip(
-    unit: int, spins: Array, drives: Array, lateral: Array, fields: Array, couplings: Array, others: Array
-) -> float:
-    """Flip a spin of one row, with its fields and the others' drives. Gives the gain in a·s + ½ sᵀLs."""
-    change = -2 * spins[unit]
-    spins[unit] += change
-    for k in range(len(others) if len(lateral) else 0):
-        drives[others[k]] += change * lateral[unit, others[k]]
-    for k in range(len(fields)):
-        fields[k] += change * couplings[unit, k]
-    return float(change * drives[unit])
-
-
-@kernel
-def draw_values(
-    spins: Array,
-    drives: Array,
-    lateral: Array,
-    fields: Array,
-    couplings: Array,
-    beta: float,
-    free: Array,
-    noise: Array,
-    columns: Array,
-    values: Array,
-) -> None:
-    """Each column as a whole, from among its values, given all the rest."""
-    logs, trial, size = np.empty(len(values)), np.empty(fields.shape[1], fields.dtype), spins.shape[1]
-    for chain in range(len(spins)):
-        for column in range(len(columns)):
-            first, width, start, stop = (
-                columns[column, 0],
-                columns[column, 1],
-                columns[column, 2],
-                columns[column, 3],
-            )
-            if len(free) and not free[chain, first]:
-                continue
-            peak, total = -np.inf, 0.0
-            for value in range(start, stop):
-                gain = 0.0
-                for k in range(len(trial) if len(couplings) else 0):
-                    trial[k] = fields[chain, k]
-                for unit in range(first, first + width):
-                    change = values[value, unit - first] - spins[chain, unit]
-                    gain += change * drives[chain, unit]
-                    for other in range(first, unit if len(lateral) and change else first):
-                        gain += (
-                            change
-                            * lateral[unit, other]
-                            * (values[value, other - first] - spins[chain, other])
-                        )
-                    for k in range(len(trial) if len(couplings) and change else 0):
-                        trial[k] += change * couplings[unit, k]
-                logs[value] = beta * gain + (_log_trace(trial, 3, beta) if len(couplings) else 0.0)
-                peak = max(peak, logs[value])
-            for value in range(start, stop):
-                logs[value] = total = total + np.exp(logs[value] - peak)
-            mark, drawn = total * (noise[chain * size + first] + 0.5) / 2.0**32, start
-            for value in range(start, stop - 1):
-                drawn += logs[value] < mark
-            for unit in range(first, first + width):
-                change = values[drawn, unit - first] - spins[chain, unit]
-                spins[chain, unit] += change
-                for k in range(len(trial) if len(couplings) and change else 0):
-                    fields[chain, k] += change * couplings[unit, k]
-                for other in range(len(lateral) if change else 0):
-                    drives[chain, other] += change * lateral[unit, other]
-
-
-@kernel
-def sum_over_free(
-    spins: Array,
-    drives: Array,
-    lateral: Array,
-    fields: Array,
-    couplings: Array,
-    components: int,
-    free: Array,
-    columns: Array,
-    values: Array,
-) -> Array:
-    """For each row, log Σ over its free spins, less the row's own classical energy. The rows are used up.
-
-    Free columns count through their values. For each count the other spins go in the order of a Gray code,
-    in which each string is one flip away from the last.
-    """
-    sums = np.empty(len(spins))
-    for row in range(len(spins)):
-        spin, drive, field, loose = spins[row], drives[row], fields[row], free[row].copy()
-        others, counts = np.flatnonzero(loose), 1
-        for first, width, start, stop in columns:
-            counts *= stop - start if loose[first] else 1
-            loose[first : first + width] = False
-        units, gain, peak, total = np.flatnonzero(loose), 0.0, -np.inf, 0.0
-        for count in range(counts):
-            digits = count
-            for column in range(len(columns)):
-                first, start = columns[column, 0], columns[column, 2]
-                if free[row, first]:
-                    digits, digit = divmod(digits, columns[column, 3] - start)
-                    for bit in range(columns[column, 1]):
-                        if spin[first + bit] != values[start + digit, bit]:
-                            gain += _flip(first + bit, spin, drive, lateral, field, couplings, others)
-                    if count and digit:
-                        break
-            for code in range(1 << len(units)):
-                if code:
-                    place = 0
-                    while not code >> place & 1:
-                        place += 1
-                    gain += _flip(units[place], spin, drive, lateral, field, couplings, others)
-                value = gain + _log_trace(field, components, 1.0)
-                if value > peak:
-                    peak, total = value, 1 + total * np.exp(peak - value)
-                elif value > peak - 50:
-                    total += np.exp(value - peak)
-        sums[row] = peak + np.log(total)
-    return sums
 
 
 @kernel

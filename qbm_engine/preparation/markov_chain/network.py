@@ -15,7 +15,7 @@ from numpy.random import Generator
 
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms, X, Y, Z
-from qbm_engine.preparation.markov_chain import kernels
+from qbm_engine.preparation.markov_chain import column_kernels, kernels
 from qbm_engine.preparation.markov_chain.columns import Columns
 from qbm_engine.structure import traced_units
 
@@ -25,6 +25,13 @@ ANY_STRING = Columns()
 
 def noise(random: Generator, size: int) -> Array:
     return np.asarray(random.bit_generator.random_raw((size + 1) // 2).view(np.uint32))
+
+
+def _reaches(bits: Array) -> Array:
+    """½ log((1 − u)/u) for uniform u. Taken all at once, it leaves a spin's turn only a comparison."""
+    odds = np.add(~bits, 0.5, dtype=np.float32)
+    odds /= np.add(bits, 0.5, dtype=np.float32)
+    return np.asarray(np.multiply(np.log(odds, out=odds), 0.5, out=odds))
 
 
 def independent_spins(fields: Array, random: Generator, beta: float = 1.0) -> Array:
@@ -104,25 +111,17 @@ class Network:
         else:
             drives, couplings = independent_spins(fields, random, beta) @ self.couplings.T, self.couplings[:0]
             drives += self.drives(spins) if len(self.lateral) else self.biases
-        bits = noise(random, spins.size)
+        joint = spins, drives, self.lateral, fields, couplings, beta
         if columns := self.columns:
-            kernels.draw_values(
-                spins,
-                drives,
-                self.lateral,
-                fields,
-                couplings,
-                beta,
-                free,
-                bits,
-                columns.table,
-                columns.values,
-            )
+            bits = noise(random, len(spins) * len(columns))
+            column_kernels.draw_values(*joint, free, bits, columns.table, columns.values)
             free = columns.loose(free if len(free) else np.ones(spins.shape, bool))
+            if not free.any():
+                return
         if len(couplings) or len(self.lateral):
-            kernels.draw_in_turn(spins, drives, self.lateral, fields, couplings, beta, free, bits)
+            kernels.draw_in_turn(*joint, free, _reaches(noise(random, spins.size)))
         else:
-            kernels.draw(spins, drives, beta, free, bits)
+            kernels.draw(spins, drives, beta, free, noise(random, spins.size))
 
     def tilted(self, fields: Array) -> "Network":
         return replace(self, biases=self.biases + fields)

@@ -9,14 +9,12 @@ from numpy.random import Generator
 
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import bit_rows
-from qbm_engine.preparation.markov_chain import kernels
+from qbm_engine.preparation.markov_chain import column_kernels, kernels
 from qbm_engine.preparation.markov_chain.annealing import anneal, log_mean
 from qbm_engine.preparation.markov_chain.network import Network
-from qbm_engine.specs.sampling_cost import Effort, enumeration_seconds
+from qbm_engine.specs.sampling_cost import Effort, enumeration_seconds, tracing_seconds
 
 CHUNK_CELLS = 2**18
-ROW_SECONDS = 5e-5
-"""The fixed cost of enumerating the layer for one row."""
 
 
 class Sums(NamedTuple):
@@ -56,11 +54,11 @@ class Partition:
         network, unknown = self.network, free.sum(axis=1)
         size, depth = network.couplings.shape
         forward = enumeration_seconds(network.columns.bits_of_choice(free), depth)
-        backward = ROW_SECONDS + enumeration_seconds(depth if network.reversible else np.inf, unknown)
-        allowed = max(self.effort.exact_seconds / sharing, runs * temperatures * enumeration_seconds(0, size))
+        backward = tracing_seconds(depth if network.reversible else np.inf, unknown)
+        allowed = self.effort.allowance(sharing, runs * temperatures, size)
         exact = (np.minimum(forward, backward) <= allowed) | (unknown == 0)
         logs, errors, direct = np.empty(len(spins)), np.zeros(len(spins)), exact & (forward <= backward)
-        logs[direct] = _enumerated(network, spins[direct], free[direct])
+        logs[direct] = enumerated(network, spins[direct], free[direct])[0]
         for row in np.flatnonzero(exact & ~direct):
             logs[row] = _layer_enumerated(network, spins[row], free[row])
         if len(rest := np.flatnonzero(~exact)):
@@ -73,13 +71,14 @@ class Partition:
         return Sums(logs, errors)
 
 
-def _enumerated(network: Network, spins: Array, free: Array) -> Array:
+def enumerated(network: Network, spins: Array, free: Array) -> tuple[Array, Array]:
+    """For each row, the logarithm of the sum over its free spins, and the string that adds most to it."""
     own, drives, fields = network.front_weight(spins), network.drives(spins), network.fields(spins)
-    columns = network.columns.table, network.columns.values
-    rest = kernels.sum_over_free(
-        spins, drives, network.lateral, fields, network.couplings, network.components, free, *columns
+    best, columns = spins.copy(), (network.columns.table, network.columns.values)
+    rest = column_kernels.sum_over_free(
+        spins, drives, network.lateral, fields, network.couplings, network.components, free, *columns, best
     )
-    return np.asarray(own + rest)
+    return own + rest, best
 
 
 def _layer_enumerated(network: Network, spins: Array, free: Array) -> float:

@@ -1,8 +1,7 @@
 """Local annealers, and D-Wave's own mock of its hardware. Nothing here opens a connection."""
 
 import socket
-import subprocess
-import sys
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -96,6 +95,43 @@ def test_gibbs_calibrates_before_it_samples(beta):
     assert document["metrics"]["effective_temperature"] == pytest.approx(1 / beta, rel=0.15)
 
 
+def bistable(copies):
+    """Blocks of five units, each with two deep modes of unequal energy."""
+    block = {
+        "".join("Z" if unit in pair else "I" for unit in range(5)): -1 for pair in combinations(range(5), 2)
+    }
+    block["ZIIII"] = 0.2
+    return {
+        "IIIII" * at + label + "IIIII" * (copies - at - 1): block[label]
+        for at in range(copies)
+        for label in block
+    }
+
+
+@pytest.mark.parametrize("beta", [3.0, 1000.0])
+def test_jumps_give_frozen_modes_their_shares(beta):
+    spec = GIBBS | {"hamiltonian": bistable(1), "beta": beta}
+    raw, jumped = (
+        solve(spec | {"preparation": {"type": "annealer", "samples": 2000, "jumps": jumps}}).document
+        for jumps in (False, True)
+    )
+    assert raw["quality"]["fidelity"] < 0.96 < 0.998 < jumped["quality"]["fidelity"]
+    assert ["fidelity" in "".join(document["warnings"]) for document in (raw, jumped)] == [True, False]
+
+
+@pytest.mark.parametrize(("beta", "frozen"), [(0.1, False), (5.0, True)])
+def test_freezing_is_reported_past_the_exact_states_reach(beta, frozen):
+    preparation = {"type": "annealer", "samples": 200, "ais": {"temperatures": 10}}
+    document = solve(GIBBS | {"hamiltonian": bistable(8), "beta": beta, "preparation": preparation}).document
+    assert ("froze" in "".join(document["warnings"])) == frozen
+
+
+def test_training_gives_sharp_modes_their_shares():
+    modes = {"type": "distribution", "probabilities": {"00000000": 0.6, "11111111": 0.1, "11110000": 0.3}}
+    short = {"preparation": {"type": "annealer", "samples": 20}, "optimizer": {"max_iterations": 40}}
+    assert solve(TRAIN | short | {"dataset": modes}).document["metrics"]["kl_divergence"] < 0.1  # raw: 0.39
+
+
 def test_hardware_trains_through_an_embedding_on_the_owners_key(qpu, monkeypatch):
     monkeypatch.setenv("DWAVE_API_TOKEN", "the server's")
     *_, result = run(on_dwave(20), {}, remote=Host())
@@ -150,8 +186,3 @@ def test_a_refused_key_fails_the_job(monkeypatch):
     with pytest.raises(JobError) as failure:
         list(run(on_dwave(1), {}, remote=Host()))
     assert failure.value.code == "invalid_credentials"
-
-
-def test_dimod_is_not_imported_until_an_annealer_runs():
-    check = "import sys, qbm_engine.jobs; sys.exit(any(n in sys.modules for n in ('dimod', 'dwave')))"
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0

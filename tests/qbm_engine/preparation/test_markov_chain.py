@@ -111,6 +111,9 @@ def test_sums_over_unknown_spins_are_marginals(model, effort, columns, monkeypat
     if effort is ANNEALED:
         never = lambda units, fields: np.where(np.equal(units, 0), 0, np.inf)  # noqa: E731
         monkeypatch.setattr("qbm_engine.preparation.markov_chain.partition.enumeration_seconds", never)
+        monkeypatch.setattr(
+            "qbm_engine.preparation.markov_chain.partition.tracing_seconds", lambda *_: np.inf
+        )
     base, odds = random.normal(0, 0.3, wiring.size), truth.probabilities * valid
     partition = Partition(network.within(Columns(spellings)), base, effort, random)
     log_partition, error = partition.whole()
