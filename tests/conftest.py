@@ -21,7 +21,7 @@ def pytest_runtest_makereport(item, call):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with closing(Postgres()) as server:
+    with closing(Postgres(fsync=False)) as server:
         yield server
 
 

@@ -47,9 +47,10 @@ def until(condition, seconds=30, ignoring=()):
 
 
 class Postgres:
-    """It refuses to run as root, so root runs it as `nobody`."""
+    """It refuses to run as root, so root runs it as `nobody`. Killing it loses nothing, even without `fsync`."""
 
-    def __init__(self):
+    def __init__(self, fsync=True):
+        self._fsync = fsync
         initdb = postgres_program("initdb")
         self.user = "nobody" if os.geteuid() == 0 else None
         self.port = free_port()
@@ -66,6 +67,7 @@ class Postgres:
 
     def start(self):
         options = ["-D", self._folder, "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-N", "200"]
+        options += ["-c", f"fsync={self._fsync}"]
         self._process = subprocess.Popen([postgres_program("postgres"), *options], **self._manner())
         until(lambda: self.execute("SELECT 1"), ignoring=[psycopg.OperationalError])
 

@@ -83,8 +83,9 @@ def test_the_limit_on_storage_holds_until_something_is_deleted(new_user):
 
 
 def test_the_limit_on_requests_refills_and_is_each_users_own(new_user, user):
-    hasty = new_user(requests_per_minute=60)
-    over_limit(until(lambda: (r := hasty.get("/v1/workers")).status_code != 200 and r), "rate_limit")
+    hasty = new_user(requests_per_minute=120)
+    answers = (hasty.get("/v1/workers") for _ in range(1000))
+    over_limit(next(answer for answer in answers if answer.status_code != 200), "rate_limit")
     assert user.get("/v1/workers").status_code == 200
     until(lambda: hasty.get("/v1/workers").status_code == 200, 5)
 
