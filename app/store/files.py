@@ -35,6 +35,15 @@ _CHARGE = (
     .where(users.c.id == bindparam("owner_id"))
     .values(stored_bytes=users.c.stored_bytes + bindparam("size"))
 )
+_NAMES = select(files.c.holder_id, files.c.name).where(
+    files.c.holder_id.in_(bindparam("ids", expanding=True))
+)
+_FREE_IF_UNNAMED = (
+    update(blobs)
+    .where(blobs.c.id.in_(bindparam("ids", expanding=True)), ~exists().where(files.c.blob_id == blobs.c.id))
+    .values(expires_at=0)
+    .returning(blobs.c.size)
+)
 _EXPIRED = select(blobs.c.id, blobs.c.size).where(blobs.c.expires_at < NOW).limit(100)
 
 
@@ -103,9 +112,7 @@ def share(connection: Connection, holder_id: str, with_id: str, which: ColumnEle
 def detach(connection: Connection, owner_id: str, *which: ColumnElement[bool]) -> None:
     """Remove files, and free the blobs that no other file names."""
     if named := connection.scalars(delete(files).where(*which).returning(files.c.blob_id)).all():
-        orphans = blobs.c.id.in_(named) & ~exists().where(files.c.blob_id == blobs.c.id)
-        freed = connection.scalars(update(blobs).where(orphans).values(expires_at=0).returning(blobs.c.size))
-        charge(connection, owner_id, -sum(freed))
+        charge(connection, owner_id, -sum(connection.scalars(_FREE_IF_UNNAMED, {"ids": named})))
 
 
 def charge(connection: Connection, owner_id: str, size: int) -> None:
@@ -138,8 +145,7 @@ def stream(database: Database, blob: Blob) -> Iterator[bytes]:
 
 def artifact_names(connection: Connection, holder_ids: Collection[str]) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {holder_id: [] for holder_id in holder_ids}
-    held = select(files.c.holder_id, files.c.name).where(files.c.holder_id.in_(names))
-    for holder_id, name in sorted(connection.execute(held).all()):
+    for holder_id, name in sorted(connection.execute(_NAMES, {"ids": list(names)}).all()):
         if name.startswith(ARTIFACTS):
             names[holder_id].append(name.removeprefix(ARTIFACTS))
     return names

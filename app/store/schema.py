@@ -26,11 +26,11 @@ def known_revisions() -> list[str]:
     return [script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()]
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, revision: str = "head") -> None:
     """Apply the missing revisions in one transaction. Processes that start together take turns."""
     config = _config()
     with database.write(idle_seconds=60) as connection:
         if revision_of(connection) not in (None, *known_revisions()):
             raise Conflict("newer_schema", "A later version of qbm-service wrote this data. Upgrade to it.")
         config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        command.upgrade(config, revision)
