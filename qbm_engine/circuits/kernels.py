@@ -35,6 +35,11 @@ def turns(angles: Array, shares: int = 1) -> Array:
 
 
 @kernel
+def shares_of(tables: Tables) -> int:
+    return min(len(tables.corners[0]), SHARES)
+
+
+@kernel
 def fill(block: Array, amplitudes: Array) -> None:
     """Put one state in every lane."""
     for row in range(len(amplitudes)):
@@ -69,7 +74,7 @@ def sweep_together(
     first, stop = (begin, end) if end > begin else (begin - 1, end - 1)
     tiles = tables.corners.shape[1]
     tile = blocks(1, tables.offsets.shape[1])[0] if tiles > 1 else target  # a lone tile is the whole block
-    shares = table.shape[1] - SLOPE if coupled else min(tiles, SHARES)
+    shares = table.shape[1] - SLOPE if coupled else shares_of(tables)
     while first != stop:
         run, last = tables.runs[first], first
         while last != stop and tables.runs[last] == run:
@@ -125,7 +130,7 @@ def tangents(
     member: Member, tables: Tables, start: Array, angles: Array, left: Array, right: Array, block: Array
 ) -> None:
     """Leave ψ, Jμ and Jν in their lanes of the block, for J = ∂ψ/∂ω, μ `left` and ν `right`."""
-    table = turns(angles, min(tables.corners.shape[1], SHARES))
+    table = turns(angles, shares_of(tables))
     for gate in range(len(angles)):
         table[gate, FEED, LEFT], table[gate, FEED, RIGHT] = left[gate] / 2, right[gate] / 2
     while next_task(member, 1):
@@ -137,25 +142,23 @@ def tangents(
 
 @kernel
 def pull_back_tangents(
-    member: Member, tables: Tables, angles: Array, left: Array, right: Array, block: Array
-) -> Array:
-    """The gradient in ω of ψ̄·ψ + ū·Jμ + v̄·Jν, given the block from `tangents` with cotangents filled in.
+    member: Member, tables: Tables, angles: Array, left: Array, right: Array, block: Array, gradient: Array
+) -> None:
+    """Add the gradient in ω of ψ̄·ψ + ū·Jμ + v̄·Jν, given the block from `tangents` with cotangents filled in.
 
-    It comes as a row for each share of the tiles, which is 0 where another thread did that share.
+    It has a row for each share of the tiles, and a thread adds only to the shares that it did.
     States are recovered by undoing each gate, so nothing is stored along the way.
     """
-    shares = min(tables.corners.shape[1], SHARES)
-    table, gradient = turns(angles, shares), np.zeros((shares, len(angles)))
+    table = turns(angles, len(gradient))
     for gate in range(len(angles)):
         table[gate, FEED, LEFT] = table[gate, FEED, STATE_BAR] = left[gate] / 2
         table[gate, FEED, RIGHT] = table[gate, SECOND_FEED, STATE_BAR] = right[gate] / 2
     sweep_together(member, tables, table, len(angles), 0, block, block, True)
     for gate in range(len(angles)):
-        for share in range(shares):
+        for share in range(len(gradient)):
             slope = table[gate, SLOPE + share]
             for lane in range(STATE_BAR):
                 gradient[share, gate] += (slope[lane + STATE_BAR] - slope[lane]) / 2
-    return gradient
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -49,20 +50,25 @@ class Program:
         start[space.coordinates(Subspace().including(pairs).members())] = 2 ** (-circuit.pairs / 2)
         return cls(circuit.qubits, space, start, _tiled(space.restrict(rotations), space.dimension))
 
-    @property
+    @cached_property
     def is_complex(self) -> bool:
         return self.qubits in self.space.top_bits
 
     def expand(self, amplitudes: Array) -> Array:
-        """The state on all qubits."""
-        parts = np.zeros((1 + self.is_complex, 2**self.qubits))
-        parts.ravel()[self.space.members()] = amplitudes
-        return np.asarray(parts[0] + 1j * parts[1] if self.is_complex else parts[0])
+        """The state on all qubits. Leading axes are a batch."""
+        size = 2**self.qubits
+        parts = np.zeros((*amplitudes.shape[:-1], size << self.is_complex))
+        parts[..., self._members] = amplitudes
+        return np.asarray(parts[..., :size] + 1j * parts[..., size:] if self.is_complex else parts)
 
     def gather(self, state: Array) -> Array:
         """The transpose of `expand`."""
-        parts = np.concatenate([state.real, state.imag]) if self.is_complex else state.real
-        return np.asarray(parts[self.space.members()])
+        parts = np.concatenate([state.real, state.imag], axis=-1) if self.is_complex else state.real
+        return parts.take(self._members, axis=-1)
+
+    @cached_property
+    def _members(self) -> Array:
+        return self.space.members()
 
 
 def _without_cx(circuit: Circuit) -> tuple[Array, Operators]:

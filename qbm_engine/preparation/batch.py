@@ -1,6 +1,6 @@
-"""Many Gibbs states from a method that prepares one at a time."""
+"""Many Gibbs states from a method that prepares them singly or in groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,10 +10,15 @@ from qbm_engine.preparation.state import Quality, State
 
 
 class Batch:
-    """A state for each row of a matrix of coefficients. Its quality is that of the worst."""
+    """A state for each row of a matrix of coefficients. Its quality is that of the worst.
 
-    def __init__(self, states: Sequence[State]) -> None:
-        self.states = states
+    Each of `states` stands for the rows of its group, or else for one row.
+    """
+
+    def __init__(self, states: Sequence[State], groups: Sequence[Array] | None = None) -> None:
+        self.states, self.groups = states, groups or range(len(states))
+        self.count = sum(map(np.size, self.groups))
+        self.probabilities = self._gather(lambda state, _: state.probabilities)
 
     @property
     def worst(self) -> State:
@@ -24,34 +29,37 @@ class Batch:
         return self.worst.quality
 
     @property
-    def probabilities(self) -> Array:
-        return np.array([state.probabilities for state in self.states])
-
-    @property
     def log_partition(self) -> Array:
-        return np.array([state.log_partition for state in self.states])
+        return self._gather(lambda state, _: state.log_partition)
 
     @property
     def entropy(self) -> Array:
-        return np.array([state.entropy for state in self.states])
+        return self._gather(lambda state, _: state.entropy)
 
     def pull_back(self, weights: Array) -> Array:
-        return np.array([state.pull_back(row) for state, row in zip(self.states, weights, strict=True)])
+        return self._gather(lambda state, rows: state.pull_back(weights[rows]))
 
     def log_partition_gradient(self) -> Array:
-        return np.array([state.log_partition_gradient() for state in self.states])
+        return self._gather(lambda state, _: state.log_partition_gradient())
 
     def visible_matrix(self) -> Array:
-        return np.array([state.visible_matrix() for state in self.states])
+        return self._gather(lambda state, _: state.visible_matrix())
 
     def pull_back_matrix(self, observable: Array) -> Array:
-        return np.array([state.pull_back_matrix(o) for state, o in zip(self.states, observable, strict=True)])
+        return self._gather(lambda state, rows: state.pull_back_matrix(observable[rows]))
 
     def density_matrix(self) -> Array:
-        return np.array([state.density_matrix() for state in self.states])
+        return self._gather(lambda state, _: state.density_matrix())
 
     def expectations(self, terms: Terms) -> Array:
-        return np.array([state.expectations(terms) for state in self.states])
+        return self._gather(lambda state, _: state.expectations(terms))
 
     def details(self) -> Json:
-        return self.worst.details()
+        return {}
+
+    def _gather(self, ask: Callable[[State, Array | int], Array]) -> Array:
+        answers = [ask(state, rows) for state, rows in zip(self.states, self.groups, strict=True)]
+        whole = np.empty((self.count, *answers[0].shape[np.ndim(self.groups[0]) :]), answers[0].dtype)
+        for rows, answer in zip(self.groups, answers, strict=True):
+            whole[rows] = answer
+        return whole

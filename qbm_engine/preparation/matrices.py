@@ -24,6 +24,7 @@ def visible_rows(root: Array, visible: int) -> Array:
     return root.reshape(*root.shape[:-2], 2**visible, -1)
 
 
-def fidelity(root: Array, other_root: Array) -> float:
+def fidelity(root: Array, other_root: Array) -> Array:
     """(Tr √(√ρ σ √ρ))², which is the squared trace norm of Ψ†Φ for any ρ = ΨΨ† and σ = ΦΦ†."""
-    return min(1.0, float(np.linalg.svd(dagger(root) @ other_root, compute_uv=False).sum() ** 2))
+    trace_norm = np.linalg.svd(dagger(root) @ other_root, compute_uv=False).sum(axis=-1)
+    return np.asarray(np.minimum(trace_norm**2, 1))

@@ -54,7 +54,7 @@ class Target:
     def metrics(self, imitation: Imitation) -> dict[str, float]:
         metrics = self.likelihood.agreement(imitation)
         if isinstance(self.data, QuantumState) and imitation.root is not None:
-            metrics["fidelity"] = fidelity(self.root, imitation.root)
+            metrics["fidelity"] = float(fidelity(self.root, imitation.root))
         return metrics
 
 

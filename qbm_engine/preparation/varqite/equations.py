@@ -1,6 +1,7 @@
 """McLachlan's equations A ω̇ = C, and what a source of them must provide.
 
 With J = ∂ψ/∂ω, the metric is A = Re(J†J − J†ψψ†J) and the force is C = −Re J†(H − ⟨H⟩)ψ.
+A batch of Hamiltonians adds a leading axis to everything, and is integrated with common steps.
 """
 
 from collections.abc import Sequence
@@ -12,8 +13,8 @@ from qbm_engine.exchange import Array
 class Equations(NamedTuple):
     metric: Array
     force: Array
-    energy: float
-    variance: float
+    energy: Array
+    variance: Array
 
 
 class Pull(NamedTuple):

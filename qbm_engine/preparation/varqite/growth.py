@@ -59,7 +59,7 @@ def _pool(simulator: Simulator) -> Terms:
 def _alignments(state: PreparedState, operators: Operators, moment: Moment) -> Array:
     """The cosine between each rotation's motion and the motion that is missing."""
     psi, motion = state.simulator.tangent(moment.angles, moment.rates)
-    missing = state.simulator.apply(state.coefficients, psi) - moment.energy * psi + motion
+    missing = state.simulator.source(state.coefficients).apply(psi) - moment.energy * psi + motion
     phase = kernels.times_i(psi, state.simulator.imaginary)
     missing = (missing - (missing @ phase) * phase) / moment.residual
     return kernels.overlaps_after(operators.flips, operators.signs, missing, psi)

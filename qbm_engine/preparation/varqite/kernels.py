@@ -1,10 +1,13 @@
-"""McLachlan's equations and their pull-back on a statevector, each in one compiled call."""
+"""McLachlan's equations and their pull-back on a statevector, each in one compiled call.
+
+Angles have a row for each case: one circuit under several Hamiltonians. Threads can share only a lone case.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from qbm_engine.circuits.crew import join, next_task, task_of
+from qbm_engine.circuits.crew import join, new_crew, next_task, task_of
 from qbm_engine.circuits.kernels import (
     COSINE,
     LEFT,
@@ -17,6 +20,7 @@ from qbm_engine.circuits.kernels import (
     fill,
     gram,
     pull_back_tangents,
+    shares_of,
     sweep,
     sweep_together,
     tangents,
@@ -30,7 +34,7 @@ from qbm_engine.preparation.varqite.equations import Pull
 
 
 class Bands(NamedTuple):
-    """A symmetric matrix with `entries[k, r]` at (r, r ⊕ flips[k]), acting on an index's highest bits.
+    """Symmetric matrices with `entries[case, k, r]` at (r, r ⊕ flips[k]), acting on an index's highest bits.
 
     `imaginary` is the bit of an index that marks imaginary parts, or 0 if the state's phase is fixed.
     """
@@ -45,7 +49,6 @@ class Room(NamedTuple):
 
     columns: Array
     sums: Array
-    entries: Array
     energy: Array
 
 
@@ -66,11 +69,11 @@ def dot(a: Array, b: Array) -> float:
 
 
 @kernel
-def apply(hamiltonian: Bands, amplitudes: Array) -> Array:
+def apply(hamiltonian: Bands, case: int, amplitudes: Array) -> Array:
     result = np.zeros(len(amplitudes))
-    width = len(amplitudes) // hamiltonian.entries.shape[1]
+    width = len(amplitudes) // hamiltonian.entries.shape[2]
     for band, flip in enumerate(hamiltonian.flips):
-        for row, entry in enumerate(hamiltonian.entries[band]):
+        for row, entry in enumerate(hamiltonian.entries[case, band]):
             target, source = np.uint64(row * width), np.uint64((row ^ flip) * width)
             for column in range(np.uint64(width)):
                 result[target + column] += entry * amplitudes[source + column]
@@ -101,77 +104,116 @@ def times_i(amplitudes: Array, imaginary: int) -> Array:
 @kernel
 def equations(
     crew: Array, tables: Tables, start: Array, hamiltonian: Bands, angles: Array, room: Room
-) -> tuple[Array, Array, float, float]:
+) -> tuple[Array, Array, Array, Array]:
     """A, C, ⟨H⟩ and Var H, from the overlaps of the columns of J, (H − ⟨H⟩)ψ and iψ.
 
     Overlaps are the same at any point of the circuit, so all columns meet in its middle, which halves
     the gates that they pass. A column of J is the circuit with one angle moved by π, and halved.
     """
-    member, columns, table = join(crew), room.columns, turns(angles, 0)
-    size, rows = len(angles), len(start)
+    member, columns, rows, (cases, size) = join(crew), room.columns, len(start), angles.shape
     middle, last_block = (size + LANES - 1) // (2 * LANES), (size - 1) // LANES
+    metric, force = np.empty((cases, size, size)), np.empty((cases, size))
+    energy, variance = np.empty(cases), np.empty(cases)
+    for case in range(cases):
+        # Each block starts as the state at the edge of its own gates that is farther from the middle.
+        table, reached, state = turns(angles[case], 0), 0, columns[0]
+        while next_task(member, 1):
+            fill(state, start)
+        for block in range(last_block + 1):
+            edge = min((block + (block >= middle)) * LANES, size)
+            sweep_together(member, tables, table, reached, edge, state, columns[block], False)
+            reached, state = edge, columns[block]
 
-    # Each block starts as the state at the edge of its own gates that is farther from the middle.
-    reached, state = 0, columns[0]
-    while next_task(member, 1):
-        fill(state, start)
-    for block in range(last_block + 1):
-        edge = min((block + (block >= middle)) * LANES, size)
-        sweep_together(member, tables, table, reached, edge, state, columns[block], False)
-        reached, state = edge, columns[block]
+        # The two lanes after the last gate's hold what J is measured against.
+        while next_task(member, 1):
+            psi = lane(state, STATE, rows)
+            pushed, turned = apply(hamiltonian, case, psi), times_i(psi, hamiltonian.imaginary)
+            room.energy[0] = dot(psi, pushed)
+            columns[last_block + 1 :] = 0
+            for row in range(rows):
+                columns[size // LANES, row, size % LANES] = pushed[row] - room.energy[0] * psi[row]
+                columns[(size + 1) // LANES, row, (size + 1) % LANES] = turned[row]
 
-    # The two lanes after the last gate's hold what J is measured against.
-    while next_task(member, 1):
-        psi = lane(state, STATE, rows)
-        pushed, turned = apply(hamiltonian, psi), times_i(psi, hamiltonian.imaginary)
-        room.energy[0] = energy = dot(psi, pushed)
-        columns[last_block + 1 :] = 0
-        for row in range(rows):
-            columns[size // LANES, row, size % LANES] = pushed[row] - energy * psi[row]
-            columns[(size + 1) // LANES, row, (size + 1) % LANES] = turned[row]
+        # Blocks far from the middle take longest, and go first.
+        while next_task(member, len(columns)):
+            task = task_of(member)
+            block = task // 2 if task % 2 else len(columns) - 1 - task // 2
+            first, last, moved = min(block * LANES, size), min((block + 1) * LANES, size), table.copy()
+            edge, half = (first, 0.5) if block < middle else (last, -0.5)
+            for gate in range(first, last):
+                moved[gate, COSINE, gate - first] = -half * table[gate, SINE, 0]
+                moved[gate, SINE, gate - first] = half * table[gate, COSINE, 0]
+            sweep(tables, moved, edge, middle * LANES, columns[block], columns[block], False)
 
-    # Blocks far from the middle take longest, and go first.
-    while next_task(member, len(columns)):
-        task = task_of(member)
-        block = task // 2 if task % 2 else len(columns) - 1 - task // 2
-        first, last, moved = min(block * LANES, size), min((block + 1) * LANES, size), table.copy()
-        edge, half = (first, 0.5) if block < middle else (last, -0.5)
-        for gate in range(first, last):
-            moved[gate, COSINE, gate - first] = -half * table[gate, SINE, 0]
-            moved[gate, SINE, gate - first] = half * table[gate, COSINE, 0]
-        sweep(tables, moved, edge, middle * LANES, columns[block], columns[block], False)
-
-    overlaps = gram(member, columns, rows, room.sums)
-    metric, force, phases = np.empty((size, size)), np.empty(size), overlaps[size + 1]
-    for i in range(size):
-        force[i] = -overlaps[size, i]
-        for j in range(size):
-            metric[i, j] = overlaps[i, j] - phases[i] * phases[j]
-    return metric, force, room.energy[0], overlaps[size, size]
+        overlaps = gram(member, columns, rows, room.sums)
+        energy[case], variance[case], phases = room.energy[0], overlaps[size, size], overlaps[size + 1]
+        for i in range(size):
+            force[case, i] = -overlaps[size, i]
+            for j in range(size):
+                metric[case, i, j] = overlaps[i, j] - phases[i] * phases[j]
+    return metric, force, energy, variance
 
 
 @kernel
 def pull_back(
-    crew: Array, tables: Tables, start: Array, hamiltonian: Bands, angles: Array, pull: Pull, room: Room
+    crew: Array,
+    tables: Tables,
+    start: Array,
+    hamiltonian: Bands,
+    angles: Array,
+    pull: Pull,
+    block: Array,
+    entries: Array,
 ) -> Array:
     """The gradient in ω of μᵀ(C − Aν) = −u·Hψ − u·v + (u·iψ)(v·iψ), where u = Jμ and v = Jν, by shares.
 
-    Its gradient in the entries of H is added to those in the room.
+    Its gradient in the entries of H is added to `entries`.
     """
-    member, block, rows, imaginary = join(crew), room.columns[0], len(start), hamiltonian.imaginary
-    tangents(member, tables, start, angles, pull.weights, pull.rates, block)
-    while next_task(member, 1):
-        psi, u, v = lane(block, STATE, rows), lane(block, LEFT, rows), lane(block, RIGHT, rows)
-        i_psi, i_u, i_v = times_i(psi, imaginary), times_i(u, imaginary), times_i(v, imaginary)
-        h_psi, h_u, forced = apply(hamiltonian, psi), apply(hamiltonian, u), 1.0 * pull.forced
-        u_phase, v_phase = dot(u, i_psi), dot(v, i_psi)
+    member, rows, imaginary, forced = join(crew), len(start), hamiltonian.imaginary, 1.0 * pull.forced
+    gradient = np.zeros((len(angles), shares_of(tables), angles.shape[1]))
+    for case in range(len(angles)):
+        weights, rates = pull.weights[case], pull.rates[case]
+        tangents(member, tables, start, angles[case], weights, rates, block)
+        while next_task(member, 1):
+            psi, u, v = lane(block, STATE, rows), lane(block, LEFT, rows), lane(block, RIGHT, rows)
+            i_psi, i_u, i_v = times_i(psi, imaginary), times_i(u, imaginary), times_i(v, imaginary)
+            h_psi, h_u = apply(hamiltonian, case, psi), apply(hamiltonian, case, u)
+            u_phase, v_phase = dot(u, i_psi), dot(v, i_psi)
+            for row in range(rows):
+                block[row, STATE_BAR] = -forced * h_u[row] - v_phase * i_u[row] - u_phase * i_v[row]
+                block[row, LEFT_BAR] = -forced * h_psi[row] - v[row] + v_phase * i_psi[row]
+                block[row, RIGHT_BAR] = -u[row] + u_phase * i_psi[row]
+                u[row] *= -forced
+            add_entry_gradient(hamiltonian, u, psi, entries[case])
+        pull_back_tangents(member, tables, angles[case], weights, rates, block, gradient[case])
+    return gradient
+
+
+@kernel
+def motions(
+    tables: Tables, start: Array, angles: Array, rates: Array, block: Array
+) -> tuple[Array, Array]:
+    """ψ and J·rates."""
+    member, rows = join(new_crew()), len(start)
+    psi, motion = np.empty((len(angles), rows)), np.empty((len(angles), rows))
+    for case in range(len(angles)):
+        tangents(member, tables, start, angles[case], rates[case], rates[case], block)
         for row in range(rows):
-            block[row, STATE_BAR] = -forced * h_u[row] - v_phase * i_u[row] - u_phase * i_v[row]
-            block[row, LEFT_BAR] = -forced * h_psi[row] - v[row] + v_phase * i_psi[row]
-            block[row, RIGHT_BAR] = -u[row] + u_phase * i_psi[row]
-            u[row] *= -forced
-        add_entry_gradient(hamiltonian, u, psi, room.entries)
-    return pull_back_tangents(member, tables, angles, pull.weights, pull.rates, block)
+            psi[case, row], motion[case, row] = block[row, STATE], block[row, LEFT]
+    return psi, motion
+
+
+@kernel
+def pull_back_state(tables: Tables, angles: Array, psi: Array, cotangent: Array, block: Array) -> Array:
+    """The gradient in ω of cotangent·ψ, by shares."""
+    member, still = join(new_crew()), np.zeros(angles.shape[1])
+    gradient = np.zeros((len(angles), shares_of(tables), len(still)))
+    for case in range(len(angles)):
+        block[:] = 0
+        for row in range(psi.shape[1]):
+            block[row, STATE], block[row, STATE_BAR] = psi[case, row], cotangent[case, row]
+        pull_back_tangents(member, tables, angles[case], still, still, block, gradient[case])
+    return gradient
 
 
 @kernel

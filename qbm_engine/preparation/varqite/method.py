@@ -5,6 +5,8 @@ Bell pairs of units and ancillas evolve under H ⊗ I to τ = 1/2, which leaves 
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from qbm_engine.exchange import Array, Json
 from qbm_engine.paulis import Terms
 from qbm_engine.preparation.batch import Batch
@@ -33,9 +35,12 @@ class Varqite:
         return self.chosen.model_dump(mode="json")
 
     def prepare(self, coefficients: Array, differentiable: bool = False) -> State:
-        if coefficients.ndim > 1:
-            return Batch([self.prepare(row, differentiable) for row in coefficients])
-        return self.evolve(coefficients, differentiable)
+        """Rows whose norms lie in one octave need much the same steps, and take them together."""
+        if coefficients.ndim == 1:
+            return self.evolve(coefficients, differentiable)
+        octaves = np.ceil(np.log2(np.linalg.norm(coefficients, axis=1).clip(1)))
+        groups = [np.flatnonzero(octaves == octave) for octave in np.unique(octaves)]
+        return Batch([self.evolve(coefficients[rows], differentiable) for rows in groups], groups)
 
     def evolve(
         self,
@@ -46,7 +51,8 @@ class Varqite:
     ) -> PreparedState:
         """If given, `source` replaces the statevector's equations, and `sizes` the integrator's steps."""
         simulator = self.simulator
-        source, angles = source or simulator.source(coefficients), simulator.circuit.initial_angles
+        source = source or simulator.source(coefficients)
+        angles = simulator.circuit.initial_angles + np.zeros((*coefficients.shape[:-1], 1))
         evolution = Evolution(source, angles, self.chosen, differentiable, sizes)
         kind = DiagonalState if simulator.diagonal else PreparedState
         return kind(simulator, self.visible, coefficients, evolution)
@@ -55,7 +61,7 @@ class Varqite:
         """Noise would upset adaptive step control, so a noisy source is given the statevector's steps."""
         if not isinstance(self.chosen.integrator, AdaptiveSteps):
             return None
-        return [moment.size for moment in self.evolve(coefficients, differentiable).evolution.moments]
+        return self.evolve(coefficients, differentiable).evolution.sizes
 
     def on(self, terms: Terms) -> Preparation:
         """An ansatz may be made for one width, so other terms get a deep one of their own."""
@@ -65,6 +71,11 @@ class Varqite:
     def refined(self, state: State) -> Preparation | None:
         worst = state.worst if isinstance(state, Batch) else state
         assert isinstance(worst, PreparedState)
+        if (evolution := worst.evolution).unfinished:
+            return None
+        if worst.batch:
+            row = worst.coefficients[worst.fidelities.argmin()]
+            worst = self.evolve(row, evolution.differentiable, sizes=evolution.sizes)
         return self._with(refine(self.spec, self.chosen, worst))
 
     def smoothed(self) -> Preparation | None:

@@ -30,8 +30,6 @@ FINEST_TOLERANCE, SMOOTHEST_TOLERANCE, WEAKEST_RIDGE = 1e-8, 1e-6, 1e-10
 
 
 def refine(spec: Varqite, settings: Settings, state: PreparedState) -> Settings:
-    if state.evolution.unfinished:
-        return settings
     distance, integrator = max(1 - state.quality.fidelity, 1e-16) ** 0.5, settings.integrator
     if isinstance(integrator, specs.AdaptiveSteps) and state.quality.residual >= distance:
         coarse, small = 15 * (integrator.tolerance or 0) > distance, True

@@ -37,14 +37,14 @@ class Stage(NamedTuple):
     velocity: Velocity
 
     def norm(self, change: Array) -> float:
-        """How far a small change of the angles moves the state."""
-        return float(abs(change @ self.equations.metric @ change) ** 0.5)
+        """How far a small change of the angles moves the state; in a batch, the one that moves most."""
+        return float(abs(np.vecdot(change, np.matvec(self.equations.metric, change))).max() ** 0.5)
 
     @property
-    def residual(self) -> float:
-        """r, where r² = Var H + ω̇ᵀAω̇ − 2ω̇ᵀC: the rate of the motion that the ansatz cannot follow."""
+    def squared_residual(self) -> Array:
+        """r² = Var H + ω̇ᵀAω̇ − 2ω̇ᵀC, where r is the rate of the motion that the ansatz cannot follow."""
         (metric, force, _, variance), rates = self.equations, self.velocity.rates
-        return float(max(variance + rates.dot(metric.dot(rates)) - 2 * rates.dot(force), 0.0) ** 0.5)
+        return np.asarray(variance + np.vecdot(rates, np.matvec(metric, rates) - force - force))
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,8 @@ class Step(NamedTuple):
     size: float
     stages: list[Stage]
     end: Array
+    arrival: Stage | None = None
+    """The stage at `end`, if step control has had to solve it."""
 
     def record(self) -> "Record":
         return Record(self.tableau, self.size, [(stage.angles, stage.velocity) for stage in self.stages])

@@ -1,7 +1,10 @@
 """VarQITE's settings with nothing left open, and the parts that they stand for."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import TypeVar, cast
+
+import numpy as np
 
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms
@@ -27,9 +30,9 @@ class Settings(Spec):
     def flow(self, source: Source) -> Flow:
         match self.regularization:
             case specs.Ridge(strength=strength):
-                return Flow(source, lambda equations: velocity.ridge(equations, cast(float, strength)))
+                return Flow(source, partial(velocity.ridge, np.array([strength], float)))
             case specs.PseudoInverse(cutoff=cutoff):
-                return Flow(source, lambda equations: velocity.pseudo_inverse(equations, cast(float, cutoff)))
+                return Flow(source, partial(velocity.pseudo_inverse, cast(float, cutoff)))
             case specs.LCurve():
                 return Flow(source, velocity.l_curve)
 

@@ -9,6 +9,7 @@ import numpy as np
 from qbm_engine.circuits.gates import qasm
 from qbm_engine.exchange import Array, Json
 from qbm_engine.paulis import Terms, walsh
+from qbm_engine.preparation.exact import exact
 from qbm_engine.preparation.exact.dense import DenseState
 from qbm_engine.preparation.matrices import dagger, entropy, fidelity, visible_rows
 from qbm_engine.preparation.state import Quality
@@ -17,21 +18,27 @@ from qbm_engine.preparation.varqite.statevector import Simulator
 
 
 class PreparedState:
+    """A leading axis of the coefficients is a batch."""
+
     def __init__(self, simulator: Simulator, visible: int, coefficients: Array, evolution: Evolution) -> None:
         self.simulator, self.terms, self.visible = simulator, simulator.terms, visible
-        self.coefficients, self.evolution = coefficients, evolution
+        self.coefficients, self.evolution, self.batch = coefficients, evolution, coefficients.shape[:-1]
         self.amplitudes = simulator.amplitudes(evolution.angles)
-        self._rows = self.amplitudes.reshape(len(simulator.outcomes), -1)
-        self._strings = simulator.outcomes >> self.terms.units - visible
-        self.probabilities = np.bincount(self._strings, np.vecdot(self._rows, self._rows), 2**visible)
+        self._by_string = self.amplitudes.reshape(*self.batch, 1 + simulator.program.is_complex, 2**visible, -1)
+        self.probabilities = np.vecdot(self._by_string, self._by_string).sum(axis=-2)
 
     @property
     def root(self) -> Array:
-        return self.simulator.program.expand(self.amplitudes).reshape(2**self.terms.units, -1)
+        return self.simulator.program.expand(self.amplitudes).reshape(*self.batch, 2**self.terms.units, -1)
+
+    @cached_property
+    def fidelities(self) -> Array:
+        return fidelity(self.root, DenseState(self.terms, 0, self.coefficients).root)
 
     @cached_property
     def quality(self) -> Quality:
-        return Quality(self._fidelity(), self.evolution.residual)
+        worst = self.fidelities.argmin()
+        return Quality(self.fidelities.item(worst), self.evolution.residual.item(worst))
 
     @property
     def entropy(self) -> Array:
@@ -40,24 +47,21 @@ class PreparedState:
     @property
     def log_partition(self) -> Array:
         """S(ρ) − ⟨H⟩, which is log Z but for the square of the state's error."""
-        return np.asarray(self.entropy - self.coefficients @ self.expectations(self.terms))
+        return np.asarray(self.entropy - np.vecdot(self.coefficients, self.expectations(self.terms)))
 
     def log_partition_gradient(self) -> Array:
-        cotangent = -2 * (
-            self._log_density_applied() + self.simulator.apply(self.coefficients, self.amplitudes)
-        )
-        return self._pull_back(cotangent) - self.expectations(self.terms)
+        pushed = self.simulator.source(self.coefficients).apply(self.amplitudes)
+        return self._pull_back(-2 * (self._log_density_applied() + pushed)) - self.expectations(self.terms)
 
     def pull_back(self, weights: Array) -> Array:
-        return self._pull_back((2 * weights[self._strings, None] * self._rows).ravel())
+        return self._pull_back((2 * weights[..., None, :, None] * self._by_string).reshape(*self.batch, -1))
 
     def visible_matrix(self) -> Array:
         root = visible_rows(self.root, self.visible)
         return np.asarray(root @ dagger(root))
 
     def pull_back_matrix(self, observable: Array) -> Array:
-        applied = observable @ visible_rows(self.root, self.visible)
-        return self._pull_back(2 * self.simulator.program.gather(applied.ravel()))
+        return self._pull_back(2 * self._gathered(observable @ visible_rows(self.root, self.visible)))
 
     def density_matrix(self) -> Array:
         root = self.root
@@ -67,7 +71,7 @@ class PreparedState:
         return terms.traces(self.density_matrix())
 
     def details(self) -> Json:
-        return {"evolution": self.evolution.details()}
+        return {"evolution": self.evolution.details(self.simulator.source(self.coefficients))}
 
     def qasm(self) -> str:
         return qasm(self.simulator.circuit, self.evolution.angles)
@@ -82,8 +86,8 @@ class PreparedState:
             self.simulator.pull_back_amplitudes(angles, self.amplitudes, cotangent)
         )
 
-    def _fidelity(self) -> float:
-        return fidelity(self.root, DenseState(self.terms, 0, self.coefficients).root)
+    def _gathered(self, matrix: Array) -> Array:
+        return self.simulator.program.gather(matrix.reshape(*self.batch, -1))
 
     def _singular_values(self) -> Array:
         return np.linalg.svd(self.root, compute_uv=False)
@@ -91,22 +95,22 @@ class PreparedState:
     def _log_density_applied(self) -> Array:
         """(log ρ)·Ψ."""
         left, values, right = np.linalg.svd(self.root)
-        return self.simulator.program.gather((left * _times_log_square(values) @ right).ravel())
+        return self._gathered(left * _times_log_square(values)[..., None, :] @ right)
 
 
 class DiagonalState(PreparedState):
     """A state whose Ψ is diagonal, so that its amplitudes say everything and no matrix is formed."""
 
+    @cached_property
+    def fidelities(self) -> Array:
+        probabilities = exact(self.terms, self.terms.units).prepare(self.coefficients).probabilities
+        return np.asarray(np.minimum(np.vecdot(np.abs(self.amplitudes), np.sqrt(probabilities)) ** 2, 1))
+
     def expectations(self, terms: Terms) -> Array:
-        return np.asarray(walsh(self.amplitudes**2)[terms.signs] * (terms.flips == 0))
+        return np.asarray(walsh(self.amplitudes**2)[..., terms.signs] * (terms.flips == 0))
 
     def distance_to(self, other: Self) -> float:
         return math.sqrt(max(0.0, 1 - (np.abs(self.amplitudes) @ np.abs(other.amplitudes)) ** 2))
-
-    def _fidelity(self) -> float:
-        energies = walsh(np.bincount(self.terms.signs, self.coefficients, len(self.amplitudes)))
-        exact = np.exp((energies.min() - energies) / 2)
-        return min(1.0, float((np.abs(self.amplitudes) @ exact) ** 2 / (exact @ exact)))
 
     def _singular_values(self) -> Array:
         return np.abs(self.amplitudes)

@@ -1,16 +1,16 @@
 """The statevector as a source of McLachlan's equations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from typing import TypeVar
 
 import numpy as np
 
-from qbm_engine.circuits import kernels as sweeps
 from qbm_engine.circuits.algebra import Operators
 from qbm_engine.circuits.circuit import Circuit
-from qbm_engine.circuits.crew import join, new_crew, together
+from qbm_engine.circuits.crew import together
 from qbm_engine.circuits.lanes import LANES, blocks
 from qbm_engine.circuits.program import Program
 from qbm_engine.exchange import Array
@@ -18,6 +18,8 @@ from qbm_engine.paulis import Terms, parity_signs
 from qbm_engine.preparation.varqite import kernels
 from qbm_engine.preparation.varqite.equations import Equations, Pull
 from qbm_engine.threads import kernel_threads
+
+Returned = TypeVar("Returned")
 
 THREADED_ENTRIES, MAX_THREADS = 300_000, 8
 """A smaller Jacobian is done before a second thread has woken."""
@@ -31,6 +33,7 @@ class Simulator:
     """One circuit and one list of terms, compiled for any angles and coefficients.
 
     The units are the circuit's first qubits, so a state is a matrix whose rows the terms act on.
+    Coefficients and angles may have a leading axis, for a batch of Hamiltonians.
     """
 
     def __init__(self, circuit: Circuit, terms: Terms) -> None:
@@ -42,32 +45,25 @@ class Simulator:
 
         ancillas = circuit.qubits - terms.units
         column_bits = sum(bit < ancillas for bit in program.space.top_bits)
-        self.outcomes = program.space.members()[:: 2**column_bits] >> ancillas & 2**terms.units - 1
-        """The state of the units in each row."""
-
         flips, signs, scales = program.space.restrict(operators)
         self.band_flips, self.bands = np.unique(flips >> column_bits, return_inverse=True)
-        rows = np.arange(len(self.outcomes))
+        rows = np.arange(len(program.start) >> column_bits)
         self.entries = scales[:, None] * parity_signs(signs[:, None] >> column_bits & rows)
-        self.slots = (self.bands[:, None] * len(rows) + rows).ravel()
+        """Of each term, on its band."""
+        self._on_band = 1.0 * (self.bands == np.arange(len(self.band_flips))[:, None])
 
-        count, shares = (
-            (circuit.size + 1) // LANES + 1,
-            min(max(len(program.start) // GRAM_SHARE, 1), MAX_THREADS),
-        )
-        self.threads = (
-            min(kernel_threads(), shares) if len(program.start) * circuit.size > THREADED_ENTRIES else 1
-        )
+        count = (circuit.size + 1) // LANES + 1
+        shares = min(max(len(program.start) // GRAM_SHARE, 1), MAX_THREADS)
+        self.most_threads = shares if len(program.start) * circuit.size > THREADED_ENTRIES else 1
         self.room = kernels.Room(
             columns=blocks(count, len(program.start) + STAGGER),
             sums=blocks(shares * count * (count + 1) // 2, LANES).reshape(shares, -1, LANES, LANES),
-            entries=np.zeros((len(self.band_flips), len(rows))),
             energy=np.zeros(1),
         )
+        self.block = self.room.columns[0, : len(program.start)]
 
     def source(self, coefficients: Array) -> "StatevectorSource":
-        weighted = (coefficients[:, None] * self.entries).ravel()
-        entries = np.bincount(self.slots, weighted).reshape(self.room.entries.shape)
+        entries = (_cases(coefficients)[:, None] * self._on_band) @ self.entries
         return StatevectorSource(self, kernels.Bands(self.band_flips, entries, self.imaginary))
 
     @property
@@ -75,27 +71,20 @@ class Simulator:
         """Whether the ancillas stay copies of the units."""
         return self.circuit.pairs == self.program.space.dimension == self.terms.units
 
-    def apply(self, coefficients: Array, amplitudes: Array) -> Array:
-        return kernels.apply(self.source(coefficients).hamiltonian, amplitudes)
-
     def tangent(self, angles: Array, rates: Array) -> tuple[Array, Array]:
         """ψ and J·rates."""
-        block, rows = self.room.columns[0], len(self.program.start)
-        sweeps.tangents(
-            join(new_crew()), self.program.tables, self.program.start, angles, rates, rates, block
-        )
-        return block[:rows, sweeps.STATE].copy(), block[:rows, sweeps.LEFT].copy()
+        program, shape = self.program, (*angles.shape[:-1], -1)
+        psi, motion = kernels.motions(program.tables, program.start, _cases(angles), _cases(rates), self.block)
+        return psi.reshape(shape), motion.reshape(shape)
 
     def amplitudes(self, angles: Array) -> Array:
         return self.tangent(angles, angles)[0]
 
     def pull_back_amplitudes(self, angles: Array, amplitudes: Array, cotangent: Array) -> Array:
         """The gradient of cotangent·ψ in the angles."""
-        block, still = self.room.columns[0, : len(amplitudes)], np.zeros(len(angles))
-        block.fill(0)
-        block[:, sweeps.STATE], block[:, sweeps.STATE_BAR] = amplitudes, cotangent
-        shares = sweeps.pull_back_tangents(join(new_crew()), self.program.tables, angles, still, still, block)
-        return np.asarray(shares.sum(axis=0))
+        arguments = map(_cases, (angles, amplitudes, cotangent))
+        shares = kernels.pull_back_state(self.program.tables, *arguments, self.block)
+        return np.asarray(shares.sum(axis=1).reshape(angles.shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,16 +93,30 @@ class StatevectorSource:
     hamiltonian: kernels.Bands
 
     def equations(self, angles: Array) -> Equations:
-        simulator, program = self.simulator, self.simulator.program
-        arguments = program.tables, program.start, self.hamiltonian, angles, simulator.room
-        return Equations(*together(simulator.threads, kernels.equations, *arguments)[0])
+        metric, force, energy, variance = self._run(kernels.equations, angles, self.simulator.room)[0]
+        if angles.ndim > 1:
+            return Equations(metric, force, energy, variance)
+        return Equations(metric[0], force[0], energy[0], variance[0])
 
     def pull_back(self, angles: Array, pulls: Sequence[Pull]) -> tuple[Array, Array]:
-        simulator, program, room = self.simulator, self.simulator.program, self.simulator.room
-        room.entries.fill(0)
-        arguments = program.tables, program.start, self.hamiltonian, angles
-        shares = [
-            reduce(add, together(simulator.threads, kernels.pull_back, *arguments, pull, room))
-            for pull in pulls
-        ]
-        return reduce(add, shares).sum(axis=0), np.vecdot(room.entries[simulator.bands], simulator.entries)
+        simulator, entries, parts = self.simulator, np.zeros(self.hamiltonian.entries.shape), []
+        for weights, rates, forced in pulls:
+            pull = Pull(_cases(weights), _cases(rates), forced)
+            parts.append(reduce(add, self._run(kernels.pull_back, angles, pull, simulator.block, entries)))
+        in_coefficients = np.vecdot(entries.take(simulator.bands, axis=1), simulator.entries)
+        in_angles = reduce(add, parts).sum(axis=1)
+        return (in_angles, in_coefficients) if angles.ndim > 1 else (in_angles[0], in_coefficients[0])
+
+    def apply(self, amplitudes: Array) -> Array:
+        """Hψ."""
+        pushed = [kernels.apply(self.hamiltonian, *case) for case in enumerate(_cases(amplitudes))]
+        return np.reshape(pushed, amplitudes.shape)
+
+    def _run(self, work: Callable[..., Returned], angles: Array, *more: object) -> list[Returned]:
+        program, most = self.simulator.program, self.simulator.most_threads
+        threads = min(most, kernel_threads()) if most > 1 and angles.ndim == 1 else 1
+        return together(threads, work, program.tables, program.start, self.hamiltonian, _cases(angles), *more)
+
+
+def _cases(values: Array) -> Array:
+    return values if values.ndim > 1 else values[None]

@@ -35,14 +35,14 @@ def adaptive_steps(
     """
     first = flow.at(angles)
     size = tolerance ** (1 / 3) / (first.norm(first.velocity.rates) + 1e-300)
-    for _ in range(min(max(ATTEMPTS, ATTEMPT_BUDGET // len(angles) ** 2), MOST_ATTEMPTS)):
+    for _ in range(min(max(ATTEMPTS, ATTEMPT_BUDGET // angles.shape[-1] ** 2), MOST_ATTEMPTS)):
         size = min(_on_grid(size), duration)
         step = take_step(flow, BOGACKI_SHAMPINE, first, size)
         last = flow.at(step.end)
-        rates = [stage.velocity.rates for stage in (*step.stages, last)]
-        error = last.norm(size * np.dot(step.tableau.error, rates)) / tolerance
+        rates = np.array([stage.velocity.rates.T for stage in (*step.stages, last)])
+        error = last.norm(size * (rates.T @ step.tableau.error)) / tolerance
         if error <= 1:
-            yield step
+            yield step._replace(arrival=last)
             first, duration = last, duration - size
             if duration <= (tolerance / (last.norm(last.velocity.rates) + 1e-300) if until_still else 0):
                 return

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.linalg.lapack import dposv, dpotrs
 
 from qbm_engine.exchange import Array, JobError
+from qbm_engine.preparation.varqite import cholesky
 from qbm_engine.preparation.varqite.equations import Equations, Pull
 
 L_CURVE_STRENGTHS = np.logspace(-6, -2, 17)
@@ -29,16 +29,17 @@ class RidgeVelocity:
     factor: Array
 
     def pulls(self, cotangent: Array) -> list[Pull]:
-        return [Pull(dpotrs(self.factor, cotangent, lower=True)[0], self.rates)]
+        cholesky.substitute(self.factor, weights := cotangent.copy())
+        return [Pull(weights, self.rates)]
 
 
-def ridge(equations: Equations, strength: float) -> RidgeVelocity:
+def ridge(strengths: Array, equations: Equations) -> RidgeVelocity:
     """Solve (A + λI) ω̇ = C. The Cholesky factor is kept because the adjoint solves with the same matrix."""
-    matrix = equations.metric.copy()
-    matrix.ravel()[:: len(matrix) + 1] += strength
-    factor, rates, failed = dposv(matrix.T, equations.force, lower=True, overwrite_a=True)
-    if failed:
-        raise JobError("singular_metric", f"A ridge of {strength:g} leaves the metric singular. Raise it.")
+    factor, rates = equations.metric.copy(), equations.force.copy()
+    if not cholesky.factor(factor, strengths):
+        message = f"A ridge of {strengths.min():g} leaves the metric singular. Raise it."
+        raise JobError("singular_metric", message)
+    cholesky.substitute(factor, rates)
     return RidgeVelocity(rates, factor)
 
 
@@ -48,11 +49,12 @@ def l_curve(equations: Equations) -> RidgeVelocity:
     The strengths are a fixed grid, so the choice is constant under small changes and needs no gradient.
     """
     values, basis = np.linalg.eigh(equations.metric)
-    sizes = np.linalg.norm((equations.force @ basis) / (values + L_CURVE_STRENGTHS[:, None]), axis=1) + 1e-150
-    misfit_slope, size_slope = np.gradient(np.log([L_CURVE_STRENGTHS * sizes, sizes]), axis=1)
-    bend = misfit_slope * np.gradient(size_slope) - size_slope * np.gradient(misfit_slope)
-    curvature = np.round(bend / np.hypot(misfit_slope, size_slope) ** 3, 3)
-    return ridge(equations, L_CURVE_STRENGTHS[np.argmax(curvature)])
+    rates = np.vecmat(equations.force, basis)[..., None] / (values[..., None] + L_CURVE_STRENGTHS)
+    sizes = np.linalg.norm(rates, axis=-2) + 1e-150
+    slopes = np.gradient(np.log([L_CURVE_STRENGTHS * sizes, sizes]), axis=-1)
+    bends = np.gradient(slopes, axis=-1)
+    curvature = np.round((slopes[0] * bends[1] - slopes[1] * bends[0]) / np.hypot(*slopes) ** 3, 3)
+    return ridge(L_CURVE_STRENGTHS[np.argmax(curvature, axis=-1).ravel()], equations)
 
 
 @dataclass(slots=True)
@@ -61,26 +63,31 @@ class TruncatedVelocity:
     basis: Array
     values: Array
     inverses: Array
-    """1/a for each eigenvalue a that is kept, and 0 for the others."""
+    """1/a for each eigenvalue a that is kept, and 0 for the others, which come first."""
     force: Array
     """In the eigenbasis."""
 
     def pulls(self, cotangent: Array) -> list[Pull]:
         """Besides the pull of a plain inverse, each kept eigenvector turns toward the dropped ones."""
-        projected, kept = cotangent @ self.basis, self.inverses > 0
-        slopes = self.inverses[kept, None] / (self.values[kept, None] - self.values[~kept])
-        turning = np.outer(projected[kept], self.force[~kept]) + np.outer(self.force[kept], projected[~kept])
-        left, sizes, right = np.linalg.svd(slopes * turning, full_matrices=False)
-        left, right = (self.basis[:, kept] @ left * sizes).T, right @ self.basis[:, ~kept].T
+        projected, kept = np.vecmat(cotangent, self.basis), self.inverses > 0
+        dropped = np.count_nonzero(~kept, axis=-1)
+        high, low = np.s_[..., dropped.min() :, None], np.s_[..., None, : dropped.max()]
+        gaps = np.where(kept[high] & ~kept[low], self.values[high] - self.values[low], np.inf)
+        turning = projected[high] * self.force[low] + self.force[high] * projected[low]
+        left, sizes, right = np.linalg.svd(self.inverses[high] / gaps * turning, full_matrices=False)
+        left = self.basis[..., dropped.min() :] @ left * sizes[..., None, :]
+        right = self.basis[..., : dropped.max()] @ right.mT
+        rank = np.count_nonzero(sizes > 1e-12 * sizes.sum(axis=-1, keepdims=True), axis=-1).max()
         return [
-            Pull(self.basis @ (self.inverses * projected), self.rates),
-            *(Pull(-left[k], right[k], forced=False) for k in np.flatnonzero(sizes > 1e-12 * sizes.sum())),
+            Pull(np.matvec(self.basis, self.inverses * projected), self.rates),
+            *(Pull(-left[..., k], right[..., k].copy(), forced=False) for k in range(rank)),
         ]
 
 
-def pseudo_inverse(equations: Equations, cutoff: float) -> TruncatedVelocity:
+def pseudo_inverse(cutoff: float, equations: Equations) -> TruncatedVelocity:
     """ω̇ = A⁺C, without the eigenvalues below `cutoff` times the largest."""
     values, basis = np.linalg.eigh(equations.metric)
-    kept = values > max(cutoff * values[-1], 1e-15)
-    inverses, force = np.divide(1, values, out=np.zeros_like(values), where=kept), equations.force @ basis
-    return TruncatedVelocity(basis @ (inverses * force), basis, values, inverses, force)
+    kept = values > np.maximum(cutoff * values[..., -1:], 1e-15)
+    inverses = np.divide(1, values, out=np.zeros_like(values), where=kept)
+    force = np.vecmat(equations.force, basis)
+    return TruncatedVelocity(np.matvec(basis, inverses * force), basis, values, inverses, force)
