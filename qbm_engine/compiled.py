@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar, cast
 
 import numba
+from numba.types import unliteral
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -11,4 +12,8 @@ Returned = TypeVar("Returned")
 
 def kernel(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
-    return cast(Callable[Arguments, Returned], numba.njit(**options)(function))
+    dispatcher = numba.njit(no_cfunc_wrapper=True, **options)(function)
+    resolve = dispatcher.get_call_template
+    # Numba would compile a kernel anew for each constant that another kernel passes to it.
+    dispatcher.get_call_template = lambda given, named: resolve(tuple(map(unliteral, given)), named)
+    return cast(Callable[Arguments, Returned], dispatcher)

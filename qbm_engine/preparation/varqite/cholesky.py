@@ -1,4 +1,4 @@
-"""Cholesky solves for one system or a batch, with no Python between the systems."""
+"""Cholesky solves for a batch of systems, with no Python between the systems."""
 
 import numpy as np
 from llvmlite.binding import add_symbol
@@ -17,25 +17,26 @@ _dpotrf = types.ExternalFunction("qbm_dpotrf", types.void(*[types.voidptr] * 5))
 
 
 @kernel
-def factor(matrices: Array, ridges: Array) -> bool:
-    """Replace each A by U, where UᵀU = A + λI, and say whether all were definite. One λ may serve all."""
-    size = matrices.shape[-1]
+def factor(matrices: Array, ridges: Array, uppers: Array) -> bool:
+    """Write each U with UᵀU = A + λI, and say whether all were definite. One λ may serve all."""
+    size = matrices.shape[1]
     triangle, order, failure = np.full(1, LOWER, np.uint8), np.full(1, size, np.int32), np.zeros(1, np.int32)
-    for case, matrix in enumerate(matrices.reshape(-1, size, size)):
-        for row in range(size):
-            matrix[row, row] += ridges[case % len(ridges)]
-        _dpotrf(triangle.ctypes, order.ctypes, matrix.ctypes, order.ctypes, failure.ctypes)
+    for case, upper in enumerate(uppers):
+        for i in range(size):
+            for j in range(size):
+                upper[i, j] = matrices[case, i, j]
+            upper[i, i] += ridges[case % len(ridges)]
+        _dpotrf(triangle.ctypes, order.ctypes, upper.ctypes, order.ctypes, failure.ctypes)
         if failure[0]:
             return False
     return True
 
 
 @kernel
-def substitute(factors: Array, vectors: Array) -> None:
-    """Replace each b by x, where UᵀUx = b."""
-    size = vectors.shape[-1]
-    uppers = factors.reshape(-1, size, size)
-    for case, x in enumerate(vectors.reshape(-1, size)):
+def solve(uppers: Array, vectors: Array) -> Array:
+    """For each b the x with UᵀUx = b."""
+    size, solutions = vectors.shape[1], vectors.copy()
+    for case, x in enumerate(solutions):
         for i in range(size):
             x[i] = known = x[i] / uppers[case, i, i]
             for j in range(np.uint64(i + 1), np.uint64(size)):
@@ -45,3 +46,4 @@ def substitute(factors: Array, vectors: Array) -> None:
             for j in range(np.uint64(i + 1), np.uint64(size)):
                 rest -= uppers[case, i, j] * x[j]
             x[i] = rest / uppers[case, i, i]
+    return solutions

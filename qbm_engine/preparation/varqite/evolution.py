@@ -1,36 +1,28 @@
 """One evolution through imaginary time, and the gradient of anything computed from its final angles."""
 
-import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from qbm_engine.exchange import Array, JobError, Json
-from qbm_engine.preparation.varqite import runge_kutta
 from qbm_engine.preparation.varqite.equations import Source
 from qbm_engine.preparation.varqite.settings import Settings
-from qbm_engine.preparation.varqite.stepping import OutOfSteps
+from qbm_engine.preparation.varqite.stepping import OUT_OF_STEPS, UNDER_WAY, Tape
+from qbm_engine.specs.varqite import Euler
 
 SHOWN_STEPS = 200
 
 
 class Moment(NamedTuple):
-    """A stage without its matrices, and the size of the step that it starts."""
+    """The start of a step, under one Hamiltonian."""
 
     size: float
     angles: Array
     rates: Array
-    energy: Array
-    squared_residual: Array
-
-    @classmethod
-    def of(cls, stage: runge_kutta.Stage, size: float = 0.0) -> Self:
-        return cls(size, stage.angles, stage.velocity.rates, stage.equations.energy, stage.squared_residual)
-
-    @property
-    def residual(self) -> float:
-        return math.sqrt(max(float(self.squared_residual), 0.0))
+    energy: float
+    residual: float
 
 
 class Evolution:
@@ -42,53 +34,58 @@ class Evolution:
         differentiable: bool,
         sizes: Sequence[float] | None = None,
     ) -> None:
-        self.source, self.settings, self.differentiable = source, settings, differentiable
-        self.moments: list[Moment] = []
-        self.records: list[runge_kutta.Record] = []
-        self.unfinished = False
+        self.settings, self.differentiable = settings, differentiable
+        self._flow = settings.flow(source, angles, differentiable)
+        # Stopping early would hide the small terms of a Hamiltonian from its gradient.
+        self._control, first_sizes = settings.steps(until_still=not differentiable, sizes=sizes)
+        tape = Tape.starting(angles.reshape(-1, angles.shape[-1]), self._control, first_sizes)
+        self._flow.fill(tape, self._control)
+        while tape.outcome == UNDER_WAY:
+            self._flow.fill(tape := tape.doubled(), self._control)
+        self._tape, self._stages = tape, len(settings.tableau.weights)
+        self.sizes = tape.sizes[: tape.row // self._stages]
+        self.angles = tape.angles[tape.row].reshape(angles.shape)
+        self.unfinished = tape.outcome == OUT_OF_STEPS
         """It ran out of steps, and is judged where it stands."""
-        self._squared_residuals: list[Array] = []
-        arrival = None
-        try:
-            # Stopping early would hide the small terms of a Hamiltonian from its gradient.
-            for step in settings.steps(source, angles, until_still=not differentiable, sizes=sizes):
-                moment, angles, arrival = Moment.of(step.stages[0], step.size), step.end, step.arrival
-                self.moments.append(moment)
-                self._squared_residuals.append(moment.squared_residual)
-                self._squared_residuals += (stage.squared_residual for stage in step.stages[1:])
-                if differentiable:
-                    self.records.append(step.record())
-        except OutOfSteps:
-            self.unfinished = True
-        if not (self.moments and np.isfinite(angles).all()):
+        if not (tape.row and np.isfinite(self.angles).all()):
             raise JobError("diverged", "VarQITE could not take a step. Scale the Hamiltonian down.")
-        self.angles, self._end = angles, arrival and Moment.of(arrival)
-
-    @property
-    def sizes(self) -> list[float]:
-        return [moment.size for moment in self.moments]
 
     @property
     def residual(self) -> Array:
-        """∫ r dτ, by the integrator's own weights."""
+        """∫ r dτ for each case, by the integrator's own weights."""
         weights = np.outer(self.sizes, self.settings.tableau.weights[-1]).ravel()
-        return np.asarray(weights @ np.sqrt(np.maximum(self._squared_residuals, 0)))
+        return np.asarray(weights @ np.sqrt(np.maximum(self._tape.squared_residuals[: len(weights)], 0)))
+
+    @cached_property
+    def moments(self) -> list[Moment]:
+        return [self._moment(step, size) for step, size in enumerate(self.sizes.tolist())]
 
     def pull_back(self, cotangent: Array) -> Array:
         """The gradient of cotangent · angles in the coefficients. It can be asked for once."""
-        records, self.records = self.records, []
-        return runge_kutta.pull_back(self.source, records, cotangent)
+        cotangents = np.zeros(self._tape.angles[: self._tape.row + 1].shape)
+        cotangents[-1] = cotangent
+        gradient = self._flow.pull_back(self._tape, self.settings.tableau, cotangents)
+        return gradient.reshape(*self.angles.shape[:-1], -1)
 
     def details(self, statevector: Source) -> Json:
-        """Fixed steps never solve the equations at their end, so that is left to the statevector."""
-        self._end = self._end or Moment.of(self.settings.flow(statevector).at(self.angles))
-        moments, times = [*self.moments, self._end], np.cumsum([0, *self.sizes]).tolist()
-        shown = [*range(0, len(self.moments), -(-len(self.moments) // SHOWN_STEPS)), -1]
+        steps, times = len(self.sizes), np.cumsum([0, *self.sizes]).tolist()
+        shown = range(0, steps, -(-steps // SHOWN_STEPS))
+        if self._control.tolerance:
+            end = self._moment(steps)
+        else:  # fixed steps never solve the stage at their end, and no circuit should run just to show it
+            one_stage = self.settings.model_copy(update={"integrator": Euler(steps=1)})
+            end = Evolution(statevector, self.angles, one_stage, False)._moment(0)
+        moments = [*map(self._moment, shown), end]
         return {
             "angles": len(self.angles),
-            "steps": len(self.moments),
+            "steps": steps,
             "unfinished": self.unfinished,
-            "tau": [times[position] for position in shown],
-            "energy": [float(moments[position].energy) for position in shown],
-            "residual": [moments[position].residual for position in shown],
+            "tau": [times[step] for step in (*shown, steps)],
+            "energy": [moment.energy for moment in moments],
+            "residual": [moment.residual for moment in moments],
         }
+
+    def _moment(self, step: int, size: float = 0.0) -> Moment:
+        tape, at = self._tape, (step * self._stages, 0)
+        residual = max(tape.squared_residuals.item(at), 0.0) ** 0.5
+        return Moment(size, tape.angles[at], tape.rates[at], tape.energies.item(at), residual)

@@ -103,7 +103,7 @@ def times_i(amplitudes: Array, imaginary: int) -> Array:
 
 @kernel
 def equations(
-    crew: Array, tables: Tables, start: Array, hamiltonian: Bands, angles: Array, room: Room
+    crew: Array, tables: Tables, start: Array, hamiltonian: Bands, room: Room, angles: Array
 ) -> tuple[Array, Array, Array, Array]:
     """A, C, ⟨H⟩ and Var H, from the overlaps of the columns of J, (H − ⟨H⟩)ψ and iψ.
 
@@ -160,9 +160,9 @@ def pull_back(
     tables: Tables,
     start: Array,
     hamiltonian: Bands,
+    room: Room,
     angles: Array,
     pull: Pull,
-    block: Array,
     entries: Array,
 ) -> Array:
     """The gradient in ω of μᵀ(C − Aν) = −u·Hψ − u·v + (u·iψ)(v·iψ), where u = Jμ and v = Jν, by shares.
@@ -170,7 +170,7 @@ def pull_back(
     Its gradient in the entries of H is added to `entries`.
     """
     member, rows, imaginary, forced = join(crew), len(start), hamiltonian.imaginary, 1.0 * pull.forced
-    gradient = np.zeros((len(angles), shares_of(tables), angles.shape[1]))
+    block, gradient = room.columns[0], np.zeros((shares_of(tables), *angles.shape))
     for case in range(len(angles)):
         weights, rates = pull.weights[case], pull.rates[case]
         tangents(member, tables, start, angles[case], weights, rates, block)
@@ -185,7 +185,7 @@ def pull_back(
                 block[row, RIGHT_BAR] = -u[row] + u_phase * i_psi[row]
                 u[row] *= -forced
             add_entry_gradient(hamiltonian, u, psi, entries[case])
-        pull_back_tangents(member, tables, angles[case], weights, rates, block, gradient[case])
+        pull_back_tangents(member, tables, angles[case], weights, rates, block, gradient[:, case])
     return gradient
 
 
@@ -207,12 +207,12 @@ def motions(
 def pull_back_state(tables: Tables, angles: Array, psi: Array, cotangent: Array, block: Array) -> Array:
     """The gradient in ω of cotangent·ψ, by shares."""
     member, still = join(new_crew()), np.zeros(angles.shape[1])
-    gradient = np.zeros((len(angles), shares_of(tables), len(still)))
+    gradient = np.zeros((shares_of(tables), *angles.shape))
     for case in range(len(angles)):
         block[:] = 0
         for row in range(psi.shape[1]):
             block[row, STATE], block[row, STATE_BAR] = psi[case, row], cotangent[case, row]
-        pull_back_tangents(member, tables, angles[case], still, still, block, gradient[case])
+        pull_back_tangents(member, tables, angles[case], still, still, block, gradient[:, case])
     return gradient
 
 

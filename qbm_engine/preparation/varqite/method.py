@@ -61,7 +61,7 @@ class Varqite:
         """Noise would upset adaptive step control, so a noisy source is given the statevector's steps."""
         if not isinstance(self.chosen.integrator, AdaptiveSteps):
             return None
-        return self.evolve(coefficients, differentiable).evolution.sizes
+        return self.evolve(coefficients, differentiable).evolution.sizes.tolist()
 
     def on(self, terms: Terms) -> Preparation:
         """An ansatz may be made for one width, so other terms get a deep one of their own."""
@@ -75,7 +75,7 @@ class Varqite:
             return None
         if worst.batch:
             row = worst.coefficients[worst.fidelities.argmin()]
-            worst = self.evolve(row, evolution.differentiable, sizes=evolution.sizes)
+            worst = self.evolve(row, evolution.differentiable, sizes=evolution.sizes.tolist())
         return self._with(refine(self.spec, self.chosen, worst))
 
     def smoothed(self) -> Preparation | None:

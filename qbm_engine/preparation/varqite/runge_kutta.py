@@ -1,106 +1,61 @@
-"""Explicit Runge–Kutta steps for the angles, and their discrete adjoint."""
+"""Explicit Runge–Kutta steps for the angles, and their discrete adjoint.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import reduce
-from operator import add
+An evolution is written on a tape, with a row for each stage. With s stages to a step, row k·s starts step
+k and ends the one before. These kernels never solve a stage: they say at which angles the next one lies.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
+from qbm_engine.compiled import kernel
 from qbm_engine.exchange import Array
-from qbm_engine.preparation.varqite.equations import Equations, Source
-from qbm_engine.preparation.varqite.velocity import Velocity
 
 
-@dataclass(frozen=True)
-class Tableau:
-    """Row i of `weights` combines the stages before it into stage i + 1; the last row ends the step.
+class Tableau(NamedTuple):
+    """Row i of `weights` combines the stages up to i into the next; the last row ends the step.
 
     `error` weighs the stages, and the first of the next step, into an estimate of the step's error.
     """
 
-    weights: tuple[tuple[float, ...], ...]
-    error: tuple[float, ...] = ()
+    weights: Array
+    error: Array = np.zeros(0)
 
 
-EULER = Tableau(((1,),))
-RK4 = Tableau(((1 / 2,), (0, 1 / 2), (0, 0, 1), (1 / 6, 1 / 3, 1 / 3, 1 / 6)))
-BOGACKI_SHAMPINE = Tableau(((1 / 2,), (0, 3 / 4), (2 / 9, 1 / 3, 4 / 9)), (-5 / 72, 1 / 12, 1 / 9, -1 / 8))
+EULER = Tableau(np.ones((1, 1)))
+RK4 = Tableau(np.array([[1 / 2, 0, 0, 0], [0, 1 / 2, 0, 0], [0, 0, 1, 0], [1 / 6, 1 / 3, 1 / 3, 1 / 6]]))
+BOGACKI_SHAMPINE = Tableau(
+    np.array([[1 / 2, 0, 0], [0, 3 / 4, 0], [2 / 9, 1 / 3, 4 / 9]]), np.array([-5 / 72, 1 / 12, 1 / 9, -1 / 8])
+)
+TABLEAUS = {"euler": EULER, "rk4": RK4, "adaptive": BOGACKI_SHAMPINE}
 
 
-class Stage(NamedTuple):
-    """The equations at some angles, and their solution."""
-
-    angles: Array
-    equations: Equations
-    velocity: Velocity
-
-    def norm(self, change: Array) -> float:
-        """How far a small change of the angles moves the state; in a batch, the one that moves most."""
-        return float(abs(np.vecdot(change, np.matvec(self.equations.metric, change))).max() ** 0.5)
-
-    @property
-    def squared_residual(self) -> Array:
-        """r² = Var H + ω̇ᵀAω̇ − 2ω̇ᵀC, where r is the rate of the motion that the ansatz cannot follow."""
-        (metric, force, _, variance), rates = self.equations, self.velocity.rates
-        return np.asarray(variance + np.vecdot(rates, np.matvec(metric, rates) - force - force))
+@kernel
+def add_rows(total: Array, scale: float, weights: Array, rows: Array, first: int) -> None:
+    """total += scale · Σ weights[k] · rows[first + k], each with an axis of cases and one of angles."""
+    for k in range(len(weights)):
+        for case in range(len(total)):
+            for angle in range(total.shape[1]):
+                total[case, angle] += scale * weights[k] * rows[first + k, case, angle]
 
 
-@dataclass(frozen=True)
-class Flow:
-    """The differential equation ω̇(ω)."""
-
-    source: Source
-    solve: Callable[[Equations], Velocity]
-
-    def at(self, angles: Array) -> Stage:
-        equations = self.source.equations(angles)
-        return Stage(angles, equations, self.solve(equations))
+@kernel
+def place_next(tableau: Tableau, sizes: Array, angles: Array, rates: Array, row: int) -> None:
+    """Write the angles of the row after this one, from the rates of its step so far."""
+    step, stage = divmod(row, len(tableau.weights))
+    angles[row + 1] = 0
+    add_rows(angles[row + 1], 1.0, np.ones(1), angles, row - stage)
+    add_rows(angles[row + 1], sizes[step], tableau.weights[stage, : stage + 1], rates, row - stage)
 
 
-class Step(NamedTuple):
-    tableau: Tableau
-    size: float
-    stages: list[Stage]
-    end: Array
-    arrival: Stage | None = None
-    """The stage at `end`, if step control has had to solve it."""
+@kernel
+def rates_cotangent(tableau: Tableau, sizes: Array, cotangents: Array, row: int) -> Array:
+    """The transpose of `place_next`, for rows from the last to the first. Sizes count as constants.
 
-    def record(self) -> "Record":
-        return Record(self.tableau, self.size, [(stage.angles, stage.velocity) for stage in self.stages])
-
-
-class Record(NamedTuple):
-    """What the adjoint needs of a step: its angles and solves, but not its metrics."""
-
-    tableau: Tableau
-    size: float
-    stages: list[tuple[Array, Velocity]]
-
-
-def take_step(flow: Flow, tableau: Tableau, first: Stage, size: float) -> Step:
-    stages = [first]
-    for weights in tableau.weights:
-        angles = first.angles
-        for weight, stage in zip(weights, stages, strict=True):
-            if weight:
-                angles = angles + size * weight * stage.velocity.rates
-        if len(stages) < len(tableau.weights):
-            stages.append(flow.at(angles))
-    return Step(tableau, size, stages, angles)
-
-
-def pull_back(source: Source, records: Sequence[Record], cotangent: Array) -> Array:
-    """The gradient in the coefficients of cotangent · (the final angles). Step sizes count as constants."""
-    gradients = []
-    for tableau, size, stages in reversed(records):
-        later = [cotangent]  # those of the step's end and of the stages after this one, latest first
-        for index, (angles, velocity) in reversed(list(enumerate(stages))):
-            uses = zip(reversed(tableau.weights), later, strict=False)
-            rates_cotangent = reduce(add, [size * weights[index] * each for weights, each in uses])
-            angles_cotangent, gradient = source.pull_back(angles, velocity.pulls(rates_cotangent))
-            later.append(angles_cotangent)
-            gradients.append(gradient)
-            cotangent = cotangent + angles_cotangent
-    return np.asarray(np.sum(gradients, axis=0))
+    `cotangents` are those of each row's angles. The caller adds what reaches them through the row's rates.
+    """
+    count, total = len(tableau.weights), np.zeros(cotangents.shape[1:])
+    step, stage = divmod(row, count)
+    add_rows(total, sizes[step], tableau.weights[stage:, stage].copy(), cotangents, row + 1)
+    add_rows(cotangents[row - stage], 1.0, np.ones(1), cotangents, row + 1)
+    return total

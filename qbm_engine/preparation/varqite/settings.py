@@ -1,6 +1,6 @@
 """VarQITE's settings with nothing left open, and the parts that they stand for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import TypeVar, cast
 
@@ -10,8 +10,10 @@ from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms
 from qbm_engine.preparation.varqite import velocity
 from qbm_engine.preparation.varqite.equations import Source
-from qbm_engine.preparation.varqite.runge_kutta import BOGACKI_SHAMPINE, EULER, RK4, Flow, Step, Tableau
-from qbm_engine.preparation.varqite.stepping import adaptive_steps, fixed_steps
+from qbm_engine.preparation.varqite.flows import Flow, FusedFlow, Solve
+from qbm_engine.preparation.varqite.runge_kutta import TABLEAUS, Tableau
+from qbm_engine.preparation.varqite.statevector import StatevectorSource
+from qbm_engine.preparation.varqite.stepping import Control
 from qbm_engine.specs import varqite as specs
 from qbm_engine.specs.base import Spec
 from qbm_engine.specs.preparations import Varqite
@@ -27,29 +29,33 @@ class Settings(Spec):
     integrator: specs.Integrator
     regularization: specs.Regularization
 
-    def flow(self, source: Source) -> Flow:
+    def flow(self, source: Source, angles: Array, differentiable: bool) -> Flow | FusedFlow:
+        solve: Solve
         match self.regularization:
             case specs.Ridge(strength=strength):
-                return Flow(source, partial(velocity.ridge, np.array([strength], float)))
+                ridge = np.array([strength], float)
+                if isinstance(source, StatevectorSource) and source.simulator.is_small(angles):
+                    return FusedFlow(source, ridge, differentiable)
+                solve = partial(velocity.ridge, ridge)
             case specs.PseudoInverse(cutoff=cutoff):
-                return Flow(source, partial(velocity.pseudo_inverse, cast(float, cutoff)))
+                solve = partial(velocity.pseudo_inverse, cast(float, cutoff))
             case specs.LCurve():
-                return Flow(source, velocity.l_curve)
+                solve = velocity.l_curve
+        return Flow(source, angles.shape, solve, differentiable)
 
     @property
     def tableau(self) -> Tableau:
-        return {"adaptive": BOGACKI_SHAMPINE, "euler": EULER, "rk4": RK4}[self.integrator.type]
+        return TABLEAUS[self.integrator.type]
 
-    def steps(
-        self, source: Source, angles: Array, until_still: bool, sizes: Sequence[float] | None = None
-    ) -> Iterator[Step]:
-        flow, integrator = self.flow(source), self.integrator
+    def steps(self, until_still: bool, sizes: Sequence[float] | None = None) -> tuple[Control, Array]:
+        """The control, and the sizes that a tape starts from. Any `sizes` replace the integrator's own."""
         if sizes is None:
-            if isinstance(integrator, specs.AdaptiveSteps):
-                return adaptive_steps(flow, angles, DURATION, cast(float, integrator.tolerance), until_still)
-            count = cast(int, integrator.steps)
+            if isinstance(self.integrator, specs.AdaptiveSteps):
+                tolerance = float(cast(float, self.integrator.tolerance))
+                return Control(self.tableau, tolerance, until_still), np.array([DURATION])
+            count = cast(int, self.integrator.steps)
             sizes = [DURATION / count] * count
-        return fixed_steps(flow, angles, self.tableau, sizes)
+        return Control(self.tableau), np.array(sizes)
 
 
 def first_settings(spec: Varqite, terms: Terms) -> Settings:

@@ -1,10 +1,9 @@
 """The statevector as a source of McLachlan's equations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,17 +11,16 @@ from qbm_engine.circuits.algebra import Operators
 from qbm_engine.circuits.circuit import Circuit
 from qbm_engine.circuits.crew import together
 from qbm_engine.circuits.lanes import LANES, blocks
-from qbm_engine.circuits.program import Program
+from qbm_engine.circuits.program import Program, Tables
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms, parity_signs
 from qbm_engine.preparation.varqite import kernels
 from qbm_engine.preparation.varqite.equations import Equations, Pull
 from qbm_engine.threads import kernel_threads
 
-Returned = TypeVar("Returned")
-
 THREADED_ENTRIES, MAX_THREADS = 300_000, 8
 """A smaller Jacobian is done before a second thread has woken."""
+SMALL_METRIC = 2**15
 GRAM_SHARE = 2048
 """The fewest rows that are worth a task of their own."""
 STAGGER = 264
@@ -71,6 +69,10 @@ class Simulator:
         """Whether the ancillas stay copies of the units."""
         return self.circuit.pairs == self.program.space.dimension == self.terms.units
 
+    def is_small(self, angles: Array) -> bool:
+        """Whether a stage needs no threads, and its metrics little memory."""
+        return self.most_threads == 1 and angles.size * self.circuit.size <= SMALL_METRIC
+
     def tangent(self, angles: Array, rates: Array) -> tuple[Array, Array]:
         """ψ and J·rates."""
         program, shape = self.program, (*angles.shape[:-1], -1)
@@ -84,7 +86,7 @@ class Simulator:
         """The gradient of cotangent·ψ in the angles."""
         arguments = map(_cases, (angles, amplitudes, cotangent))
         shares = kernels.pull_back_state(self.program.tables, *arguments, self.block)
-        return np.asarray(shares.sum(axis=1).reshape(angles.shape))
+        return np.asarray(shares.sum(axis=0).reshape(angles.shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,30 +94,37 @@ class StatevectorSource:
     simulator: Simulator
     hamiltonian: kernels.Bands
 
+    @property
+    def arguments(self) -> tuple[Tables, Array, kernels.Bands, kernels.Room]:
+        """Those that the kernels begin with."""
+        program = self.simulator.program
+        return program.tables, program.start, self.hamiltonian, self.simulator.room
+
     def equations(self, angles: Array) -> Equations:
-        metric, force, energy, variance = self._run(kernels.equations, angles, self.simulator.room)[0]
-        if angles.ndim > 1:
-            return Equations(metric, force, energy, variance)
-        return Equations(metric[0], force[0], energy[0], variance[0])
+        found = together(self._threads, kernels.equations, *self.arguments, _cases(angles))[0]
+        return Equations(*(found if angles.ndim > 1 else (part[0] for part in found)))
 
     def pull_back(self, angles: Array, pulls: Sequence[Pull]) -> tuple[Array, Array]:
-        simulator, entries, parts = self.simulator, np.zeros(self.hamiltonian.entries.shape), []
+        entries, shares = np.zeros(self.hamiltonian.entries.shape), []
         for weights, rates, forced in pulls:
-            pull = Pull(_cases(weights), _cases(rates), forced)
-            parts.append(reduce(add, self._run(kernels.pull_back, angles, pull, simulator.block, entries)))
-        in_coefficients = np.vecdot(entries.take(simulator.bands, axis=1), simulator.entries)
-        in_angles = reduce(add, parts).sum(axis=1)
-        return (in_angles, in_coefficients) if angles.ndim > 1 else (in_angles[0], in_coefficients[0])
+            arguments = *self.arguments, _cases(angles), Pull(_cases(weights), _cases(rates), forced), entries
+            shares.append(reduce(add, together(self._threads, kernels.pull_back, *arguments)))
+        in_angles = reduce(add, shares).sum(axis=0).reshape(angles.shape)
+        return in_angles, self.in_coefficients(entries).reshape(*angles.shape[:-1], -1)
+
+    def in_coefficients(self, in_entries: Array) -> Array:
+        """From a gradient in the entries of H, for each case."""
+        return np.asarray(np.vecdot(in_entries.take(self.simulator.bands, axis=1), self.simulator.entries))
 
     def apply(self, amplitudes: Array) -> Array:
         """Hψ."""
         pushed = [kernels.apply(self.hamiltonian, *case) for case in enumerate(_cases(amplitudes))]
         return np.reshape(pushed, amplitudes.shape)
 
-    def _run(self, work: Callable[..., Returned], angles: Array, *more: object) -> list[Returned]:
-        program, most = self.simulator.program, self.simulator.most_threads
-        threads = min(most, kernel_threads()) if most > 1 and angles.ndim == 1 else 1
-        return together(threads, work, program.tables, program.start, self.hamiltonian, _cases(angles), *more)
+    @property
+    def _threads(self) -> int:
+        most = self.simulator.most_threads if len(self.hamiltonian.entries) == 1 else 1
+        return min(most, kernel_threads()) if most > 1 else 1
 
 
 def _cases(values: Array) -> Array:

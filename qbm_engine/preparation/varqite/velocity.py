@@ -1,6 +1,7 @@
 """Solving A ω̇ = C for the angles' rate of change, and differentiating that solve.
 
 A is singular whenever two rotations move the state the same way, so every solve is regularized.
+All arrays have a leading axis of cases.
 """
 
 from dataclasses import dataclass
@@ -29,18 +30,19 @@ class RidgeVelocity:
     factor: Array
 
     def pulls(self, cotangent: Array) -> list[Pull]:
-        cholesky.substitute(self.factor, weights := cotangent.copy())
-        return [Pull(weights, self.rates)]
+        return [Pull(cholesky.solve(self.factor, cotangent), self.rates)]
 
 
 def ridge(strengths: Array, equations: Equations) -> RidgeVelocity:
     """Solve (A + λI) ω̇ = C. The Cholesky factor is kept because the adjoint solves with the same matrix."""
-    factor, rates = equations.metric.copy(), equations.force.copy()
-    if not cholesky.factor(factor, strengths):
-        message = f"A ridge of {strengths.min():g} leaves the metric singular. Raise it."
-        raise JobError("singular_metric", message)
-    cholesky.substitute(factor, rates)
-    return RidgeVelocity(rates, factor)
+    factor = np.empty(equations.metric.shape)
+    if not cholesky.factor(equations.metric, strengths, factor):
+        raise singular(strengths)
+    return RidgeVelocity(cholesky.solve(factor, equations.force), factor)
+
+
+def singular(strengths: Array) -> JobError:
+    return JobError("singular_metric", f"A ridge of {strengths.min():g} leaves the metric singular. Raise it.")
 
 
 def l_curve(equations: Equations) -> RidgeVelocity:
