@@ -1,9 +1,9 @@
 """How many cores the kernels may use: as many as the linear algebra libraries were allowed.
 
-So `OMP_NUM_THREADS` and `threadpoolctl.threadpool_limits` govern both.
+So `OMP_NUM_THREADS` and `threadpoolctl.threadpool_limits` govern both, unless a host says otherwise.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 
 _taken: list[list[int]] = []
 """The libraries' threads before the first takeover, once for each that has not ended."""
+_lenders: list[Callable[[], int]] = []
 
 
 @cache
@@ -37,5 +38,17 @@ def take_over_threads() -> Iterator[None]:
             library.set_num_threads(threads)
 
 
+@contextmanager
+def lend_cores(free: Callable[[], int]) -> Iterator[None]:
+    """Let the kernels ask, before each large stage, how many cores are free. That changes no result."""
+    _lenders.append(free)
+    try:
+        yield
+    finally:
+        _lenders.pop()
+
+
 def kernel_threads() -> int:
+    if _taken and _lenders:
+        return _lenders[-1]()
     return max(_taken[0], default=1) if _taken else 1  # a library may be built for one thread only

@@ -17,7 +17,18 @@ from app.store.leases import Lease, LeaseLost
 from app.store.tables import Status
 from app.store.users import AnyRow
 from worker.context import Context, persist
-from worker.protocol import Answer, AskCredentials, Assignment, Ending, Failure, Packed, Recall, Record, Stop
+from worker.protocol import (
+    Answer,
+    AskCredentials,
+    Assignment,
+    Cores,
+    Ending,
+    Failure,
+    Packed,
+    Recall,
+    Record,
+    Stop,
+)
 
 WATCH_SECONDS = 0.05
 STATUS_SECONDS = 0.2
@@ -63,6 +74,7 @@ class Attempt:
         self._engine_busy = False
 
     def run(self) -> None:
+        self._context.running.add(self._lease.job_id)
         try:
             try:
                 status = self._supervise()
@@ -75,6 +87,7 @@ class Attempt:
         except LeaseLost:
             log.warning("attempt abandoned: its lease was lost")
         finally:
+            self._context.running.discard(self._lease.job_id)
             if self._engine_busy:
                 self._engine.kill()
 
@@ -82,7 +95,7 @@ class Attempt:
         job, assignment = persist(self._load)
         self._engine_busy = True
         self._engine.send(assignment)
-        interruption, deadline = None, float("inf")
+        interruption, deadline, cores = None, float("inf"), assignment.cores
         while True:
             match self._engine.receive(WATCH_SECONDS):
                 case Advance() as advance:
@@ -97,6 +110,8 @@ class Attempt:
                         stopped = partial(leases.set_aside, reason=pause.reason, seconds=pause.seconds)
                     release = _succeed if finished else _fail(failure) if failure else stopped
                     return persist(partial(self._save, advance, release))
+            if (free := self._context.free_cores()) != cores:
+                self._engine.send(Cores(cores := free))
             if failure := self._over_memory(job):
                 return self._end(_fail(failure))
             if interruption is None and (interruption := self._interruption(job)):
@@ -119,9 +134,9 @@ class Attempt:
                 checkpoint = Packed(state, files.read(connection, job_id, STATE_ARRAYS) or b"")
         if spec is None:
             raise LeaseLost
-        threads = self._context.threads(self._short_only)
+        threads, cores = self._context.threads(self._short_only), self._context.free_cores()
         return job, Assignment(
-            job_id, spec, inputs, checkpoint, job.checkpoint_iteration, threads, bool(job.ending)
+            job_id, spec, inputs, checkpoint, job.checkpoint_iteration, threads, cores, bool(job.ending)
         )
 
     def _answer(self, job: AnyRow, question: Record | Recall | AskCredentials) -> object:

@@ -39,6 +39,8 @@ class Context:
             memory_bytes=settings.worker_memory_bytes or machine.container_memory_bytes(),
         )
         self.slots_on_machine = self.profile.slots
+        self.running: set[str] = set()
+        """The jobs that this worker's slots hold."""
         self.stopping = threading.Event()
 
     def offer(self, short_only: bool) -> Offer:
@@ -49,6 +51,11 @@ class Context:
     def threads(self, short_only: bool) -> int:
         """A slot's share of the cores, counting the slots of every worker on this machine."""
         return 1 if short_only else max(self.profile.cores // self.slots_on_machine, 1)
+
+    def free_cores(self) -> int:
+        """A running job's share of this worker's cores just now: those of idle slots are lent to it."""
+        ours = self.profile.cores * self.profile.slots // self.slots_on_machine
+        return max(ours // max(len(self.running), 1), 1)
 
 
 def persist(action: Callable[[], Answer], through: type[Refusal] = Unavailable) -> Answer:

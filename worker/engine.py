@@ -19,6 +19,7 @@ from qbm_engine.exchange import Bundle, Checkpoint, JobError, Json, Progress, Re
 from qbm_engine.hosting import withdraw
 from qbm_engine.jobs import run, warm_up
 from qbm_engine.specs import SpecError, parse_job
+from qbm_engine.threads import lend_cores
 from worker.host import Host, SetAside
 from worker.protocol import Assignment, Ending, Failure, Packed, Ready
 
@@ -36,7 +37,7 @@ class Run:
     """One attempt at a job. Metrics rows wait here for the checkpoint or the result that covers them."""
 
     def __init__(self, parent: Parent, assignment: Assignment) -> None:
-        self._host = Host(parent)
+        self._host = Host(parent, assignment.cores)
         self._assignment = assignment
         self._rows: list[tuple[int, str]] = []
         self._iteration = assignment.iteration
@@ -52,7 +53,8 @@ class Run:
 
     def to_the_end(self) -> Ending:
         try:
-            return self._follow()
+            with lend_cores(self._host.free_cores):
+                return self._follow()
         except SetAside as aside:  # rows past the checkpoint are made again
             return Ending(Advance(), pause=aside.pause)
         except JobError as error:
@@ -158,7 +160,7 @@ def main() -> None:
         if order is None:
             importlib.import_module(unloaded.pop(0))
             gc.freeze()
-        elif isinstance(order, Assignment):  # else a `Stop` that came too late
+        elif isinstance(order, Assignment):  # else a `Stop` or `Cores` that came too late
             with bound_contextvars(job_id=order.job_id), libraries.limit(limits=order.threads):
                 parent.send(Run(parent, order).to_the_end())
 

@@ -9,7 +9,7 @@ import orjson
 from app.child import Parent
 from app.encoding import as_text
 from qbm_engine.exchange import JobError, Json
-from worker.protocol import Answer, AskCredentials, Failure, Pause, Recall, Record, Stop
+from worker.protocol import Answer, AskCredentials, Cores, Failure, Pause, Recall, Record, Stop
 
 PATIENCE_SECONDS = 2.0
 """How long a job may wait in its slot for what it has just asked of a remote machine."""
@@ -24,21 +24,25 @@ class SetAside(BaseException):
 
 
 class Host:
-    def __init__(self, parent: Parent) -> None:
+    def __init__(self, parent: Parent, cores: int) -> None:
         self._parent = parent
+        self._cores = cores
         self._stopping = False
         self._patience = 0.0
 
     @property
     def stopping(self) -> bool:
-        if self._parent.has_spoken and isinstance(self._parent.receive(), Stop):
-            self._stopping = True
+        self._catch_up()
         return self._stopping
+
+    def free_cores(self) -> int:
+        self._catch_up()
+        return self._cores
 
     def ask(self, question: object) -> object:
         self._parent.send(question)
         while not isinstance(answer := self._parent.receive(), Answer):
-            self._stopping = True
+            self._hear(answer)
         return answer.value
 
     def credentials(self, provider: str) -> Mapping[str, str] | None:
@@ -63,3 +67,14 @@ class Host:
             if self.stopping:
                 raise SetAside(None)
             time.sleep(LOOK_SECONDS)
+
+    def _catch_up(self) -> None:
+        while self._parent.has_spoken:
+            self._hear(self._parent.receive())
+
+    def _hear(self, message: object) -> None:
+        match message:
+            case Stop():
+                self._stopping = True
+            case Cores(count):
+                self._cores = count

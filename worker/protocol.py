@@ -4,7 +4,7 @@ engine: Ready
 slot:   Assignment
 engine: Advance, Record, Recall or AskCredentials
 slot:   Answer                         (these two any number of times; the engine waits for each answer)
-slot:   Stop                           (at any time, or never)
+slot:   Stop or Cores                  (at any time, or never)
 engine: Ending
 """
 
@@ -31,6 +31,8 @@ class Assignment:
     iteration: int
     """The last one that the checkpoint covers."""
     threads: int
+    """For the linear algebra libraries. It is the same for every job, since their rounding depends on it."""
+    cores: int
     withdrawing: bool
     """Whether the job is ending, and only its remote work is left to cancel."""
 
@@ -61,6 +63,13 @@ class Answer:
     """What the engine last sent is committed, and this is what it asked for."""
 
     value: object = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Cores:
+    """How many the job's kernels may use from now on."""
+
+    count: int
 
 
 class Stop:

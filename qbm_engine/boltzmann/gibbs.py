@@ -35,13 +35,9 @@ class GibbsRun:
     def events(self) -> Iterator[Event]:
         """A checkpoint holds only settings: the states that they gave are prepared again."""
         yield Progress("Preparing", 0.0)
-        settings = self.saved.get("latest")
-        latest = self._attempt(self._preparation(settings))
-        best = (
-            latest
-            if self.saved.get("best") == settings
-            else self._attempt(self._preparation(self.saved["best"]))
-        )
+        best = latest = self._attempt(self._preparation(self.saved.get("latest")))
+        if self.saved.get("best") != self.saved.get("latest"):
+            best = self._attempt(self._preparation(self.saved["best"]))
         if not self.attempts:
             yield self._progress(latest, best)
         while judge.missed(latest.verdict) and (better := latest.preparation.refined(latest.state)):
@@ -80,13 +76,8 @@ class GibbsRun:
         report = describe(state, terms, terms.units, self.coefficients, spec.named_observables, final)
         report.metrics["energy"] += spec.offset
         report.metrics["log_partition"] -= spec.beta * spec.offset
-        stop = (
-            Stop.INTERRUPTED
-            if not final
-            else Stop.EXHAUSTED
-            if judge.missed(attempt.verdict)
-            else Stop.CONVERGED
-        )
+        ending = Stop.EXHAUSTED if judge.missed(attempt.verdict) else Stop.CONVERGED
+        stop = ending if final else Stop.INTERRUPTED
         summary = Summary(stop, self.attempts, self.attempts, self.compute, time.perf_counter() - self.began)
         document = {
             "hamiltonian": spec.hamiltonian,

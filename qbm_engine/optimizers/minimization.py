@@ -15,6 +15,8 @@ from qbm_engine.specs.optimizers import Optimizer
 AVERAGED_SHARE = 1 / 3
 """Under noise, the answer is the mean of this last share of the iterates."""
 MAX_PARAMETER = 1e12
+TIE = 1e-13
+"""Scores this close differ only by rounding, and the later point wins."""
 NEARLY, ROUNDING = 10, 1e-7
 """Getting stuck counts as convergence within this factor of the tolerance, or below this gradient."""
 
@@ -32,11 +34,8 @@ class Minimization:
     ) -> None:
         self.problem, self.spec, self.tolerance, self.patience = problem, spec, tolerance, patience
         self.position = Position.load(saved) if saved else Position(np.random.default_rng(seed))
-        self.counters, self.points, self.random = (
-            self.position.counters,
-            self.position.points,
-            self.position.random,
-        )
+        self.counters, self.points = self.position.counters, self.position.points
+        self.random = self.position.random
         self.began = time.perf_counter() - self.counters.total_seconds
 
     def run(self) -> Generator[Progress, None, tuple[Point, Summary]]:
@@ -117,18 +116,23 @@ class Minimization:
         """Make a point the current one, and the best one if it is."""
         counters, observation = self.counters, self.problem.observe(point)
         validated = observation.validation_loss is not None
-        score = observation.validation_loss if observation.validation_loss is not None else point.loss
-        if afresh or score < counters.attempt_score or not validated:
-            counters.attempt_score, counters.since_improvement = score, 0
-        else:
+        score = point.loss if observation.validation_loss is None else observation.validation_loss
+        if validated and not (afresh or score < counters.attempt_score):
             counters.since_improvement += 1
+        else:
+            counters.attempt_score, counters.since_improvement = score, 0
         if afresh:
             counters.stuck = False
-        latest = self.problem.noisy and not validated and not counters.attempt
-        if "best" not in self.points or latest or score <= counters.best_score + 1e-13 * (1 + abs(score)):
+        if self._is_best(score, validated):
             self.points["best"], counters.best_score = point, score
         self.points["current"] = point
         return observation
+
+    def _is_best(self, score: float, validated: bool) -> bool:
+        """A noisy loss can be lowest by luck, so in a first attempt the latest point counts as the best."""
+        if "best" not in self.points or (self.problem.noisy and not validated and not self.counters.attempt):
+            return True
+        return score <= self.counters.best_score + TIE * (1 + abs(score))
 
     def _smoothed(self, stop: Stop) -> bool:
         return stop == Stop.STALLED and isinstance(self.problem, Rough) and self.problem.smooth()

@@ -26,6 +26,11 @@ class Setting(Spec):
 
 
 class AnsatzSetting(Setting):
+    @property
+    def grows(self) -> bool:
+        """Whether refinement may make it larger."""
+        return not (isinstance(self, GeneratorsAnsatz) or getattr(self, "layers", None))
+
     def circuit(self, terms: Terms) -> Circuit:
         """With what is open at its first value."""
         return ansatz.from_hamiltonian(terms, FIRST_LAYERS, with_commutators=False)

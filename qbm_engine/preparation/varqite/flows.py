@@ -59,14 +59,19 @@ class FusedFlow:
 
     def fill(self, tape: Tape, control: Control) -> None:
         rows, cases, size = tape.angles.shape
-        earlier, self.factors = self.factors, np.empty((rows if self.differentiable else 1, cases, size, size))
+        earlier, self.factors = (
+            self.factors,
+            np.empty((rows if self.differentiable else 1, cases, size, size)),
+        )
         self.factors.ravel()[: earlier.size] = earlier.ravel()
         if not _fill(*self.source.arguments, self.ridge, tape, control, self.factors):
             raise velocity.singular(self.ridge)
 
     def pull_back(self, tape: Tape, tableau: Tableau, cotangents: Array) -> Array:
         factors, self.factors = self.factors, np.empty(0)
-        return self.source.in_coefficients(_pull_back(*self.source.arguments, tape, tableau, factors, cotangents))
+        return self.source.in_coefficients(
+            _pull_back(*self.source.arguments, tape, tableau, factors, cotangents)
+        )
 
 
 @kernel
@@ -83,7 +88,9 @@ def _fill(
     """Says whether every metric could be factored."""
     while True:
         row = tape.cursor[ROW]
-        equations = Equations(*kernels.equations(new_crew(), tables, start, hamiltonian, room, tape.angles[row]))
+        equations = Equations(
+            *kernels.equations(new_crew(), tables, start, hamiltonian, room, tape.angles[row])
+        )
         factor = factors[row % len(factors)]
         if not cholesky.factor(equations.metric, ridge, factor):
             return False
@@ -107,6 +114,8 @@ def _pull_back(
     for row in range(tape.cursor[ROW] - 1, -1, -1):
         weights = cholesky.solve(factors[row], rates_cotangent(tableau, tape.sizes, cotangents, row))
         pull = Pull(weights, tape.rates[row], np.bool_(True))
-        shares = kernels.pull_back(new_crew(), tables, start, hamiltonian, room, tape.angles[row], pull, entries)
+        shares = kernels.pull_back(
+            new_crew(), tables, start, hamiltonian, room, tape.angles[row], pull, entries
+        )
         add_rows(cotangents[row], 1.0, np.ones(len(shares)), shares, 0)
     return entries

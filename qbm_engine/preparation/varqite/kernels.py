@@ -190,9 +190,7 @@ def pull_back(
 
 
 @kernel
-def motions(
-    tables: Tables, start: Array, angles: Array, rates: Array, block: Array
-) -> tuple[Array, Array]:
+def motions(tables: Tables, start: Array, angles: Array, rates: Array, block: Array) -> tuple[Array, Array]:
     """ψ and J·rates."""
     member, rows = join(new_crew()), len(start)
     psi, motion = np.empty((len(angles), rows)), np.empty((len(angles), rows))

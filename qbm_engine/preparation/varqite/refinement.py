@@ -31,7 +31,9 @@ FINEST_TOLERANCE, SMOOTHEST_TOLERANCE, WEAKEST_RIDGE = 1e-8, 1e-6, 1e-10
 
 def refine(spec: Varqite, settings: Settings, state: PreparedState) -> Settings:
     distance, integrator = max(1 - state.quality.fidelity, 1e-16) ** 0.5, settings.integrator
-    if isinstance(integrator, specs.AdaptiveSteps) and state.quality.residual >= distance:
+    if spec.integrator.pinned and not spec.ansatz.grows:
+        coarse = small = False
+    elif isinstance(integrator, specs.AdaptiveSteps) and state.quality.residual >= distance:
         coarse, small = 15 * (integrator.tolerance or 0) > distance, True
     else:
         shift = _shift_by_finer_steps(settings, state)
@@ -54,10 +56,8 @@ def smooth(spec: Varqite, settings: Settings) -> Settings:
 
 def _shift_by_finer_steps(settings: Settings, state: PreparedState) -> float:
     """How far the state moves when its steps are refined once."""
-    simulator, finer = (
-        state.simulator,
-        settings.model_copy(update={"integrator": _finer(settings.integrator)}),
-    )
+    simulator = state.simulator
+    finer = settings.model_copy(update={"integrator": _finer(settings.integrator)})
     if finer == settings:
         return 0.0
     evolution = Evolution(
@@ -76,25 +76,42 @@ def _finer(integrator: specs.Integrator) -> specs.Integrator:
 
 
 def _larger(spec: Varqite, ansatz: specs.Ansatz, state: PreparedState) -> specs.Ansatz:
-    asked, limit = spec.ansatz, most_angles(len(state.amplitudes))
-    wide = len(state.amplitudes) >= WIDE_AMPLITUDES and not state.simulator.program.is_complex
-    deepest = (WIDE_LAYERS if wide else AUTO_LAYERS) if asked.type == "auto" else specs.MAX_LAYERS
+    """The next ansatz that the spec allows, or this one if there is none."""
+    limit = most_angles(len(state.amplitudes))
+    larger: specs.Ansatz | None
+    match spec.ansatz:
+        case specs.AdaptiveAnsatz(max_angles=cap):
+            larger = _grown(state, min(limit, cap or limit))
+        case specs.AutoAnsatz():
+            deepest = WIDE_LAYERS if _is_wide(state) else AUTO_LAYERS
+            larger = _deeper(spec, ansatz, state, deepest) or _grown(state, limit)
+        case specs.HamiltonianAnsatz(layers=None, commutators=None) if _wants_commutators(ansatz, state):
+            larger = specs.HamiltonianAnsatz(layers=AUTO_LAYERS, commutators=True)
+        case specs.HamiltonianAnsatz(layers=None) | specs.HardwareEfficientAnsatz(layers=None):
+            larger = _deeper(spec, ansatz, state, specs.MAX_LAYERS)
+        case _:
+            larger = None
+    return larger if larger and larger.size(state.terms) <= limit else ansatz
+
+
+def _is_wide(state: PreparedState) -> bool:
+    return len(state.amplitudes) >= WIDE_AMPLITUDES and not state.simulator.program.is_complex
+
+
+def _wants_commutators(ansatz: specs.Ansatz, state: PreparedState) -> bool:
+    plain = specs.HamiltonianAnsatz(layers=AUTO_LAYERS, commutators=False)
+    return ansatz == plain and not (state.terms.diagonal or _is_wide(state))
+
+
+def _deeper(spec: Varqite, ansatz: specs.Ansatz, state: PreparedState, deepest: int) -> specs.Ansatz | None:
     layers = getattr(ansatz, "layers", deepest)
-    if isinstance(asked, specs.AdaptiveAnsatz):
-        return _grown(state, min(limit, asked.max_angles or limit)) or ansatz
-    if isinstance(asked, specs.AutoAnsatz) and layers >= deepest:
-        return _grown(state, limit) or ansatz
-    if isinstance(ansatz, specs.GeneratorsAnsatz) or getattr(asked, "layers", None):
-        return ansatz
+    if layers >= deepest:
+        return None
     more = max(2, round(GROWTH * layers))
-    if wide and layers >= AUTO_LAYERS:  # the infidelity falls about as 1/layers², and each try is dear
+    if _is_wide(state) and layers >= AUTO_LAYERS:  # each try is dear, and infidelity falls about as 1/layers²
         miss = (1 - state.quality.fidelity) / (1 - (spec.target_fidelity or specs.DEFAULT_FIDELITY))
         more = max(more, math.ceil(layers * min(1.1 * math.sqrt(miss) - 1, 1.5)))
-    larger = ansatz.model_copy(update={"layers": min(layers + more, deepest)})
-    plain = specs.HamiltonianAnsatz(layers=AUTO_LAYERS, commutators=False)
-    if asked == specs.HamiltonianAnsatz() and ansatz == plain and not (state.terms.diagonal or wide):
-        larger = specs.HamiltonianAnsatz(layers=AUTO_LAYERS, commutators=True)
-    return larger if larger.size(state.terms) <= limit else ansatz
+    return ansatz.model_copy(update={"layers": min(layers + more, deepest)})
 
 
 def _grown(state: PreparedState, limit: int) -> specs.AdaptiveAnsatz | None:

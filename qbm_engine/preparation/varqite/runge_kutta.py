@@ -25,7 +25,8 @@ class Tableau(NamedTuple):
 EULER = Tableau(np.ones((1, 1)))
 RK4 = Tableau(np.array([[1 / 2, 0, 0, 0], [0, 1 / 2, 0, 0], [0, 0, 1, 0], [1 / 6, 1 / 3, 1 / 3, 1 / 6]]))
 BOGACKI_SHAMPINE = Tableau(
-    np.array([[1 / 2, 0, 0], [0, 3 / 4, 0], [2 / 9, 1 / 3, 4 / 9]]), np.array([-5 / 72, 1 / 12, 1 / 9, -1 / 8])
+    np.array([[1 / 2, 0, 0], [0, 3 / 4, 0], [2 / 9, 1 / 3, 4 / 9]]),
+    np.array([-5 / 72, 1 / 12, 1 / 9, -1 / 8]),
 )
 TABLEAUS = {"euler": EULER, "rk4": RK4, "adaptive": BOGACKI_SHAMPINE}
 

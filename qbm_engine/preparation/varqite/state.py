@@ -24,8 +24,12 @@ class PreparedState:
         self.simulator, self.terms, self.visible = simulator, simulator.terms, visible
         self.coefficients, self.evolution, self.batch = coefficients, evolution, coefficients.shape[:-1]
         self.amplitudes = simulator.amplitudes(evolution.angles)
-        self._by_string = self.amplitudes.reshape(*self.batch, 1 + simulator.program.is_complex, 2**visible, -1)
-        self.probabilities = np.vecdot(self._by_string, self._by_string).sum(axis=-2)
+        parts = 1 + simulator.program.is_complex
+        self._by_string = self.amplitudes.reshape(*self.batch, parts, 2**visible, -1)
+
+    @cached_property
+    def probabilities(self) -> Array:
+        return np.asarray(np.vecdot(self._by_string, self._by_string).sum(axis=-2))
 
     @property
     def root(self) -> Array:

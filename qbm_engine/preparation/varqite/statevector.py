@@ -76,7 +76,9 @@ class Simulator:
     def tangent(self, angles: Array, rates: Array) -> tuple[Array, Array]:
         """ψ and J·rates."""
         program, shape = self.program, (*angles.shape[:-1], -1)
-        psi, motion = kernels.motions(program.tables, program.start, _cases(angles), _cases(rates), self.block)
+        psi, motion = kernels.motions(
+            program.tables, program.start, _cases(angles), _cases(rates), self.block
+        )
         return psi.reshape(shape), motion.reshape(shape)
 
     def amplitudes(self, angles: Array) -> Array:

@@ -48,7 +48,9 @@ class Tape(NamedTuple):
         by_step = np.full((2, rows), sizes[0]) if control.tolerance else (sizes, sizes)
         by_angle, by_case = np.empty((2, rows, *angles.shape)), np.empty((2, rows, len(angles)))
         by_angle[0, 0] = angles
-        return cls(np.zeros(3, np.int64), by_step[0], by_step[1], by_angle[0], by_angle[1], by_case[0], by_case[1])
+        return cls(
+            np.zeros(3, np.int64), by_step[0], by_step[1], by_angle[0], by_angle[1], by_case[0], by_case[1]
+        )
 
     @property
     def row(self) -> int:

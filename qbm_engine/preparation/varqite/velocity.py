@@ -42,7 +42,9 @@ def ridge(strengths: Array, equations: Equations) -> RidgeVelocity:
 
 
 def singular(strengths: Array) -> JobError:
-    return JobError("singular_metric", f"A ridge of {strengths.min():g} leaves the metric singular. Raise it.")
+    return JobError(
+        "singular_metric", f"A ridge of {strengths.min():g} leaves the metric singular. Raise it."
+    )
 
 
 def l_curve(equations: Equations) -> RidgeVelocity:
