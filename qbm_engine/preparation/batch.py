@@ -16,7 +16,8 @@ class Batch:
     """
 
     def __init__(self, states: Sequence[State], groups: Sequence[Array] | None = None) -> None:
-        self.states, self.groups = states, groups or range(len(states))
+        self.states = states
+        self.groups: Sequence[Array | int] = groups or range(len(states))
         self.count = sum(map(np.size, self.groups))
         self.probabilities = self._gather(lambda state, _: state.probabilities)
 

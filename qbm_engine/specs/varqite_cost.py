@@ -1,5 +1,7 @@
 """What VarQITE costs on the statevector. The rates were measured on one core of the reference machine."""
 
+import math
+
 from qbm_engine.circuits.algebra import Operators, Subspace
 from qbm_engine.paulis import Terms
 from qbm_engine.specs import varqite
@@ -9,6 +11,9 @@ from qbm_engine.specs.paulis import width
 from qbm_engine.specs.workload import MATRIX_UNITS, MAX_MEMORY, Workload, check_memory, too_large
 
 MAX_DIAGONAL_UNITS = 16
+JOB_SECONDS, EVOLUTION_SECONDS = 0.005, 8e-5
+GROUPS = 5
+"""About how many evolutions a batch of states is sorted into."""
 
 
 def most_angles(amplitudes: int) -> int:
@@ -17,40 +22,55 @@ def most_angles(amplitudes: int) -> int:
 
 
 def estimate(work: Workload, ansatz: varqite.Ansatz, integrator: varqite.Integrator) -> Estimate:
-    terms, units = work.terms, work.terms.units
-    amplitudes = _amplitudes(terms, ansatz)
-    angles = ansatz.size(terms)
-    if angles > varqite.MAX_ANGLES:
-        raise too_large(f"Expected an ansatz of at most {varqite.MAX_ANGLES:,} angles, got {angles:,}.")
-    if not ansatz.pinned:
-        growth = 1 + min(work.norm / 3, 2 if terms.diagonal or terms.phases.dtype == float else 5)
-        angles = max(angles, min(round(angles * growth), most_angles(amplitudes)))
-    stages = _stages(integrator, work.norm)
-
-    seconds = stages * (3e-5 + amplitudes * angles * (4e-11 * angles + 6e-10) + 8e-12 * angles**3)
-    memory = 8 * (amplitudes * (angles + 32) + 8 * angles**2)
+    units, amplitudes = work.terms.units, _amplitudes(work.terms, ansatz)
+    angles, stages = _angles(work, ansatz, amplitudes), _stages(integrator, work.norm)
+    stage = _stage_seconds(amplitudes, angles)
+    numbers = amplitudes * (angles + 32) + 8 * work.states * angles**2  # the Jacobian, and a stage's matrices
     if work.objective:
-        seconds += stages * (3e-5 + 1.5e-9 * amplitudes * angles + 1e-9 * angles**2)
-        memory += 8 * work.states * (stages * (angles**2 + 4 * angles + 100) + 4 * amplitudes)
+        stage += _adjoint_seconds(amplitudes, angles)
+        numbers += work.states * (
+            stages * (angles**2 + 8 * angles) + 4 * amplitudes
+        )  # what the adjoint keeps
     if not ansatz.pinned:
-        memory *= 2  # an ansatz is tried beside the one that it will replace
+        numbers *= 2  # an ansatz is tried beside the one that it will replace
     if units <= MATRIX_UNITS:
-        memory += 8 * 6 * 4**units
-    seconds = work.states * (seconds + 1e-4)
+        numbers += 6 * work.states * 4**units  # the judge's matrices
+    seconds = min(work.states, GROUPS) * EVOLUTION_SECONDS + work.states * stages * stage
     evaluations = work.evaluations if work.objective or ansatz.pinned else 2
     return Estimate(
         qubits=2 * units,
-        memory_bytes=check_memory(memory),
-        seconds=0.005 + evaluations * seconds,
+        memory_bytes=check_memory(8 * numbers),
+        seconds=JOB_SECONDS + evaluations * seconds,
         evaluation_seconds=seconds,
     )
 
 
+def _stage_seconds(amplitudes: int, angles: int) -> float:
+    """Setting up; the gates and overlaps of each column; and Cholesky's factorization."""
+    return 1.5e-6 + 1.5e-7 * angles + amplitudes * angles * (6e-10 + 3e-11 * angles) + 8e-12 * angles**3
+
+
+def _adjoint_seconds(amplitudes: int, angles: int) -> float:
+    """Setting up; two sweeps; and the triangular solves."""
+    return 2e-6 + 1.5e-9 * amplitudes * angles + 1e-9 * angles**2
+
+
+def _angles(work: Workload, ansatz: varqite.Ansatz, amplitudes: int) -> int:
+    """An open ansatz grows with the Hamiltonian's norm: up to 3 times for a real one, and 6 otherwise."""
+    angles = ansatz.size(work.terms)
+    if angles > varqite.MAX_ANGLES:
+        raise too_large(f"Expected an ansatz of at most {varqite.MAX_ANGLES:,} angles, got {angles:,}.")
+    if ansatz.pinned:
+        return angles
+    growth = min(1 + work.norm / 3, 3 if work.terms.phases.dtype == float else 6)
+    return max(angles, min(round(angles * growth), most_angles(amplitudes)))
+
+
 def _stages(integrator: varqite.Integrator, norm: float) -> int:
+    """Adaptive steps go with the norm, ever less as the state settles, and with the tolerance's cube root."""
     if isinstance(integrator, varqite.AdaptiveSteps):
-        fineness: float = (varqite.FIRST_TOLERANCE / (integrator.tolerance or varqite.FIRST_TOLERANCE)) ** (
-            1 / 3
-        )
+        tolerance = integrator.tolerance or varqite.FIRST_TOLERANCE
+        fineness = math.cbrt(varqite.FIRST_TOLERANCE / tolerance)
         return round(4 + fineness * min(8 * norm, 30 + norm, 600))
     return (integrator.steps or 2 * varqite.FIRST_STEPS) * (1 if isinstance(integrator, varqite.Euler) else 4)
 

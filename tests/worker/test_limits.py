@@ -1,4 +1,5 @@
 import signal
+import time
 
 from sqlalchemy import update
 
@@ -59,3 +60,22 @@ def test_a_job_that_outstays_the_short_slot_goes_back_to_the_queue_with_its_chec
     lab.admin.run(GIBBS)
     lab.admin.cancel(blocker)
     assert lab.admin.past(job_id, evicted["progress"]["iteration"] + 1)["attempts"] == 2
+
+
+def test_a_lone_job_borrows_the_cores_of_idle_slots_and_gives_them_back(new_lab):
+    lab = new_lab(worker_cores=2)
+    lab.serve(workers=2)
+    lab.ready()
+    pinned = {"ansatz": {"type": "hamiltonian", "layers": 2}, "integrator": {"type": "euler", "steps": 8}}
+    job_id = lab.admin.submit(training(1_000_000, units=7, preparation=pinned))
+    lab.admin.past(job_id)
+    engine = lab.engine_of(job_id)
+
+    def busy_threads():
+        before = {thread.id: thread.user_time for thread in engine.threads()}
+        time.sleep(0.3)
+        return sum(thread.user_time > before.get(thread.id, 0) + 0.025 for thread in engine.threads())
+
+    until(lambda: busy_threads() == 2)
+    lab.admin.past(lab.admin.submit(ENDLESS))
+    until(lambda: busy_threads() == 1)

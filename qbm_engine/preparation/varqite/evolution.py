@@ -1,6 +1,5 @@
 """One evolution through imaginary time, and the gradient of anything computed from its final angles."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -32,7 +31,7 @@ class Evolution:
         angles: Array,
         settings: Settings,
         differentiable: bool,
-        sizes: Sequence[float] | None = None,
+        sizes: Array | None = None,
     ) -> None:
         self.settings, self.differentiable = settings, differentiable
         self._flow = settings.flow(source, angles, differentiable)

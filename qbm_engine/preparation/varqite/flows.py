@@ -1,4 +1,4 @@
-"""The differential equation ω̇(ω): solving a tape's stages in turn, and pulling a cotangent back through them."""
+"""The differential equation ω̇(ω): solving a tape's stages in turn, and going back through them."""
 
 from collections.abc import Callable
 from typing import TypeAlias
@@ -113,7 +113,7 @@ def _pull_back(
     entries = np.zeros(hamiltonian.entries.shape)
     for row in range(tape.cursor[ROW] - 1, -1, -1):
         weights = cholesky.solve(factors[row], rates_cotangent(tableau, tape.sizes, cotangents, row))
-        pull = Pull(weights, tape.rates[row], np.bool_(True))
+        pull = Pull(weights, tape.rates[row], bool(np.bool_(True)))
         shares = kernels.pull_back(
             new_crew(), tables, start, hamiltonian, room, tape.angles[row], pull, entries
         )

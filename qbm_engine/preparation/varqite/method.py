@@ -3,8 +3,6 @@
 Bell pairs of units and ancillas evolve under H ⊗ I to τ = 1/2, which leaves the units in exp(−H)/Z.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from qbm_engine.exchange import Array, Json
@@ -47,7 +45,7 @@ class Varqite:
         coefficients: Array,
         differentiable: bool = False,
         source: Source | None = None,
-        sizes: Sequence[float] | None = None,
+        sizes: Array | None = None,
     ) -> PreparedState:
         """If given, `source` replaces the statevector's equations, and `sizes` the integrator's steps."""
         simulator = self.simulator
@@ -57,11 +55,11 @@ class Varqite:
         kind = DiagonalState if simulator.diagonal else PreparedState
         return kind(simulator, self.visible, coefficients, evolution)
 
-    def step_sizes(self, coefficients: Array, differentiable: bool) -> list[float] | None:
+    def step_sizes(self, coefficients: Array, differentiable: bool) -> Array | None:
         """Noise would upset adaptive step control, so a noisy source is given the statevector's steps."""
         if not isinstance(self.chosen.integrator, AdaptiveSteps):
             return None
-        return self.evolve(coefficients, differentiable).evolution.sizes.tolist()
+        return self.evolve(coefficients, differentiable).evolution.sizes
 
     def on(self, terms: Terms) -> Preparation:
         """An ansatz may be made for one width, so other terms get a deep one of their own."""
@@ -75,7 +73,7 @@ class Varqite:
             return None
         if worst.batch:
             row = worst.coefficients[worst.fidelities.argmin()]
-            worst = self.evolve(row, evolution.differentiable, sizes=evolution.sizes.tolist())
+            worst = self.evolve(row, evolution.differentiable, sizes=evolution.sizes)
         return self._with(refine(self.spec, self.chosen, worst))
 
     def smoothed(self) -> Preparation | None:

@@ -1,6 +1,5 @@
 """VarQITE's settings with nothing left open, and the parts that they stand for."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import TypeVar, cast
 
@@ -47,15 +46,15 @@ class Settings(Spec):
     def tableau(self) -> Tableau:
         return TABLEAUS[self.integrator.type]
 
-    def steps(self, until_still: bool, sizes: Sequence[float] | None = None) -> tuple[Control, Array]:
+    def steps(self, until_still: bool, sizes: Array | None = None) -> tuple[Control, Array]:
         """The control, and the sizes that a tape starts from. Any `sizes` replace the integrator's own."""
-        if sizes is None:
-            if isinstance(self.integrator, specs.AdaptiveSteps):
-                tolerance = float(cast(float, self.integrator.tolerance))
-                return Control(self.tableau, tolerance, until_still), np.array([DURATION])
-            count = cast(int, self.integrator.steps)
-            sizes = [DURATION / count] * count
-        return Control(self.tableau), np.array(sizes)
+        if sizes is not None:
+            return Control(self.tableau), sizes
+        if isinstance(self.integrator, specs.AdaptiveSteps):
+            tolerance = float(cast(float, self.integrator.tolerance))
+            return Control(self.tableau, tolerance, until_still), np.array([DURATION])
+        count = cast(int, self.integrator.steps)
+        return Control(self.tableau), np.array([DURATION / count] * count)
 
 
 def first_settings(spec: Varqite, terms: Terms) -> Settings:

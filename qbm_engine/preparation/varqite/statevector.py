@@ -86,7 +86,7 @@ class Simulator:
 
     def pull_back_amplitudes(self, angles: Array, amplitudes: Array, cotangent: Array) -> Array:
         """The gradient of cotangent·ψ in the angles."""
-        arguments = map(_cases, (angles, amplitudes, cotangent))
+        arguments = _cases(angles), _cases(amplitudes), _cases(cotangent)
         shares = kernels.pull_back_state(self.program.tables, *arguments, self.block)
         return np.asarray(shares.sum(axis=0).reshape(angles.shape))
 

@@ -138,3 +138,12 @@ def test_a_diagonal_hamiltonian_runs_past_the_reach_of_matrices():
     for preparation in "varqite", "exact":
         energy = gibbs(chain, preparation=preparation).document["metrics"]["energy"]
         assert energy == pytest.approx(-11 * 0.4 * np.tanh(0.4), abs=5e-3)
+
+
+@pytest.mark.parametrize("integrator", ["adaptive", {"type": "rk4", "steps": 500}])
+def test_the_evolution_is_shown_from_its_start_to_its_end(integrator):
+    document = gibbs({"Z": 0.5}, beta=2, preparation={"integrator": integrator}).document
+    tau, energy = (np.array(document["evolution"][name]) for name in ("tau", "energy"))
+    assert (tau[0], tau[-1], energy[-1]) == pytest.approx((0, 1, document["metrics"]["energy"]))
+    np.testing.assert_allclose(energy, -0.5 * np.tanh(tau), atol=2e-3)
+    assert len(tau) <= 201

@@ -57,6 +57,22 @@ def test_a_batch_of_states_matches_the_matrix_exponential(kind, method):
             np.testing.assert_allclose(found[row], expected, atol=tolerance)
 
 
+@pytest.mark.parametrize("regularization", ["ridge", "pseudo_inverse", "l_curve"])
+def test_rows_that_evolve_in_groups_are_as_if_each_had_evolved_alone(regularization):
+    spec = {"integrator": {"type": "rk4", "steps": 6}, "regularization": regularization}
+    terms, random = Terms.from_labels(LABELS["complex"]), np.random.default_rng(0)
+    method = preparation_for(TypeAdapter(Preparation).validate_python(spec), terms, 2)
+    rows = random.normal(size=(9, len(terms))) * np.tile([0.01, 0.3, 1], 3)[:, None]
+    batch, alone = method.prepare(rows, True), [method.prepare(row, True) for row in rows]
+    weights = random.normal(size=(9, 4))
+    assert 1 < len(batch.states) < len(rows)
+    np.testing.assert_allclose(batch.probabilities, [state.probabilities for state in alone], atol=1e-10)
+    expected = [state.pull_back(row) for state, row in zip(alone, weights, strict=True)]
+    np.testing.assert_allclose(batch.pull_back(weights), expected, atol=1e-7)
+    worst = min((state.quality for state in alone), key=lambda quality: quality.fidelity)
+    assert vars(batch.quality) == pytest.approx(vars(worst))
+
+
 @pytest.mark.parametrize(
     ("labels", "method"),
     [

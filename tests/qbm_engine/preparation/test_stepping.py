@@ -30,7 +30,7 @@ def error(evolution):
 
 @pytest.mark.parametrize(("method", "order"), [("euler", 1), ("adaptive", 3), ("rk4", 4)])
 def test_each_method_converges_at_its_order(method, order):
-    coarse, fine = (error(evolve(2.0, sizes=[0.5 / n] * n, type=method)) for n in (32, 64))
+    coarse, fine = (error(evolve(2.0, sizes=np.full(n, 0.5 / n), type=method)) for n in (32, 64))
     assert np.log2(coarse / fine) == pytest.approx(order, abs=0.1)
 
 
