@@ -187,7 +187,7 @@ def test_a_runaway_rate_fails_with_its_best_result():
     json.dumps(failure.value.best.document, allow_nan=False)
 
 
-@pytest.mark.parametrize("integrator", [{}, {"tolerance": 1e-2}], ids=["open", "pinned"])
+@pytest.mark.parametrize("integrator", [{}, {"tolerance": 0.1}], ids=["open", "pinned"])
 def test_a_stall_on_a_rough_loss_is_smoothed_away_or_else_reported(integrator):
     data = {
         "type": "distribution",
