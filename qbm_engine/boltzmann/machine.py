@@ -1,11 +1,11 @@
 """A learned model, as it is stored and exported."""
 
 import io
-import json
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import orjson
 
 from qbm_engine.datasets.codec import Codec
 from qbm_engine.datasets.data import Spelling
@@ -113,9 +113,9 @@ class Machine:
         )
         exports = {"hamiltonian.npz": sparse.getvalue()}
         if labeled := self.by_label(coefficients):
-            exports["sparse_pauli_op.json"] = json.dumps(list(labeled.items())).encode()
+            exports["sparse_pauli_op.json"] = orjson.dumps(list(labeled.items()))
         if terms.diagonal and terms.weights.max() <= 2:
-            exports["dimod_bqm.json"] = json.dumps(self._quadratic_model()).encode()
+            exports["dimod_bqm.json"] = orjson.dumps(self._quadratic_model())
         return exports
 
     def _quadratic_model(self) -> Json:

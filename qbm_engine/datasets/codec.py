@@ -73,8 +73,7 @@ class Codec(Layout):
     @property
     def spellings(self) -> list[Spelling]:
         """Of the columns that leave codes unused."""
-        every = (Spelling(units, _spellings(variable)) for variable, units in self._spans())
-        return [column for column in every if len(column.bits) < 2 ** column.bits.shape[1]]
+        return [Spelling(units, _spellings(it)) for it, units in self._spans() if _leaves_codes(it)]
 
     def encode(self, columns: Sequence[Array]) -> Bits:
         """Rows of bits from what `read` gave for each variable."""
@@ -93,12 +92,12 @@ class Codec(Layout):
     def adopt(self, rows: Bits, pointer: str) -> Bits:
         """Bit strings as rows of the table, if each of their columns is a value or is wholly missing."""
         observed = np.ones(rows.bits.shape, bool) if rows.observed is None else rows.observed
-        for variable, units in self._spans() if self.spellings else ():
-            whole = observed[:, units].all(axis=1) & (_codes(variable, rows.bits[:, units]) != MISSING)
-            partial = len(_spellings(variable)) < 2**variable.encoding.units
-            for row in np.flatnonzero(partial & ~whole & observed[:, units].any(axis=1))[:1]:
-                message = f"Row {row} spells no value of the model's column {shown(variable.name)}."
-                raise SpecError(Fault(pointer, f"{message} Give the rows as a table, in its own values."))
+        for variable, units in self._spans():
+            if _leaves_codes(variable):
+                spelled = observed[:, units].all(axis=1) & (_codes(variable, rows.bits[:, units]) != MISSING)
+                if len(wrong := np.flatnonzero(~spelled & observed[:, units].any(axis=1))):
+                    message = f"Row {wrong[0]} spells no value of the model's column {shown(variable.name)}."
+                    raise SpecError(Fault(pointer, f"{message} Give the rows as a table, in its own values."))
         return replace(rows, spellings=self.spellings)
 
     def decode(self, bits: Array, numbers: Mapping[str, Array] | None = None) -> list[Any]:
@@ -210,6 +209,11 @@ def read(variable: Variable, column: Column, cells: Array, pointer: str) -> Arra
         values = [plain(number) for number in known[:1000]]  # an encoding lists fewer, so no more are needed
     # NaN sorts past every value, to the last entry
     return np.array([*variable.codes(values, pointer), MISSING], np.int16)[np.searchsorted(known, numbers)]
+
+
+def _leaves_codes(variable: Variable) -> bool:
+    encoding = variable.encoding
+    return isinstance(encoding, Listed | Bins) and encoding.levels < 1 << encoding.units
 
 
 def _spellings(variable: Variable) -> Array:

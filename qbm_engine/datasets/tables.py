@@ -1,8 +1,8 @@
 """Reading an uploaded file into a stored table."""
 
-import codecs
+import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -11,22 +11,20 @@ import numpy as np
 import pyarrow as pa
 
 from qbm_engine.datasets.reading import records
-from qbm_engine.datasets.reading.cells import MISSING, decimal_mark, tidy
-from qbm_engine.datasets.reading.columns import EMPTY, Cells, describe
+from qbm_engine.datasets.reading.cells import decimal_mark
 from qbm_engine.datasets.reading.delimited import read_delimited
+from qbm_engine.datasets.reading.gathering import gathered
 from qbm_engine.datasets.reading.grid import Batch, Grid, Row, check_limit, check_size, refusal
 from qbm_engine.datasets.reading.heading import Heading, find_heading
 from qbm_engine.datasets.reading.workbooks import read_workbook
-from qbm_engine.exchange import Array, Bundle
-from qbm_engine.specs.encodings import Ignored, folded
+from qbm_engine.exchange import Bundle
 from qbm_engine.specs.errors import printable, shown
-from qbm_engine.specs.tables import Table, TableOptions
+from qbm_engine.specs.tables import TableOptions
 
 MAX_BYTES = 1 << 30
 NPY_HEADER_BYTES = 1 << 20  # room for the names of the most columns
 HEAD_ROWS = 200
 BATCH_CELLS = 1 << 18
-TOTALS = ("total", "totals", "total:", "sum", "grand total")
 BIT_STRING = re.compile(r"[01?]{2,}")
 
 
@@ -42,8 +40,7 @@ def read_table(path: Path | str, filename: str, options: TableOptions) -> Bundle
         return _from_grid(read_workbook(path, options), options)
     if start.startswith((b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"PAR1", b"%PDF")):
         raise refusal("Expected CSV, TSV, Excel, JSON or .npy, got a compressed file or another format.")
-    marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    charset = options.charset or ("utf-16" if marked else "utf-8-sig")
+    charset = options.charset or json.detect_encoding(start)
     try:
         file = path.open(encoding=charset, newline="")
     except LookupError:
@@ -52,8 +49,6 @@ def read_table(path: Path | str, filename: str, options: TableOptions) -> Bundle
         with file:
             opening = file.read(1024)
             file.seek(0)
-            if opening.count("\0") > len(opening) // 4:
-                raise UnicodeError
             if re.match(r'\s*(\{\s*["}]|\[\s*[\[{])', opening) or filename.lower().endswith(".json"):
                 check_limit(path.stat().st_size, records.MAX_BYTES, "bytes of JSON")
                 return _from_grid(records.read_json(file.read()), options)
@@ -82,7 +77,7 @@ def _from_npy(path: Path, options: TableOptions) -> Bundle:
     batch = [pa.array(column.tolist()) if column.dtype.kind == "U" else column for column in columns]
     step = max(4096, BATCH_CELLS // len(batch))
     batches = ([column[at : at + step] for column in batch] for at in range(0, len(array), step))
-    return _gathered(batches, Heading(names, len(columns), [], notes), options, options.decimal, blanks=True)
+    return gathered(batches, Heading(names, len(columns), [], notes), options, options.decimal, blanks=True)
 
 
 def _from_grid(grid: Grid, options: TableOptions) -> Bundle:
@@ -105,8 +100,8 @@ def _from_grid(grid: Grid, options: TableOptions) -> Bundle:
     decimal = options.decimal or decimal_mark(sample)
     if grid.bulk and heading.body and len(head) == HEAD_ROWS and heading.width > 1:
         with suppress(pa.ArrowInvalid):  # the plain reader says which line is irregular, or copes with it
-            return _gathered(grid.bulk(heading.body[0].line, heading.width), heading, options, decimal)
-    return _gathered(_batches(body, heading), heading, options, decimal, blanks=bool(grid.header))
+            return gathered(grid.bulk(heading.body[0].line, heading.width), heading, options, decimal)
+    return gathered(_batches(body, heading), heading, options, decimal, blanks=bool(grid.header))
 
 
 def _are_bit_strings(cells: set[str]) -> bool:
@@ -132,82 +127,3 @@ def _batches(rows: Iterator[Row], heading: Heading) -> Iterator[Batch]:
 def _columns(cells: list[str], width: int) -> Batch:
     every = pa.array(cells, pa.string())
     return [every.take(np.arange(position, len(cells), width)) for position in range(width)]
-
-
-def _gathered(
-    batches: Iterable[Batch],
-    heading: Heading,
-    options: TableOptions,
-    decimal: str | None,
-    blanks: bool = False,
-) -> Bundle:
-    """Gather the cells. Unless `blanks`, an empty row is no row, nor is the header again or one of totals."""
-    columns = [Cells() for _ in range(heading.width)]
-    rows, notes = 0, list(heading.notes)
-    for batch in batches:
-        parsed = [column.parse(cells, decimal) for column, cells in zip(columns, batch, strict=True)]
-        dropped = _rows_of([EMPTY] * heading.width, parsed) & (not blanks)
-        if heading.names and heading.width > 1 and not blanks:
-            titles = zip(columns, heading.names, strict=True)
-            dropped |= _rows_of([column.words.get(folded(name), -1) for column, name in titles], parsed)
-        kept = ~dropped if dropped.any() else slice(None)
-        for column, (numbers, codes) in zip(columns, parsed, strict=True):
-            column.keep(numbers[kept], codes[kept])
-        rows += int((~dropped).sum())
-        check_size(rows, heading.width)
-    if not rows:
-        raise refusal("The table has no rows.")
-    if rows > 2 and not blanks and _ends_in_totals(columns, rows):
-        rows -= 1
-        notes.append("The last row holds totals, and was skipped.")
-    if decimal == ",":
-        notes.append("A comma is the decimal mark.")
-    return _described(columns, heading.names, rows, options, notes)
-
-
-def _rows_of(codes: list[int], parsed: list[tuple[Array, Array]]) -> Array:
-    """Which rows consist of these words."""
-    matches = np.ones(len(parsed[0][1]), bool)
-    for code, (_, found) in zip(codes, parsed, strict=True):
-        if matches.any():
-            matches &= found == code
-    return matches
-
-
-def _ends_in_totals(columns: list[Cells], rows: int) -> bool:
-    for column in columns[:2]:
-        if codes := [column.words[word] for word in TOTALS if word in column.words]:
-            return bool(np.isin(np.concatenate(column.codes), codes).argmax() == rows - 1)
-    return False
-
-
-def _described(
-    gathered: list[Cells], titles: list[str] | None, rows: int, options: TableOptions, notes: list[str]
-) -> Bundle:
-    guess = options.missing is None
-    marks = MISSING if guess else frozenset({"", *map(folded, (options.missing or "").split(","))})
-    numeric_marks = [float(mark) for mark in marks if re.fullmatch(r"-?\d+(\.\d+)?", mark)]
-    columns, arrays, found, taken = [], {}, set(), set()
-    for position, cells in enumerate(gathered):
-        title = printable(tidy(titles[position]), 200) if titles else None
-        name = title or str(position)
-        while folded(name) in taken:
-            name = f"{name} ({position})"
-        taken.add(folded(name))
-        cells.blank(numeric_marks)
-        column, array, marks_found = describe(name, title, cells, rows, marks, guess)
-        columns.append(column)
-        found |= marks_found
-        if array is not None:
-            arrays[str(position)] = array
-    while len(columns) > 1 and columns[-1].values == [] and columns[-1].name == str(len(columns) - 1):
-        del arrays[columns.pop().name]  # what a delimiter at the end of each line leaves
-    if found:
-        notes.append(f"Cells that hold {', '.join(map(shown, sorted(found)))} count as missing.")
-    for column in columns:
-        if isinstance(column.encoding, Ignored):
-            notes.append(f"Column {shown(column.name)} is ignored: {column.encoding.reason}.")
-        elif column.kind == "text" and len({isinstance(value, str) for value in column.values or ()}) == 2:
-            notes.append(f"Column {shown(column.name)} mixes numbers and words, so each is a category.")
-    table = Table(rows=rows, header=titles is not None, columns=columns, notes=notes)
-    return Bundle(table.model_dump(mode="json"), arrays)

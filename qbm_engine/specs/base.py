@@ -48,9 +48,10 @@ class Spec(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_fields(cls, given: Any) -> Any:
+        known = cls.model_fields
         for name in given if isinstance(given, dict) else ():
-            if name not in cls.model_fields:
-                raise invalid(f"Unknown field {shown(name)}. {nearest(str(name), cls.model_fields)}", name)
+            if name not in known:
+                raise invalid(f"Unknown field {shown(name)}. {nearest(str(name), known)}", name)
         return given
 
     def references(self, pointer: str = "") -> Iterator[Reference]:

@@ -36,6 +36,8 @@ def folded(text: str) -> str:
 
 def key(value: Value) -> str | float:
     """What all spellings of one value share: " Yes" is "yes", and "1.0" is 1."""
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return float(value)
     text = folded(str(value))
     try:
         return float(text) if "_" not in text and math.isfinite(float(text)) else text
@@ -83,7 +85,7 @@ class Listed(Spec):
         codes = {key(value): code for code, value in enumerate(self.values)}
         truths = [TRUTH.get(name) for name in codes]
         if truths in ([0, 1], [1, 0]):
-            return {name: truths.index(truth) for name, truth in TRUTH.items()}
+            return {name: truth ^ (truths[0] == 1) for name, truth in TRUTH.items()}
         return codes
 
 

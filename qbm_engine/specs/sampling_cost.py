@@ -122,7 +122,7 @@ class Size:
         return rows * (1.5e-11 * self.couplings + 6e-10 * (self.front + self.depth)) + 1e-10 * self.couplings
 
     def sweep_seconds(self, chains: float) -> float:
-        in_turn = self.front * (1.5e-8 + 2e-11 * self.front) * self.joined
+        in_turn = self.front * (8e-9 + 2e-11 * self.front) * self.joined
         in_turn += self.front * (3e-8 + 5e-10 * self.depth) * self.quantum
         return 1.5e-5 + 2 * self.product_seconds(chains) + chains * in_turn
 
@@ -148,7 +148,8 @@ class Size:
         )
         if exact <= effort.exact_seconds:
             return exact
-        return self.annealing_seconds(effort.runs, float(np.mean(np.cumsum(effort.temperatures))))
+        fewest, most = effort.temperatures[0], sum(effort.temperatures)
+        return self.annealing_seconds(effort.runs, (fewest * most) ** 0.5)
 
     def rows_seconds(self, rows: int, gaps: float, effort: Effort, summed: bool = True) -> float:
         """To score rows with so many missing bits on average or, unless `summed`, to complete them.

@@ -22,8 +22,12 @@ from qbm_engine.specs.varqite_method import Varqite
 from qbm_engine.specs.workload import Workload, too_large
 
 MAX_ANSWER_CELLS = 20_000_000
-READING_SECONDS, COMPLETION_SECONDS, CELL_SECONDS = 2e-8, 6e-9, 4e-8
+READING_SECONDS, COMPLETION_SECONDS, CELL_SECONDS = 1.5e-8, 7e-9, 4e-8
 """For a cell of a dataset, for one way to fill a row, and for a cell of an answer."""
+INLINE_NUMBERS = 12
+"""How many times as long a cell takes to read if the spec holds it as a number."""
+BITS_TO_A_CELL = 5
+"""In a bit string, so many take the time and the memory of one cell of a table."""
 
 
 class Usage(BaseModel):
@@ -58,6 +62,8 @@ class Work(NamedTuple):
     """Of the answer."""
     seconds: float
     """To read the rows, and to sum or search over what is unknown in them."""
+    memory_bytes: int = 0
+    """For the rows that were read."""
 
 
 class ModelJob(Job):
@@ -70,15 +76,19 @@ class ModelJob(Job):
         yield from super().references(pointer)
 
     def estimate(self, documents: Documents) -> Estimate:
-        usage = Usage.model_validate(documents[self.model_id]["usage"])
+        model = documents[self.model_id]
+        usage, codec = Usage.model_validate(model["usage"]), model["codec"]
         if self.type not in usage.jobs:
             message = f"This model cannot {self.type}. It can {' and '.join(usage.jobs)}."
             raise SpecError(Fault("/model_id", message))
         work = self._work(usage, documents)
-        seconds = usage.seconds + work.rows * usage.row_seconds + work.seconds + CELL_SECONDS * work.cells
+        strings = self.type != "score" and (not codec or codec["origin"] == "strings")
+        cells = work.cells // BITS_TO_A_CELL if strings else work.cells
+        seconds = usage.seconds + 5e-5 * usage.units + work.rows * usage.row_seconds + work.seconds
+        seconds += CELL_SECONDS * cells
         return Estimate(
             qubits=usage.qubits,
-            memory_bytes=usage.memory_bytes + 100 * work.rows + 40 * work.cells,
+            memory_bytes=usage.memory_bytes + 50 * work.rows + 50 * cells + work.memory_bytes,
             seconds=seconds,
             evaluation_seconds=seconds,
         )
@@ -168,7 +178,8 @@ class RowJob(ModelJob):
             unknown = COMPLETION_SECONDS * shape.rows * (1 + shape.gaps / shape.units) ** shape.units
         else:
             unknown = 0
-        return Work(shape.rows, cells, READING_SECONDS * shape.cells + unknown)
+        reading = READING_SECONDS * shape.cells * (INLINE_NUMBERS if self.dataset.type == "points" else 1)
+        return Work(shape.rows, cells, reading + unknown, shape.cells * (32 if shape.features else 8))
 
     @abstractmethod
     def _cells(self, shape: Shape) -> int: ...

@@ -24,10 +24,11 @@ def anneal(
     logs += len(network.offsets) // components * np.log(2)
     free = ALL_FREE if free.all() else free
     for before, beta in pairwise(_schedule(network, temperatures).tolist()):
-        fields = network.fields(spins)
-        logs += (beta - before) * (network.front_weight(spins) - spins @ base)
+        fields, drives = network.fields(spins), network.drives(spins)
+        logs += (beta - before) * (network.front_weight(spins, drives) - spins @ base)
         logs += kernels.log_traces(fields, components, beta) - kernels.log_traces(fields, components, before)
-        network.tilted(base * (1 / beta - 1)).sweep(spins, random, free, beta, fields)
+        drives += base * (1 / beta - 1)
+        network.sweep(spins, random, free, beta, fields, drives)
     return np.asarray(logs)
 
 

@@ -68,16 +68,18 @@ class Network:
 
     def drives(self, spins: Array) -> Array:
         """The field on each front unit from its bias and from the other front units."""
-        drives = spins @ self.lateral if len(self.lateral) else np.zeros_like(spins)
+        if not len(self.lateral):
+            return self.biases[None].repeat(len(spins), axis=0)
+        drives = spins @ self.lateral
         drives += self.biases
         return np.asarray(drives)
 
-    def front_weight(self, spins: Array) -> Array:
-        """a·s + ½ sᵀLs."""
+    def front_weight(self, spins: Array, drives: Array | None = None) -> Array:
+        """a·s + ½ sᵀLs, by the `drives` if they are at hand."""
         linear = spins @ self.biases
-        return np.asarray(
-            linear + np.vecdot(spins @ self.lateral, spins) / 2 if len(self.lateral) else linear
-        )
+        if not len(self.lateral):
+            return np.asarray(linear)
+        return np.asarray(linear + np.vecdot(self.drives(spins) if drives is None else drives, spins)) / 2
 
     def log_weight(self, spins: Array) -> Array:
         return np.asarray(
@@ -99,18 +101,18 @@ class Network:
         free: Array = ALL_FREE,
         beta: float = 1.0,
         fields: Array | None = None,
+        drives: Array | None = None,
     ) -> None:
-        """Draw each free spin anew. `fields`, if they are at hand, are used up.
+        """Draw each free spin anew. `fields` and `drives`, if they are at hand, are used up.
 
         A classical layer is drawn too, which frees the front units from each other. For a quantum one no
         such variable exists, since cosh‖f‖ is no mixture of exponentials.
         """
         fields = self.fields(spins) if fields is None else fields
-        if self.components > 1:
-            drives, couplings = self.drives(spins), self.couplings
-        else:
-            drives, couplings = independent_spins(fields, random, beta) @ self.couplings.T, self.couplings[:0]
-            drives += self.drives(spins) if len(self.lateral) else self.biases
+        drives, couplings = self.drives(spins) if drives is None else drives, self.couplings
+        if self.components == 1:
+            drives += independent_spins(fields, random, beta) @ couplings.T
+            couplings = couplings[:0]
         joint = spins, drives, self.lateral, fields, couplings, beta
         if columns := self.columns:
             bits = noise(random, len(spins) * len(columns))
@@ -122,9 +124,6 @@ class Network:
             kernels.draw_in_turn(*joint, free, _reaches(noise(random, spins.size)))
         else:
             kernels.draw(spins, drives, beta, free, noise(random, spins.size))
-
-    def tilted(self, fields: Array) -> "Network":
-        return replace(self, biases=self.biases + fields)
 
     def independent(self, fields: Array) -> "Network":
         """The same front, in these fields alone."""

@@ -73,7 +73,8 @@ class Partition:
 
 def enumerated(network: Network, spins: Array, free: Array) -> tuple[Array, Array]:
     """For each row, the logarithm of the sum over its free spins, and the string that adds most to it."""
-    own, drives, fields = network.front_weight(spins), network.drives(spins), network.fields(spins)
+    drives, fields = network.drives(spins), network.fields(spins)
+    own = network.front_weight(spins, drives)
     best, columns = spins.copy(), (network.columns.table, network.columns.values)
     rest = column_kernels.sum_over_free(
         spins, drives, network.lateral, fields, network.couplings, network.components, free, *columns, best

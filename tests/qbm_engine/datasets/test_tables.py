@@ -52,6 +52,7 @@ FORMS = {
     "decimal commas": lambda rows: text([NAMES, *rows], ";").replace(".", ","),
     "quotes after spaces": lambda rows: text([[f'"{cell}"' for cell in row] for row in [NAMES, *rows]], ", "),
     "UTF-16": lambda rows: text([NAMES, *rows]).encode("utf-16"),
+    "UTF-16 without its mark": lambda rows: text([NAMES, *rows]).encode("utf-16-le"),
     "byte-order mark": lambda rows: text([NAMES, *rows]).encode("utf-8-sig"),
     "title": lambda rows: text([["Survey"], [], ["Exported", "today", "", ""], NAMES, *rows]),
     "units": lambda rows: text([NAMES, ["", "years", "points", ""], *rows]),
