@@ -25,6 +25,6 @@ def _doubts(expectations: Json, quality: Json) -> list[str]:
     worst = max(gaps, key=gaps.__getitem__)
     measured, exact = expectations[worst]["measured"], expectations[worst]["exact"]
     return [
-        f"The device's noise spoils the state: {worst} was measured as {measured:.2f}, and should be {exact:.2f}. "
+        f"The device's noise spoils the state: {worst} reads {measured:.2f}, and should be {exact:.2f}. "
         "Try another device, or a lower target_fidelity for a shorter circuit."
     ]

@@ -31,6 +31,8 @@ SEARCH_ROWS = 400
 """The scaling and C are chosen on so many of the training rows."""
 BASELINE_ROWS = 15_000
 NOISY_BATCH = 16
+FEWEST_CELLS, MOST_CELLS = 16, 96
+"""On a side of a drawing's grid."""
 TRIAL_EVALUATIONS = 200
 """About how many the brief trainings take that choose a scale."""
 
@@ -100,6 +102,7 @@ class Classifier(Tested):
         kernel = searched * (sweep_seconds(size.qubits, size.gates) + searched * 2**size.qubits * 1e-10)
         baseline = 5e-9 * min(size.rows, BASELINE_ROWS) * rows
         seconds = 0.1 + scalings * (kernel + 1e-7 * searched**2) + 5e-7 * searched**2 + baseline
+        seconds += FEWEST_CELLS**2 * sweep_seconds(size.qubits, size.gates)
         states = 16 * searched * 2**size.qubits + sweep_bytes(size.qubits, size.gates)
         return seconds, states + 48 * rows * (size.features + size.classes) + 2**28
 

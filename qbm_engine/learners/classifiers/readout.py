@@ -57,7 +57,7 @@ class Readout:
 
         def pull_back(weights: Array) -> Array:
             phase_slopes, turn_slopes = layers.pull_back(phases, turns, finals, self.signs, weights)
-            return np.hstack([-walsh(phase_slopes)[:, masks], turn_slopes]).ravel()[missing:] / 2
+            return np.hstack([-walsh(phase_slopes)[:, masks] / 2, turn_slopes / 2]).ravel()[missing:]
 
         return Parities(values, pull_back)
 

@@ -11,6 +11,7 @@ from qbm_engine.learners.classifiers.baseline import Baseline
 from qbm_engine.learners.classifiers.classification import Classification, Scale
 from qbm_engine.learners.classifiers.model import Model
 from qbm_engine.learners.storing import stored
+from qbm_engine.specs.classifiers import FEWEST_CELLS, MOST_CELLS
 from qbm_engine.specs.feature_maps import AutoScaling
 from qbm_engine.specs.learners import sweep_bytes
 from qbm_engine.specs.using import Usage
@@ -44,7 +45,7 @@ class Report:
         labels = np.concatenate([part.labels for part in task.parts.values()])
         marks = {"class": labels, "test": np.arange(len(labels)) >= len(features)}
         plot = plane.drawing(task.all_features, **marks)
-        side = int(np.clip((DRAWING_SECONDS / model.row_seconds) ** 0.5, 16, 96))
+        side = int(np.clip((DRAWING_SECONDS / model.row_seconds) ** 0.5, FEWEST_CELLS, MOST_CELLS))
         regions = partial(plane.regions, plot["axes"], side)
         both = {"model": regions(model.classify), "baseline": regions(self.baseline.classify)}
         return plot | {"classes": codec.classes, "regions": both}
