@@ -68,5 +68,14 @@ def warm_up() -> None:
     short = {"type": "train", "dataset": "bell", "optimizer": {"type": "adam", "max_iterations": 1}}
     chains = {"type": "markov_chain", "samples": 2, "sampling_temperatures": 1}
     gan = short | {"type": "gan"}
-    for spec in cold, short, gan, short | {"model": {"type": "ising", "hidden": 1}, "preparation": chains}:
+    reduced = short | {"objective": "relative_entropy"}
+    exact = [short | {"model": kind, "preparation": "exact"} for kind in ("transverse_ising", "two_local")]
+    for spec in (
+        cold,
+        short,
+        gan,
+        reduced,
+        *exact,
+        short | {"model": {"type": "ising", "hidden": 1}, "preparation": chains},
+    ):
         deque(run(parse_job(spec), {}), maxlen=0)

@@ -155,8 +155,16 @@ class Terms:
 
     def traces(self, matrix: Array) -> Array:
         """Re Tr(Pₜ M) for each term, which for a density matrix are its expectations."""
-        bands, rows, columns = self._bands
-        return np.asarray((walsh(matrix[..., columns, rows])[..., bands, self.signs] * self.phases).real)
+        return self.band_traces(matrix[..., self._bands[2], self.partners])
+
+    @property
+    def partners(self) -> Array:
+        """For each distinct set of bits that the terms flip, the basis state that it makes of each."""
+        return self._bands[1]
+
+    def band_traces(self, entries: Array) -> Array:
+        """`traces` from the entries (r, partners[k, r]), which are all that it needs."""
+        return np.asarray((walsh(entries)[..., self._bands[0], self.signs] * self.phases).real)
 
     @cached_property
     def _bands(self) -> tuple[Array, Array, Array]:

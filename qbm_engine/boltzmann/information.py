@@ -4,7 +4,7 @@ import numpy as np
 
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms, walsh
-from qbm_engine.preparation.matrices import dagger, logarithmic_mean
+from qbm_engine.preparation.matrices import dagger, logarithmic_means
 from qbm_engine.preparation.state import State
 
 
@@ -23,7 +23,7 @@ def kubo_mori(terms: Terms, visible: int, state: State) -> Array:
         values, basis = np.maximum(values, 1e-300), basis[..., None, :, :]
         rotated = dagger(basis) @ terms.matrix(np.eye(len(terms))) @ basis
         means = np.matvec(np.diagonal(rotated, axis1=-2, axis2=-1).real, values)
-        rotated *= np.sqrt(logarithmic_mean(values, np.log(values)))[..., None, :, :]
+        rotated *= np.sqrt(logarithmic_means(values))[..., None, :, :]
         rows = rotated.reshape(*means.shape, -1)
         products = (rows @ dagger(rows)).real
     return np.asarray(products - means[..., :, None] * means[..., None, :])

@@ -1,7 +1,10 @@
 """Small pieces of linear algebra on density matrices. Leading axes are a batch."""
 
+import math
+
 import numpy as np
 
+from qbm_engine.compiled import kernel
 from qbm_engine.exchange import Array
 
 
@@ -13,10 +16,29 @@ def entropy(weights: Array) -> Array:
     return np.asarray(0.0 - np.vecdot(weights, np.log(np.maximum(weights, 1e-300))))
 
 
-def logarithmic_mean(weights: Array, logs: Array) -> Array:
-    """(wₐ − w_b)/(log wₐ − log w_b) for each pair, without cancellation when the two are close."""
-    gaps = -np.abs(logs[..., :, None] - logs[..., None, :]) - 1e-300
-    return np.asarray(np.maximum(weights[..., :, None], weights[..., None, :]) * (np.expm1(gaps) / gaps))
+@kernel
+def logarithmic_mean(a: float, b: float, gap: float) -> float:
+    """(a − b)/(log a − log b), given the gap between the logarithms. A small gap does not cancel."""
+    if gap > 0.1:
+        return abs(a - b) / gap
+    return max(a, b) * math.expm1(-gap) / -gap if gap > 1e-16 else a
+
+
+def logarithmic_means(weights: Array) -> Array:
+    """For each pair of positive weights."""
+    rows = weights.reshape(-1, weights.shape[-1])
+    return _pairwise_means(rows, np.log(rows)).reshape(*weights.shape, -1)
+
+
+@kernel
+def _pairwise_means(weights: Array, logs: Array) -> Array:
+    means = np.empty((*weights.shape, weights.shape[1]))
+    for case in range(len(weights)):
+        w, log = weights[case], logs[case]
+        for a in range(len(w)):
+            for b in range(len(w)):
+                means[case, a, b] = logarithmic_mean(w[a], w[b], abs(log[a] - log[b]))
+    return means
 
 
 def visible_rows(root: Array, visible: int) -> Array:

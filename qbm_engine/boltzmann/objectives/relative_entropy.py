@@ -15,7 +15,7 @@ from qbm_engine.boltzmann.objectives.likelihood import Likelihood
 from qbm_engine.datasets.data import Patterns, QuantumState
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms, basis_indices
-from qbm_engine.preparation.matrices import dagger, entropy, logarithmic_mean
+from qbm_engine.preparation.matrices import dagger, entropy, logarithmic_means
 from qbm_engine.preparation.state import Preparation, State
 
 SMALLEST_EIGENVALUE = 1e-16
@@ -85,5 +85,5 @@ def _by_logarithm(target: Array, state: State) -> Loss:
     logs, rotated = np.log(values), dagger(basis) @ target @ basis
     return Loss(
         float(-rotated.diagonal().real @ logs),
-        lambda: state.pull_back_matrix(-basis @ (rotated / logarithmic_mean(values, logs)) @ dagger(basis)),
+        lambda: state.pull_back_matrix(-basis @ (rotated / logarithmic_means(values)) @ dagger(basis)),
     )

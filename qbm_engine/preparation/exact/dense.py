@@ -4,8 +4,9 @@ import numpy as np
 
 from qbm_engine.exchange import Array, Json
 from qbm_engine.paulis import Terms
+from qbm_engine.preparation.exact import kernels
 from qbm_engine.preparation.exact.method import ExactMethod
-from qbm_engine.preparation.matrices import dagger, entropy, logarithmic_mean, visible_rows
+from qbm_engine.preparation.matrices import dagger, entropy, visible_rows
 from qbm_engine.preparation.state import Quality
 
 
@@ -25,22 +26,22 @@ class DenseState:
     quality = Quality()
 
     def __init__(self, terms: Terms, visible: int, coefficients: Array) -> None:
-        self.terms, self.visible = terms, visible
-        self.energies, self.basis = np.linalg.eigh(terms.matrix(coefficients))
-        factors = np.exp(self.energies[..., :1] - self.energies)
-        total = factors.sum(axis=-1)
-        self.weights = factors / total[..., None]
-        self.log_partition = np.log(total) - self.energies[..., 0]
-        joint = np.matvec((self.basis * self.basis.conj()).real, self.weights)
-        self.probabilities = joint.reshape(*total.shape, 2**visible, -1).sum(axis=-1)
+        self.terms, self.visible, self.batch = terms, visible, coefficients.shape[:-1]
+        self._energies, self._basis = np.linalg.eigh(terms.matrix(coefficients.reshape(-1, len(terms))))
+        self._weights, log_partition, probabilities = kernels.populate(
+            self._energies, self._basis, 2**visible
+        )
+        self.log_partition = log_partition.reshape(self.batch)
+        self.probabilities = probabilities.reshape(*self.batch, -1)
 
     @property
     def root(self) -> Array:
-        return np.asarray(self.basis * np.sqrt(self.weights[..., None, :]))
+        root = self._basis * np.sqrt(self._weights[:, None])
+        return np.asarray(root.reshape(*self.batch, *root.shape[1:]))
 
     @property
     def entropy(self) -> Array:
-        return entropy(self.weights)
+        return entropy(self._weights).reshape(self.batch)
 
     def density_matrix(self) -> Array:
         root = self.root
@@ -51,29 +52,29 @@ class DenseState:
         return np.asarray(root @ dagger(root))
 
     def expectations(self, terms: Terms) -> Array:
-        return terms.traces(self.density_matrix())
+        return self._traces(terms, self._basis * self._weights[:, None])
 
     def log_partition_gradient(self) -> Array:
         return -self.expectations(self.terms)
 
     def pull_back(self, weights: Array) -> Array:
         """Only the strings that have a weight take part, which for a likelihood are those in the data."""
-        weights = np.repeat(weights, 2 ** (self.terms.units - self.visible), axis=-1)
-        used = np.flatnonzero(weights.reshape(-1, weights.shape[-1]).any(axis=0))
-        rows = self.basis[..., used, :]
-        return self._pull_back(dagger(rows) @ (weights[..., used, None] * rows))
+        conjugates, weighed = kernels.weighed_rows(self._basis, weights.reshape(len(self._basis), -1))
+        return self._pull_back(conjugates.mT @ weighed)
 
     def pull_back_matrix(self, observable: Array) -> Array:
-        applied = observable @ visible_rows(self.basis, self.visible)
-        return self._pull_back(dagger(self.basis) @ applied.reshape(self.basis.shape))
+        applied = observable @ visible_rows(self._basis, self.visible)
+        return self._pull_back(dagger(self._basis) @ applied.reshape(self._basis.shape))
 
     def _pull_back(self, observable: Array) -> Array:
         """For O in the eigenbasis, d Tr(Oρ) = Tr(dH · (⟨O⟩ρ − L∘O)), with L the logarithmic means of w."""
-        diagonal = np.arange(observable.shape[-1])
-        mean = np.vecdot(observable[..., diagonal, diagonal].real, self.weights)
-        observable *= logarithmic_mean(self.weights, self.energies)
-        observable[..., diagonal, diagonal] -= mean[..., None] * self.weights
-        return -self.terms.traces(self.basis @ observable @ dagger(self.basis))
+        kernels.respond(observable, self._energies, self._weights)
+        return self._traces(self.terms, self._basis @ observable)
+
+    def _traces(self, terms: Terms, left: Array) -> Array:
+        """Tr(P · left · U†) for each term."""
+        entries = kernels.product_entries(left, self._basis, terms.partners)
+        return terms.band_traces(entries).reshape(*self.batch, -1)
 
     def details(self) -> Json:
         return {}

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from pydantic import TypeAdapter
+from scipy.integrate import quad
 from scipy.stats import entropy
 
 from qbm_engine.paulis import Terms
 from qbm_engine.preparation.choice import preparation_for
 from qbm_engine.preparation.exact import Diagonalization, Enumeration, enumerated, exact
+from qbm_engine.preparation.matrices import logarithmic_means
 from qbm_engine.specs.preparations import Preparation
 from tests.support import plain
 
@@ -95,3 +97,24 @@ def test_enumeration_in_chunks_agrees_with_diagonalization(monkeypatch):
     np.testing.assert_allclose(ours.probabilities, theirs.probabilities, atol=1e-13)
     np.testing.assert_allclose(ours.pull_back(weights), theirs.pull_back(weights), atol=1e-12)
     np.testing.assert_allclose(ours.expectations(terms), theirs.expectations(terms), atol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["real", "complex"])
+def test_the_dense_pull_back_is_the_derivative_of_the_matrix_exponential(kind):
+    labels, random = LABELS[kind], np.random.default_rng(4)
+    point, direction = random.normal(size=(2, len(labels)))
+    weights = random.normal(size=4) * [1, 0, 1, 1]
+
+    def weighed(values):
+        return weights @ plain.traced(plain.gibbs(dict(zip(labels, values, strict=True))), 2).diagonal().real
+
+    gradient = Diagonalization(Terms.from_labels(labels), 2).prepare(point).pull_back(weights)
+    assert gradient @ direction == pytest.approx(plain.slope(weighed, point, direction), abs=1e-8)
+
+
+def test_logarithmic_means_are_the_integrals_that_define_them():
+    weights = np.array([0.5, 0.5, 0.5 + 1e-12, 0.47, 0.44, 1e-3, 1e-30])
+    expected = [
+        [quad(lambda s, a=a, b=b: a**s * b ** (1 - s), 0, 1, epsabs=0)[0] for b in weights] for a in weights
+    ]
+    np.testing.assert_allclose(logarithmic_means(weights), expected, rtol=1e-12)
