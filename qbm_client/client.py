@@ -60,23 +60,18 @@ class Client:
         """
         selection = {name: fields.pop(name) for name in SELECTION if name in fields}
         submission = {name: fields.pop(name) for name in Submission.__annotations__ if name in fields}
-        dataset, upload = described(self, data, labels)
-        dataset |= selection
-        if upload and selection.get("columns") is None:
-            for name, reason in upload.ignored.items():
-                if name != dataset.get("target") and name not in (selection.get("encodings") or ()):
-                    warnings.warn(f"The column {name!r} is left out: {reason}.", stacklevel=2)
+        dataset = described(self, data, labels)[0] | selection
         for name in "test_dataset", "validation_dataset":
             if (held := fields.get(name)) is not None:
                 is_pair = labels is not None and isinstance(held, tuple)
                 fields[name] = (described(self, *held) if is_pair else described(self, held))[0]
-        return self.run({"type": "train", **fields, "dataset": dataset}, progress=progress, **submission)
+        return _outcome(self.submit({"type": "train", **fields, "dataset": dataset}, **submission), progress)
 
     def run(
         self, spec: Mapping[str, Any], *, progress: bool | None = None, **submission: Unpack[Submission]
     ) -> Result:
         """Submit a spec, wait, and return its result. Raises `JobFailed` unless the job succeeds."""
-        return self.submit(spec, **submission).result(progress=progress)
+        return _outcome(self.submit(spec, **submission), progress)
 
     def submit(self, spec: Mapping[str, Any], **submission: Unpack[Submission]) -> Job:
         """Queue a job. A DataFrame, an array, a `Path` or a `Dataset` may stand for any dataset in it."""
@@ -145,3 +140,11 @@ class Client:
         return self.connection.call(
             "POST", route(kind), body, query=limits, repeat=Repeat.WITH_KEY, idempotency_key=idempotency_key
         )
+
+
+def _outcome(job: Job, progress: bool | None) -> Result:
+    """A result's warnings become Python's, since a caller who only takes its samples would never see them."""
+    result = job.result(progress=progress)
+    for message in result.document.get("warnings", ()):
+        warnings.warn(message, stacklevel=3)
+    return result

@@ -50,12 +50,6 @@ class Dataset(Owned):
     notes: list[str]
     """How the file was read."""
 
-    @property
-    def ignored(self) -> dict[str, str]:
-        """The columns that jobs leave out unless they are asked for, each with the reason."""
-        encodings = {column["name"]: column["encoding"] for column in self.columns}
-        return {name: each["reason"] for name, each in encodings.items() if each["type"] == "ignored"}
-
     def describe(self) -> "DataFrame":
         """A row for each column, with how it becomes bits."""
         import pandas as pd

@@ -106,7 +106,8 @@ class Learned(Record, ABC):
         self, job: str, data: "Data | None" = None, labels: "ArrayLike | None" = None, **fields: Any
     ) -> "Result":
         """The whole result of a job on the model. Rows that it had to upload are deleted afterwards."""
-        spec, upload = {"type": job, "model_id": self._model_id(), **fields}, None
+        given = {name: value for name, value in fields.items() if value is not None}
+        spec, upload = {"type": job, "model_id": self._model_id(), **given}, None
         if data is not None:
             spec["dataset"], upload = described(self._client, data, labels, reuse=False)
         try:

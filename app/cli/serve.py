@@ -1,5 +1,6 @@
 """`qbm serve`: the API in this process, and a worker that it keeps running."""
 
+import signal
 import socket
 import subprocess
 import threading
@@ -30,6 +31,8 @@ class AttachedWorker(threading.Thread):
         self._stopping = threading.Event()
 
     def run(self) -> None:
+        # Ctrl-C is for us. The worker's processes, which inherit this, would print tracebacks as they load.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         while not self._stopping.is_set():
             with subprocess.Popen(self._command, stdin=subprocess.PIPE) as process:
                 while process.poll() is None and not self._stopping.wait(0.2):

@@ -107,7 +107,7 @@ def announce_upload(dataset: Dataset) -> None:
     """On stderr, with the columns that will be left out: nobody has seen how the file was read."""
     size = f"{dataset.rows:,} rows, {len(dataset.columns):,} columns"
     print(f"Uploaded {text(dataset.name)} as {dataset.id}: {size}.", file=sys.stderr)
-    if ignored := list(dataset.ignored):
+    if ignored := [column["name"] for column in dataset.columns if column["encoding"]["type"] == "ignored"]:
         print(f"Ignored by default: {_some(ignored)}. `qbm show {dataset.id}` says why.", file=sys.stderr)
 
 

@@ -57,7 +57,7 @@ def _demonstrate(settings: Settings, url: str, name: str, spec: Json) -> None:
                 show("Starting the engine. The very first time, it compiles for up to a minute.", None)
                 time.sleep(0.2)
         print(f"Running the example {name}", flush=True)
-        result = client.run(spec, progress=True)
+        result = client.submit(spec).result(progress=True)
     except QbmError as error:
         print(f"The example did not finish. {error}", file=sys.stderr)
         return

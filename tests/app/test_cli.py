@@ -73,10 +73,12 @@ def test_a_first_start_makes_a_key_trains_the_example_and_serves_until_it_is_sto
     for shadow in ("app.py", "worker.py"):
         (lab.folder / shadow).write_text("raise SystemExit('the user\\'s own file')")
     api = lab.start("serve", "--port", lab.port, "--workers", 1, "--example", "bars-and-stripes")
+    until(lambda: api.children("worker"))[0].send_signal(signal.SIGINT)  # as Ctrl-C reaches it
     output = until(lambda: "Still serving" in (text := api.log.read_text()) and text, COMPILE_SECONDS)
     key_file = lab.settings["home"] / "admin.key"
     assert stat.S_IMODE(key_file.stat().st_mode) == 0o600
     assert key_file.read_text().strip() not in output
+    assert "started again" not in output
     assert f"the key in {key_file}:\n  {lab.url}/#/jobs/job_" in output
     printed = [line for line in output.splitlines() if line.lstrip().startswith("curl")]
     result, job = (

@@ -16,6 +16,7 @@ import pytest
 from app.cli import remote
 from app.cli.exits import explained
 from app.cli.main import cli
+from qbm_client import Job, Result
 from qbm_client.connection import Connection
 from tests.support.client import BELL, ENDLESS, GIBBS, TABLE
 from tests.support.lab import QBM
@@ -83,6 +84,15 @@ def test_a_table_that_is_too_wide_is_refused_with_the_options_that_fit(qbm, tmp_
     options = shlex.split(qbm("train", "wide.csv", status=2).err.partition("or add: ")[2])
     result = qbm("train", "wide.csv", *options, "--set", "optimizer.max_iterations=1", "--json").json()
     assert {len(label) for label in result["hamiltonian"]} == {14}
+
+
+def test_a_samples_warnings_are_not_lost_in_csv(qbm, monkeypatch):
+    qbm("train", "table.csv", *QUICK)
+    best = Job.best
+    monkeypatch.setattr(
+        Job, "best", lambda job: Result(remote.client(), {**best(job), "warnings": ["Hm."]}, job)
+    )
+    assert qbm("sample").err == "Warning: Hm.\n"
 
 
 def test_the_exit_status_follows_the_job(qbm, user):

@@ -81,7 +81,7 @@ def test_a_digest_that_the_service_knows_for_another_request_does_not_block_an_u
 
 
 def test_a_column_is_never_left_out_in_silence(client):
-    with pytest.warns(UserWarning, match="'serial' is left out: it looks like ids"):
+    with pytest.warns(UserWarning, match="'serial' is not modeled"):
         client.train(PETS.assign(serial=[f"no. {row}" for row in PETS.index]), **QUICK)
 
 

@@ -37,7 +37,7 @@ def list_users(as_json: AsJson = False) -> None:
         return
     usage = ["running_jobs", "queued_jobs", "storage_bytes"]
     rows = ([user.id, user.name, user.admin, user.disabled, *map(user.usage.get, usage)] for user in users)
-    print_table(["id", "name", "admin", "disabled", *usage], rows)
+    print_table(["id", "name", "admin", "disabled", "running", "queued", "bytes"], rows)
 
 
 @commands.command()

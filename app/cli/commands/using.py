@@ -1,5 +1,7 @@
 """Commands that take something away from a result: files, a plot, samples and predictions."""
 
+import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +9,7 @@ import orjson
 from typer import Argument, Option, Typer
 
 from app.cli import remote
-from app.cli.display import print_csv, print_json
+from app.cli.display import print_csv, print_json, text
 from app.cli.options import AsJson, Id, LatestId
 from app.cli.specs import assignment
 from qbm_client import Model, Sweep
@@ -83,7 +85,10 @@ def predict(
 
 
 def _ask(id: str, job: str, fields: dict[str, Any], as_json: bool) -> None:
-    result = remote.find_learned(id).ask(job, **fields)
+    with warnings.catch_warnings(record=True) as caught:
+        result = remote.find_learned(id).ask(job, **fields)
+    for warning in caught:
+        print(f"Warning: {text(warning.message)}", file=sys.stderr)
     if as_json:
         print_json(result.document)
         return
