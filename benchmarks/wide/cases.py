@@ -1,33 +1,11 @@
-"""Every type of job, objective, preparation and local backend, through every interface, at two sizes.
+"""The jobs, each at two sizes, with a count of the multiplications that its method cannot avoid."""
 
-    python -m benchmarks.wide [--only WORD] [--seed N]
-
-The large input is about ten times the small one, in rows or in amplitudes, and both are freshly drawn.
-Rows are ranked by the large job's time over its floor: the multiplications that its method cannot avoid,
-at this machine's rate for matrices. Peers, where there are any, are in versus.py, digits.py and learners.py.
-"""
-
-import argparse
-import json
-import os
-import secrets
-import subprocess
-import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from benchmarks.peers import problem, timed
-from qbm_engine import solve
-from qbm_engine.datasets.tables import read_table
-from qbm_engine.jobs import warm_up
-from qbm_engine.specs.tables import TableOptions
-from tests.support.client import ok
-from tests.support.lab import QBM, Lab
+from benchmarks.peers import problem
 
 TABLE, MODEL = "@table", "@model"
 STORED, LABELED = {"id": TABLE}, {"id": TABLE, "target": "c0"}
@@ -65,12 +43,35 @@ def sweeps(count):
     return lambda units, rows, result: result["iterations"] * count(rows) * 4 * units * RBM["hidden"]
 
 
-def gates(units, _, result):
-    return result["usage"]["circuits"] * result["evolution"]["angles"] * 8 * 4**units
+def circuits(amplitudes):
+    """The gates on so many numbers for each unit, and a draw for each outcome."""
+    return lambda units, _, result: (
+        result["usage"]["circuits"] * (result["evolution"]["angles"] * 8 * amplitudes**units + 30 * 4**units)
+    )
+
+
+def draws(units, *_):
+    """Each unit's field, in 100 sweeps of 1,000 chains."""
+    return 100_000 * 2 * units**2
 
 
 def gibbs(**fields):
     return lambda units, _, seed: {"type": "gibbs", "hamiltonian": problem(units, seed)[0], **fields}
+
+
+def ising(**fields):
+    def spec(units, _, seed):
+        terms = {
+            label: value / units**0.5 for label, value in problem(units, seed)[0].items() if "X" not in label
+        }
+        return {"type": "gibbs", "hamiltonian": terms, **fields}
+
+    return spec
+
+
+def long_training(_, iterations, seed):
+    optimizer = {"type": "adam", "learning_rate": 1e-4, "max_iterations": iterations, "tolerance": 0}
+    return {"dataset": "bell", "preparation": "exact", "optimizer": optimizer}
 
 
 def thermal(units, _, seed):
@@ -91,12 +92,38 @@ TRAINED = train(model=RBM, **EXACT)
 CASES = [
     Case("gibbs, varqite", ((5, 0), (7, 0)), gibbs(), gram),
     Case("gibbs, exact", ((8, 0), (10, 0)), gibbs(preparation="exact"), diagonalization),
-    Case("gibbs, aer", ((1, 0), (3, 0)), gibbs(preparation={"backend": "aer"}), gates),
+    Case("gibbs, aer", ((1, 0), (3, 0)), gibbs(preparation={"backend": "aer"}), circuits(4)),
     Case(
         "gibbs, aer with noise",
         ((1, 0), (2, 0)),
         gibbs(preparation={"backend": {"type": "aer", "device": "fake_manila"}}),
-        gates,
+        circuits(16),
+    ),
+    Case(
+        "gibbs, ibm (a local stand-in)",
+        ((1, 0), (2, 0)),
+        gibbs(preparation={"backend": {"type": "ibm", "device": "ibm_manila", "runs": "readout"}}),
+        circuits(16),
+    ),
+    Case(
+        "gibbs, exact, large answer",
+        ((17, 0), (20, 0)),
+        ising(preparation="exact"),
+        lambda units, *_: 4 * units * 2**units,
+    ),
+    Case("gibbs, markov_chain", ((10, 0), (32, 0)), ising(preparation="markov_chain"), draws),
+    Case("gibbs, annealer", ((10, 0), (32, 0)), ising(preparation="annealer"), draws),
+    Case(
+        "likelihood, aer",
+        ((2, 500), (3, 5000)),
+        train(model="ising", preparation={"backend": "aer"}, optimizer={"max_iterations": 10}),
+        circuits(4),
+    ),
+    Case(
+        "a row of metrics for each of many iterations",
+        ((2, 2000), (2, 20_000)),
+        long_training,
+        diagonalization,
     ),
     Case("likelihood, varqite", UNITS, train(), gram),
     Case(
@@ -189,110 +216,3 @@ def write_table(path, columns, rows, numbers, random):
     bits = slice(1 if numbers else None)
     cells[:, bits] = cells[:, bits] > np.median(cells[:, bits], axis=0)
     np.savetxt(path, cells, "%.6g", ",", header=",".join(f"c{i}" for i in range(columns)), comments="")
-
-
-def filled(spec, table, model):
-    return json.loads(json.dumps(spec).replace(TABLE, str(table)).replace(MODEL, str(model)))
-
-
-class Library:
-    def load(self, path):
-        self.inputs = {"table": read_table(path, path.name, TableOptions())}
-
-    def run(self, spec, keep=False):
-        result = solve(filled(spec, "table", "model"), getattr(self, "inputs", {}))
-        if keep:
-            self.inputs["model"] = result.model
-        return result.document
-
-
-class Command:
-    def __init__(self, folder):
-        self.folder, self.table = folder, None
-
-    def load(self, path):
-        self.table = path
-
-    def run(self, spec, keep=False):
-        (self.folder / "spec.json").write_text(json.dumps(filled(spec, self.table, self.folder / "model")))
-        command = [
-            QBM,
-            "run",
-            self.folder / "spec.json",
-            *(["--output", self.folder / "model"] if keep else []),
-        ]
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        with process:
-            while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                self.megabytes = peak_megabytes(process.pid) or self.megabytes
-                time.sleep(0.005)
-        assert process.returncode == 0, spec
-
-
-def peak_megabytes(pid):
-    """A child's own peak. `getrusage` would also count what its parent held when it forked."""
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next((int(line.split()[1]) / 1000 for line in lines if line.startswith("VmHWM")), None)
-
-
-class Http:
-    def __init__(self, client):
-        self.client, self.table, self.model = client, None, None
-
-    def load(self, path):
-        self.table = ok(self.client.upload(path.read_bytes()), 201)["id"]
-
-    def run(self, spec, keep=False):
-        result = self.client.result(self.client.run(filled(spec, self.table, self.model))["id"])
-        self.model = result["model_id"] if keep else self.model
-
-
-def measure(case, size, interfaces, folder, seed):
-    """The seconds through each interface, the command's peak memory, and the floor's operations."""
-    columns, rows = size
-    spec = (case.spec(columns, rows, seed) if callable(case.spec) else case.spec) | {"seed": seed}
-    if rows:
-        write_table(folder / "table.csv", columns, rows, case.numbers, np.random.default_rng(seed))
-    seconds, results = [], []
-    for interface in interfaces:
-        if rows:
-            interface.load(folder / "table.csv")
-        if case.model:
-            interface.run(case.model | {"seed": seed}, keep=True)
-        began = time.perf_counter()
-        results.append(interface.run(spec))
-        seconds.append(time.perf_counter() - began)
-    return seconds, interfaces[1].megabytes, case.flops(columns, rows, results[0])
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", default="")
-    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
-    options = parser.parse_args()
-    square, lines = np.ones((1500, 1500)), []
-    with threadpool_limits(1):
-        rate = 2 * 1500**3 / timed(lambda: square @ square, budget=0.5)[1]["best"]
-    warm_up()
-    with tempfile.TemporaryDirectory() as name, Lab(folder := Path(name)) as lab:
-        lab.serve(workers=1)
-        lab.ready()
-        interfaces = Library(), Command(folder), Http(lab.admin)
-        for case in (case for case in CASES if options.only in case.name):
-            small, large = (measure(case, size, interfaces, folder, options.seed) for size in case.sizes)
-            times = [f"{a:.2f} / {b:.2f}" for a, b in zip(small[0], large[0], strict=True)]
-            distance = large[0][0] / (large[2] / rate)
-            cells = [case.name, *times, f"{small[1]:.0f} / {large[1]:.0f}", f"{float(f'{distance:.2g}'):,g}×"]
-            lines.append((distance, f"| {' | '.join(cells)} |"))
-            print(lines[-1][1], flush=True)
-    print(f"\nSeed {options.seed}; {rate / 1e9:.0f} GFLOP/s on one core. Each cell is small / large.\n")
-    print(
-        "| job | library, s | command, s | HTTP, s | command's peak, MB | over its floor |\n"
-        + "|---" * 6
-        + "|"
-    )
-    print(*(line for _, line in sorted(lines, reverse=True)), sep="\n")
-
-
-if __name__ == "__main__":
-    main()
