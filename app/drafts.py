@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import orjson
 
 from app.encoding import as_text
+from app.errors import invalid_parameter
 from app.store import access, assets, jobs, tables
 from app.store.database import Database
 from app.store.lifecycle import Draft
@@ -112,5 +113,5 @@ class Drafter:
         ):
             if asked and asked > most:
                 message = f"Expected at most your limit of {most:,.0f}, got {asked:,.0f}. Ask the admin."
-                raise SpecError(Fault(f"/query/{name}", message))
+                raise invalid_parameter(name, message)
         return JobLimits(self.max_seconds or own.job_seconds, self.max_memory_bytes or own.job_memory_bytes)

@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from qbm_engine.specs.errors import shown
+from qbm_engine.specs.errors import Fault, SpecError, pointer, shown
 
 
 class Refusal(Exception):
@@ -64,3 +64,7 @@ class StorageFull(Refusal):
             "Delete jobs or datasets, or ask the admin for more space, then try again.",
             retry_after=60,
         )
+
+
+def invalid_parameter(name: str, message: str) -> SpecError:
+    return SpecError(Fault(pointer("query", name), message), code="invalid_parameter")

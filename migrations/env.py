@@ -1,4 +1,7 @@
-"""Runs the revisions on the connection that `migrate` hands over, or else on the configured database."""
+"""Runs the revisions on the connection that `migrate` hands over, or else on the configured database.
+
+SQLite's foreign keys stay on, so rebuilding a table that others refer to would delete their rows with it.
+"""
 
 from alembic import context
 from sqlalchemy import Connection

@@ -21,7 +21,7 @@ def pytest_runtest_makereport(item, call):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with closing(Postgres(fsync=False)) as server:
+    with closing(Postgres(fsync=False)) as server:  # killing its processes loses nothing even so
         yield server
 
 

@@ -13,16 +13,17 @@ from fastapi import Depends, Header, Query, Request, Response
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from app.api.service import service_of
 from app.drafts import Drafter
 from app.encoding import decode
-from app.errors import TooLarge
+from app.errors import TooLarge, invalid_parameter
 from app.store.access import Window
 from app.store.receipts import Receipt
 from app.store.views import Item, Page
 from qbm_engine.specs.base import Spec
-from qbm_engine.specs.errors import Fault, SpecError, nearest, pointer, shown
+from qbm_engine.specs.errors import nearest, shown
 from qbm_engine.specs.parsing import adapter_for, parse
 
 MAX_BODY_BYTES = 16 * 2**20
@@ -138,8 +139,8 @@ Drafting = Annotated[Drafter, Depends(_drafter)]
 def receipt_for(request: Request, key: str | None, *content: object) -> Receipt:
     """Two requests are the same if their paths and contents are. How long each waits does not matter."""
     options = sorted(item for item in request.query_params.multi_items() if item[0] != "wait")
-    described = repr((request.scope["path"], options, content)) if key else ""
-    return Receipt(request.user.id, key, hashlib.sha256(described.encode()).hexdigest())
+    described = to_json((request.scope["path"], options, content)) if key else b""
+    return Receipt(request.user.id, key, hashlib.sha256(described).hexdigest())
 
 
 class StrictRoute(APIRoute):
@@ -152,8 +153,7 @@ class StrictRoute(APIRoute):
             for name in request.query_params:
                 if name not in known:
                     advice = nearest(name, known) if known else "This route takes none."
-                    fault = Fault(pointer("query", name), f"Unknown parameter {shown(name)}. {advice}")
-                    raise SpecError(fault, code="invalid_parameter")
+                    raise invalid_parameter(name, f"Unknown parameter {shown(name)}. {advice}")
             return await handle(request)
 
         return strictly

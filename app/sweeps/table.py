@@ -11,12 +11,13 @@ from typing import Literal, TypeAlias
 import orjson
 
 from app.encoding import as_text
+from app.errors import invalid_parameter
 from app.spreadsheets import cell
 from app.store.tables import Status
 from app.store.users import AnyRow
 from app.store.views import Object, View
 from app.sweeps.grid import Grid, points
-from qbm_engine.specs.errors import Fault, SpecError, nearest, shown
+from qbm_engine.specs.errors import nearest, shown
 
 Goal: TypeAlias = Literal["min", "max"]
 
@@ -76,7 +77,7 @@ def tabulate(grid: Grid, jobs: Sequence[AnyRow], each_seed: bool, by: str | None
     rows = [_row(orjson.loads(settings), runs) for settings, runs in groups.items()]
     figures = _figures(rows)
     if by and figures and by not in figures:
-        raise SpecError(Fault("/query/by", f"No job has the figure {shown(by)}. {nearest(by, figures)}"))
+        raise invalid_parameter("by", f"No job has the figure {shown(by)}. {nearest(by, figures)}")
     by = by or next(
         (name for name in CRITERIA if figures and all(name in r.mean for r in rows if r.mean)), None
     )
@@ -98,7 +99,7 @@ def _row(settings: Object, runs: list[Run]) -> Row:
         for name, value in (run.summary or {}).items():
             if isinstance(value, int | float):
                 values[name].append(value)
-    mean = {name: float(statistics.mean(sample)) for name, sample in values.items()}
+    mean = {name: statistics.fmean(sample) for name, sample in values.items()}
     std = {name: statistics.stdev(sample) if len(sample) > 1 else None for name, sample in values.items()}
     return Row(settings, len(succeeded), mean, std, False, runs)
 

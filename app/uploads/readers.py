@@ -61,5 +61,5 @@ class Readers:
 
 def _too_large(reader: Child, limit: str) -> Refused:
     reader.kill()
-    message = f"Reading the file takes more than {limit}. Upload fewer rows or columns."
+    message = f"Reading the data takes more than {limit}. Use fewer rows or columns."
     return Refused("too_large", (Fault("/file", message),))

@@ -47,7 +47,7 @@ def until(condition, seconds=30, ignoring=()):
 
 
 class Postgres:
-    """It refuses to run as root, so root runs it as `nobody`. Killing it loses nothing, even without `fsync`."""
+    """It refuses to run as root, so root runs it as `nobody`."""
 
     def __init__(self, fsync=True):
         self._fsync = fsync

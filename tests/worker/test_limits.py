@@ -32,7 +32,7 @@ def test_a_job_that_outgrows_its_memory_is_stopped(lab, user):
 
 def test_a_job_cannot_ask_for_more_than_its_owner_has_or_less_than_it_needs(new_user):
     user = new_user(job_seconds=10)
-    refused(user.post("/v1/jobs?max_seconds=11", json=GIBBS), 422, "invalid_spec")
+    refused(user.post("/v1/jobs?max_seconds=11", json=GIBBS), 422, "invalid_parameter")
     refused(user.post("/v1/jobs?max_memory_bytes=1", json=GIBBS), 422, "too_large")
     assert user.run()["limits"]["max_seconds"] == 10
 

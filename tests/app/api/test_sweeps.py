@@ -42,7 +42,7 @@ def test_the_table_has_mean_and_spread_over_seeds_and_is_safe_in_a_spreadsheet(u
     assert row["std"]["metrics.loss"] == pytest.approx(statistics.stdev(losses))
     worst = ok(user.get(path, params={"each_seed": True, "by": "metrics.loss", "goal": "max"}))
     assert (len(worst["data"]), worst["best"]["mean"]["metrics.loss"]) == (6, max(losses))
-    refused(user.get(path, params={"by": "metrics.los"}), 422, "invalid_spec")
+    refused(user.get(path, params={"by": "metrics.los"}), 422, "invalid_parameter")
 
     text = user.get(path, params={"format": "csv"}).text
     assert user.get(path, headers={"Accept": "text/csv"}).text == text
