@@ -207,7 +207,7 @@ def test_what_cannot_fit_is_refused_with_a_spec_that_does(spec, figure, change):
     assert parse_job(caught.value.suggestion).estimate({}).qpu_seconds <= 60
 
 
-def test_neither_estimates_nor_statevector_jobs_import_qiskit():
+def test_heavy_libraries_are_imported_only_by_the_jobs_that_need_them():
     script = f"""
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -215,7 +215,8 @@ from qbm_engine import solve
 from qbm_engine.specs import parse_job
 assert parse_job({gibbs(type="ibm")}).estimate({{}}).queue_waits and "numba" not in sys.modules
 assert b"OPENQASM 3" in solve({{"type": "gibbs", "hamiltonian": {{"Z": 1}}}}).artifacts["circuit.qasm"]
-assert "qiskit" not in sys.modules
+solve({{"type": "gan", "dataset": "bell", "optimizer": {{"max_iterations": 1}}}})
+assert not {{"qiskit", "sklearn"}} & set(sys.modules)
 for _ in range(2):  # and threads that end do not take Qiskit down with them
     with ThreadPoolExecutor() as pool:
         pool.submit(solve, {gibbs()}).result()

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -68,12 +65,3 @@ def test_what_cannot_fit_is_refused_with_a_spec_that_can(spec):
         parse_job(spec).estimate({})
     assert refusal.value.code == "too_large"
     assert parse_job(refusal.value.suggestion).estimate({}).seconds > 0
-
-
-def test_other_jobs_load_neither_scikit_learn_nor_qiskit():
-    program = (
-        "import sys, qbm_engine;"
-        "qbm_engine.solve({'type': 'gan', 'dataset': 'bell', 'optimizer': {'max_iterations': 1}});"
-        "print({'sklearn', 'qiskit'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
