@@ -88,7 +88,7 @@ class ModelJob(Job):
         seconds += CELL_SECONDS * cells
         return Estimate(
             qubits=usage.qubits,
-            memory_bytes=usage.memory_bytes + 50 * work.rows + 50 * cells + work.memory_bytes,
+            memory_bytes=2**21 + usage.memory_bytes + 50 * work.rows + 50 * cells + work.memory_bytes,
             seconds=seconds,
             evaluation_seconds=seconds,
         )

@@ -39,7 +39,13 @@ def stored(tmp_path):
 
 
 def test_samples_follow_the_learned_distribution():
-    result = solve({"dataset": {"type": "samples", "rows": ["001", "001", "110", "011"]}, "seed": 1})
+    result = solve(
+        {
+            "dataset": {"type": "samples", "rows": ["001", "001", "110", "011"]},
+            "preparation": "exact",
+            "seed": 1,
+        }
+    )
     drawn = solve({"type": "sample", "model_id": "m", "count": 40_000, "seed": 1}, {"m": result.model})
     counts, truth = Counter(drawn.document["samples"]), plain.gibbs(result.document["hamiltonian"])
     np.testing.assert_allclose(
@@ -136,7 +142,13 @@ def test_exports_load_in_qiskit_and_dimod_as_the_same_hamiltonian():
     import dimod
     from qiskit.quantum_info import SparsePauliOp
 
-    result = solve({"dataset": {"type": "samples", "rows": ["001", "001", "110", "011"]}, "model": "ising"})
+    result = solve(
+        {
+            "dataset": {"type": "samples", "rows": ["001", "001", "110", "011"]},
+            "model": "ising",
+            "preparation": "exact",
+        }
+    )
     matrix, files = plain.matrix(result.document["hamiltonian"]), result.artifacts
     np.testing.assert_allclose(
         SparsePauliOp.from_list(json.loads(files["sparse_pauli_op.json"])).to_matrix(), matrix

@@ -79,7 +79,8 @@ class Network:
         linear = spins @ self.biases
         if not len(self.lateral):
             return np.asarray(linear)
-        return np.asarray(linear + np.vecdot(self.drives(spins) if drives is None else drives, spins)) / 2
+        drives = self.drives(spins) if drives is None else drives
+        return np.asarray((linear + np.vecdot(drives, spins)) / 2)
 
     def log_weight(self, spins: Array) -> Array:
         return np.asarray(

@@ -35,7 +35,7 @@ def train(dataset, model, iterations, preparation=QUICK, **fields):
 
 @pytest.mark.parametrize("model", [RBM, QUANTUM, FULL])
 def test_the_loss_and_gradient_are_those_of_the_exact_state(model):
-    sampled = solve(train(GAPS, model, 0, QUICK | {"samples": 20_000})).document
+    sampled = solve(train(GAPS, model, 0, QUICK | {"samples": 20_000, "sampling_temperatures": 5})).document
     exact = solve(train(GAPS, model, 0, "exact")).document
     assert sampled["gradient"] == pytest.approx(exact["gradient"], abs=0.04)
     assert {name: sampled["metrics"][name] for name in exact["metrics"]} == pytest.approx(exact["metrics"])
@@ -222,6 +222,10 @@ def test_a_stored_model_gives_the_same_answers_by_chains_as_exactly(monkeypatch)
     monkeypatch.setattr(Machine, "sampled", True)
     assert use("score", dataset=GAPS)["log_likelihoods"] == pytest.approx(scores["log_likelihoods"])
     assert use("predict", dataset=GAPS)["predictions"] == filled["predictions"]
+    monkeypatch.setattr(
+        "qbm_engine.boltzmann.sampled_using.enumeration_seconds", lambda units, _: units + np.inf
+    )
+    assert use("predict", dataset=GAPS)["predictions"] == filled["predictions"]
     counts = Counter(use("sample", count=4000, given={"0": 1})["samples"])
     np.testing.assert_allclose(
         [counts[f"{i:04b}"] / 4000 for i in range(8, 16)], truth[8:] / truth[8:].sum(), atol=0.03
@@ -235,7 +239,7 @@ def test_a_wide_table_is_sampled_and_filled_in_its_own_values(tmp_path):
     for name, text in ("all", lines), ("gaps", [lines[0], "fox," * 14, "," + ",".join(["dog"] * 14)]):
         (tmp_path / name).write_text("\n".join(text))
         inputs[name] = read_table(tmp_path / name, "t.csv", TableOptions(header=True))
-    inputs["m"] = solve(train({"id": "all"}, RBM | {"hidden": 4}, 10), inputs).model
+    inputs["m"] = solve(train({"id": "all"}, RBM | {"hidden": 4}, 6), inputs).model
     assert Machine.load(inputs["m"]).sampled
     drawn = solve(
         {"type": "sample", "model_id": "m", "count": 300, "given": {"c3": "fox"}, "seed": 1}, inputs

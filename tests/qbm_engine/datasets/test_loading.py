@@ -146,7 +146,9 @@ def test_splits_are_stratified_and_scaled_by_the_training_rows():
     np.testing.assert_allclose(first, second, atol=1e-9)
 
 
-def test_loading_needs_no_table_library_and_no_numba():
-    code = """import sys, qbm_engine.datasets.loading
-assert not {"pyarrow", "numba"} & set(sys.modules)"""
+def test_slow_libraries_are_imported_only_by_what_needs_them():
+    code = """import sys, qbm_engine.listing, qbm_engine.datasets.loading
+assert not {"pyarrow", "numba", "scipy"} & set(sys.modules)
+import qbm_engine.boltzmann.sampled_gibbs
+assert not {"dimod", "dwave"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)

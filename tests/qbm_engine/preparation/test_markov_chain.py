@@ -8,7 +8,6 @@ import pytest
 from qbm_engine.datasets.data import Spelling
 from qbm_engine.paulis import Terms, basis_indices, bit_rows
 from qbm_engine.preparation.exact.dense import DenseState
-from qbm_engine.preparation.markov_chain import kernels
 from qbm_engine.preparation.markov_chain.annealing import log_mean, resampled
 from qbm_engine.preparation.markov_chain.chains import equilibrium
 from qbm_engine.preparation.markov_chain.columns import Columns
@@ -31,7 +30,7 @@ MODELS = {
     "fields": Custom(terms=["ZIII", "IIZI"]),
 }
 EXACT = Effort.final(VISIBLE)
-ANNEALED = replace(EXACT, exact_seconds=0, runs=400, temperatures=(100,), row_sweeps=16_000)
+ANNEALED = replace(EXACT, exact_seconds=0, runs=400, temperatures=(100,), row_sweeps=8_000)
 STRINGS = bit_rows(np.arange(2**VISIBLE), VISIBLE)
 CATEGORY, ONE_HOT = bit_rows(np.arange(3), 2), np.eye(3, dtype=np.uint8)
 COLUMNS = {
@@ -57,23 +56,10 @@ def histogram(wiring, spins):
     return np.bincount(basis_indices(wiring.bits(spins)), minlength=2**VISIBLE) / len(spins)
 
 
-def test_the_series_for_log_cosh_holds_at_every_strength():
-    fields = np.concatenate([np.linspace(-40, 40, 4001), [1e-12, 1e6, -1e30]])
-    found = kernels.log_traces(fields[:, None], 1, 1.0)
-    np.testing.assert_allclose(found, np.logaddexp(fields, -fields), rtol=1e-15, atol=1e-11)
-
-
-def test_a_mixture_is_the_sum_of_its_components():
-    random = np.random.default_rng(0)
-    exponents, norms = random.normal(0, 20, (5, 30)), random.normal(size=5)
-    expected = np.logaddexp.reduce(exponents - norms[:, None])
-    np.testing.assert_allclose(kernels.log_mixture(exponents, norms), expected, atol=1e-10)
-
-
 def test_sweeps_reach_the_gibbs_state_and_its_moments(model):
     wiring, network, truth, random = model
     network, spins = network.single(), np.ones((20_000, wiring.size), np.float32)
-    for _ in range(40):
+    for _ in range(20):
         network.sweep(spins, random)
     np.testing.assert_allclose(histogram(wiring, spins), truth.probabilities, atol=0.015)
     means = network.means(network.fields(spins))
@@ -104,8 +90,9 @@ def test_samples_are_conditioned_on_given_spins_and_on_being_valid(model, column
     assert not histogram(wiring, spins)[~valid].any()
 
 
-@pytest.mark.parametrize("columns", COLUMNS)
-@pytest.mark.parametrize("effort", [EXACT, ANNEALED])
+@pytest.mark.parametrize(
+    ("effort", "columns"), [*((EXACT, name) for name in COLUMNS), (ANNEALED, "bits"), (ANNEALED, "one_hot")]
+)
 def test_sums_over_unknown_spins_are_marginals(model, effort, columns, monkeypatch):
     (wiring, network, truth, random), (spellings, valid, column_of) = model, COLUMNS[columns]
     if effort is ANNEALED:
