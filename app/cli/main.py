@@ -38,6 +38,6 @@ def about(
 
 def main() -> None:
     # Scanning the libraries for garbage, as they load and again at exit, would be a third of a small job.
-    gc.set_threshold(200_000)
+    gc.set_threshold(600_000)
     atexit.register(gc.freeze)
     explained(cli)
