@@ -55,23 +55,24 @@ class Train(BoltzmannJob):
         """The default objective follows from the dataset, and the default optimizer from the preparation."""
         if not isinstance(given, dict):
             return handler(given)
-        choices = {name: given.get(name, {}) for name in ("objective", "optimizer")}
-        untyped = {name: c for name, c in choices.items() if isinstance(c, dict) and "type" not in c}
+        untyped = [name for name in ("objective", "optimizer") if _lacks_type(given.get(name, {}))]
         job = handler({name: value for name, value in given.items() if name not in untyped})
-        for part in "test", "validation":
-            if getattr(job, f"{part}_dataset") and getattr(job, f"{part}_fraction"):
-                raise invalid(f"Expected {part}_dataset or {part}_fraction, got both.", f"{part}_fraction")
-        suited = {
+        suited: Json = {
             "objective": {"type": _objective_for(job.dataset)},
             "optimizer": job.preparation.default_optimizer,
         }
-        typed: Json = {name: suited[name] | choice for name, choice in untyped.items()}
-        if "optimizer" not in typed:
-            chosen = job.optimizer
-            unset = type(chosen).model_fields.keys() - chosen.model_fields_set - {"type"}
-            if filled := {name: value for name, value in suited["optimizer"].items() if name in unset}:
-                typed["optimizer"] = chosen.model_copy(update=filled)
-        return handler({**given, "dataset": job.dataset, **typed}) if typed else job
+        choices = {name: suited[name] | given.get(name, {}) for name in untyped}
+        if "optimizer" not in untyped:
+            choices["optimizer"] = _with_defaults(job.optimizer, suited["optimizer"])
+        parsed = {name: getattr(job, name) for name in job.model_fields_set}
+        return handler(parsed | choices)
+
+    @model_validator(mode="after")
+    def _check_held_out(self) -> Self:
+        for part in "test", "validation":
+            if getattr(self, f"{part}_dataset") and getattr(self, f"{part}_fraction"):
+                raise invalid(f"Expected {part}_dataset or {part}_fraction, got both.", f"{part}_fraction")
+        return self
 
     @property
     def tolerance(self) -> float:
@@ -227,6 +228,16 @@ class Train(BoltzmannJob):
                 change = plain | _on(dataset, {"type": family, "hidden": fewer})
                 yield change
                 yield change | methods[0]
+
+
+def _lacks_type(choice: object) -> bool:
+    return isinstance(choice, dict) and "type" not in choice
+
+
+def _with_defaults(optimizer: Optimizer, defaults: Json) -> Optimizer:
+    """For the fields that it has, and that the user left out."""
+    unset = type(optimizer).model_fields.keys() - optimizer.model_fields_set - {"type"}
+    return optimizer.model_copy(update={name: defaults[name] for name in unset & defaults.keys()})
 
 
 def _on(dataset: Dataset, model: Json) -> Json:

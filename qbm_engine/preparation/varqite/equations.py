@@ -18,11 +18,11 @@ class Equations(NamedTuple):
 
 
 class Pull(NamedTuple):
-    """The scalar μᵀ(C − Aν) for fixed `weights` μ and `rates` ν, or −μᵀAν if it is not `forced`."""
+    """The scalar μᵀ(fC − Aν) for fixed `weights` μ and `rates` ν, where f, `forced`, is 1 or 0."""
 
     weights: Array
     rates: Array
-    forced: bool = True
+    forced: float = 1.0
 
 
 class Source(Protocol):

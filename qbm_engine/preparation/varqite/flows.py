@@ -59,11 +59,9 @@ class FusedFlow:
 
     def fill(self, tape: Tape, control: Control) -> None:
         rows, cases, size = tape.angles.shape
-        earlier, self.factors = (
-            self.factors,
-            np.empty((rows if self.differentiable else 1, cases, size, size)),
-        )
-        self.factors.ravel()[: earlier.size] = earlier.ravel()
+        earlier = self.factors.ravel()
+        self.factors = np.empty((rows if self.differentiable else 1, cases, size, size))
+        self.factors.ravel()[: len(earlier)] = earlier
         if not _fill(*self.source.arguments, self.ridge, tape, control, self.factors):
             raise velocity.singular(self.ridge)
 
@@ -113,7 +111,7 @@ def _pull_back(
     entries = np.zeros(hamiltonian.entries.shape)
     for row in range(tape.cursor[ROW] - 1, -1, -1):
         weights = cholesky.solve(factors[row], rates_cotangent(tableau, tape.sizes, cotangents, row))
-        pull = Pull(weights, tape.rates[row], bool(np.bool_(True)))
+        pull = Pull(weights, tape.rates[row], 1.0)
         shares = kernels.pull_back(
             new_crew(), tables, start, hamiltonian, room, tape.angles[row], pull, entries
         )

@@ -169,7 +169,7 @@ def pull_back(
 
     Its gradient in the entries of H is added to `entries`.
     """
-    member, rows, imaginary, forced = join(crew), len(start), hamiltonian.imaginary, 1.0 * pull.forced
+    member, rows, imaginary, forced = join(crew), len(start), hamiltonian.imaginary, pull.forced
     block, gradient = room.columns[0], np.zeros((shares_of(tables), *angles.shape))
     for case in range(len(angles)):
         weights, rates = pull.weights[case], pull.rates[case]

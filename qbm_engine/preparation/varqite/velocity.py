@@ -84,7 +84,7 @@ class TruncatedVelocity:
         rank = np.count_nonzero(sizes > 1e-12 * sizes.sum(axis=-1, keepdims=True), axis=-1).max()
         return [
             Pull(np.matvec(self.basis, self.inverses * projected), self.rates),
-            *(Pull(-left[..., k], right[..., k].copy(), forced=False) for k in range(rank)),
+            *(Pull(-left[..., k], right[..., k].copy(), forced=0.0) for k in range(rank)),
         ]
 
 

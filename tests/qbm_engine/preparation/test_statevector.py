@@ -66,7 +66,7 @@ def test_the_state_and_the_equations_match_dense_matrices(case):
         np.testing.assert_allclose(ours, theirs, atol=1e-12)
 
 
-@pytest.mark.parametrize("forced", [True, False])
+@pytest.mark.parametrize("forced", [1.0, 0.0])
 def test_the_pull_back_is_the_derivative_of_the_equations(case, forced):
     hamiltonian, simulator, random = case
     size, coefficients = simulator.circuit.size, np.array([*hamiltonian.values()])
