@@ -1,9 +1,11 @@
 """What passes between the engine and whoever runs it: JSON, named arrays and events."""
 
+import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Json: TypeAlias = dict[str, Any]
@@ -52,6 +54,13 @@ class Result:
     document: Json
     artifacts: Mapping[str, bytes] = field(default_factory=dict)
     model: Bundle | None = None
+
+
+def npy(array: Array) -> bytes:
+    """An array as an artifact."""
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return file.getvalue()
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.boltzmann.machine import Machine
-from qbm_engine.boltzmann.report import npy
 from qbm_engine.boltzmann.using import ExactMachine
 from qbm_engine.datasets.codec import Codec
 from qbm_engine.datasets.data import Data, Examples, Patterns
 from qbm_engine.datasets.loading import Loaded, load
-from qbm_engine.exchange import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result
+from qbm_engine.exchange import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result, npy
 from qbm_engine.optimizers.problem import Stop, Summary
 from qbm_engine.specs.using import Predict, Sample, Score
 
@@ -107,11 +106,10 @@ def _classify(
     likeliest, metrics = probabilities.argmax(axis=1), {}
     scores = np.where(known, np.log(probabilities[np.arange(len(known)), data.labels].clip(1e-300)), np.nan)
     if known.any():
-        shares = data.weights[known] / data.weights[known].sum()
-        right = (likeliest == data.labels)[known]
+        weights, right = data.weights[known], (likeliest == data.labels)[known]
         metrics = {
-            "log_likelihood": float(shares @ scores[known]),
-            "accuracy": min(1.0, float(shares @ right)),
+            "log_likelihood": float(np.average(scores[known], weights=weights)),
+            "accuracy": float(np.average(right, weights=weights)),
         }
     if isinstance(spec, Score):
         return _scores(metrics, scores, row_of)

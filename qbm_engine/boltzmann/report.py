@@ -1,12 +1,9 @@
 """What a result says of one Gibbs state."""
 
-import io
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-import numpy as np
-
-from qbm_engine.exchange import Array, Json
+from qbm_engine.exchange import Array, Json, npy
 from qbm_engine.paulis import Terms
 from qbm_engine.preparation.state import FromCircuit, FromShots, State
 from qbm_engine.specs.workload import MATRIX_UNITS, MAX_DENSE_UNITS
@@ -21,12 +18,6 @@ class Report(NamedTuple):
     document: Json
     metrics: dict[str, float]
     artifacts: dict[str, bytes]
-
-
-def npy(array: Array) -> bytes:
-    file = io.BytesIO()
-    np.save(file, array, allow_pickle=False)
-    return file.getvalue()
 
 
 def by_string(probabilities: Array) -> dict[str, float]:

@@ -6,14 +6,14 @@ from contextlib import closing
 
 import numpy as np
 
-from qbm_engine.boltzmann.report import INLINE_UNITS, by_string, npy, observed
+from qbm_engine.boltzmann.report import INLINE_UNITS, by_string, observed
 from qbm_engine.boltzmann.sampled_report import (
     Ensemble,
     annealing_warnings,
     freezing_warnings,
     sampling_warnings,
 )
-from qbm_engine.exchange import Event, Progress, Remote, Result
+from qbm_engine.exchange import Event, Progress, Remote, Result, npy
 from qbm_engine.optimizers.problem import Stop, Summary
 from qbm_engine.preparation.exact import exact
 from qbm_engine.preparation.markov_chain.chains import equilibrium

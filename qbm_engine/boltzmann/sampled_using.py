@@ -13,6 +13,7 @@ from qbm_engine.preparation.markov_chain.columns import Columns
 from qbm_engine.preparation.markov_chain.network import Wiring
 from qbm_engine.preparation.markov_chain.partition import Partition, enumerated
 from qbm_engine.specs.sampling_cost import SAMPLING_TEMPERATURES, Effort, enumeration_seconds
+from qbm_engine.threads import take_over_threads
 
 CHUNK_CELLS = 2**18
 COOLING = 1, 1, 1, 1.5, 2, 3, 5, 10
@@ -27,11 +28,13 @@ class SampledMachine:
         assert machine.base is not None
         self.base, self.effort = machine.base, Effort.final(machine.visible)
 
+    @take_over_threads()
     def sample(self, count: int, bits: Array, observed: Array, random: Generator) -> Array:
         row, free = self.wiring.rows(bits[None], observed[None])
         spins = equilibrium(self.network, self.base, count, SAMPLING_TEMPERATURES, random, (row[0], free[0]))
         return self.wiring.bits(spins)
 
+    @take_over_threads()
     def score(self, data: Data, random: Generator) -> tuple[dict[str, float], Array | None]:
         if not isinstance(data, Patterns):
             raise JobError("too_large", "This model is too large to compare with a state. Score it on rows.")
@@ -40,6 +43,7 @@ class SampledMachine:
         metrics, logs = scoring.score(data)
         return metrics | scoring.metrics, logs
 
+    @take_over_threads()
     def complete(self, data: Patterns, random: Generator) -> Array:
         """By enumeration where the effort allows. Else the likeliest that several annealed chains meet."""
         spins, free = self.wiring.rows(data.bits, data.observed)

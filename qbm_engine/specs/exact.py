@@ -40,8 +40,8 @@ class Exact(Method):
                 )
             fields = len(terms.on(classical, terms.units).distinct()[0])
             seconds = passes * 2**classical * (1e-8 + 5e-9 * fields)
-            if work.missing:  # as if a third of the cells were, each doubling the strings to add up
-                seconds += 2e-9 * work.rows * 2 ** (classical / 2)
+            if work.gaps and work.objective == "likelihood":  # each doubles a row's strings to add up
+                seconds += 2e-9 * work.rows * (1 + work.gaps / work.visible) ** work.visible
             memory = (
                 8 * (2**classical * (2 + 3 * passes) + 6 * fields * min(2**classical, 256))
                 + (24 if terms.diagonal else 80)

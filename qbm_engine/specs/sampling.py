@@ -29,8 +29,6 @@ from qbm_engine.structure import obstacle_to_sampling
 Count = Annotated[int, Field(ge=1, le=100_000)]
 
 SAMPLES, FEW_SAMPLES = 10_000, 250
-GUESSED_GAPS = 0.1
-"""The share of the bits that are taken to be missing, if any are."""
 MAX_QPU_TERMS = 45_000
 
 
@@ -91,17 +89,16 @@ class Sampled(Method):
         chains = max(population(count, size.couplings), self.ais.runs)
         memory = size.memory(chains, count) + (judging.memory_bytes if judging else 0) + 100 * size.terms
         if work.objective:
-            gaps = work.missing * GUESSED_GAPS * work.visible
-            unknown = work.missing or size.front > work.visible
+            unknown = work.gaps > 0 or size.front > work.visible
             watching = self.watching_effort(size, work.rows)
             watch = size.partition_seconds(watching)
-            watch += size.rows_seconds(min(work.rows, WATCHED_ROWS), gaps, watching)
+            watch += size.rows_seconds(min(work.rows, WATCHED_ROWS), work.gaps, watching)
             if work.evaluations > 1:
                 evaluation = self._step_seconds(size, unknown)
             else:
                 evaluation = self._sampling_seconds(size, self.sample_count(True)) + watch
                 evaluation += size.annealing_seconds(max(work.rows, SAMPLES), 100 if unknown else 1)
-            seconds += work.evaluations * watch + size.rows_seconds(work.rows, gaps, final)
+            seconds += work.evaluations * watch + size.rows_seconds(work.rows, work.gaps, final)
             seconds += (
                 evaluation * max(1, (work.evaluations - 1) * self.batches(work.rows)) + 1e-6 * size.terms
             )

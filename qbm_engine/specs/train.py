@@ -137,7 +137,7 @@ class Train(BoltzmannJob):
             states=self.objective.states(shape, terms),
             objective=self.objective.type,
             rows=shape.rows,
-            missing=shape.missing,
+            gaps=shape.gaps,
             gradient=self.optimizer.uses_gradient or not self.optimizer.max_iterations,
             observables=self.observed_labels,
         )

@@ -31,7 +31,8 @@ class Workload:
     """The type of the objective whose gradient is needed, if one is."""
     rows: int = 0
     """Distinct rows of classical data."""
-    missing: bool = False
+    gaps: float = 0.0
+    """Missing bits in the mean row."""
     gradient: bool = True
     """Whether the optimizer asks for the objective's."""
     draws: int = 0

@@ -67,7 +67,7 @@ def test_samples_are_in_the_tables_own_values_and_obey_what_is_given(stored):
 
 
 @pytest.mark.parametrize("sky", ["category", "one_hot"])
-@pytest.mark.parametrize(("preparation", "by_chains"), [(CHAINS, False), (CHAINS, True)])
+@pytest.mark.parametrize(("preparation", "by_chains"), [("exact", False), (CHAINS, False), (CHAINS, True)])
 def test_every_job_describes_the_gibbs_state_given_that_a_row_is_valid(
     stored, sky, preparation, by_chains, monkeypatch
 ):
@@ -79,7 +79,7 @@ def test_every_job_describes_the_gibbs_state_given_that_a_row_is_valid(
     gibbs = plain.gibbs(trained["hamiltonian"]).diagonal().real
     table = np.array([[gibbs[int(code + wet, 2)] for wet in "01"] for code in codes])
     assert table.sum() == pytest.approx(trained["metrics"]["valid_probability"])
-    assert table.sum() < 0.9
+    assert table.sum() < 0.97
     fog, rain, sun = table / table.sum()
 
     scored = use("score", dataset={"id": "t"})
@@ -97,6 +97,14 @@ def test_every_job_describes_the_gibbs_state_given_that_a_row_is_valid(
     np.testing.assert_allclose(shares, [fog, rain, sun], atol=0.025)
     filled = use("predict", dataset={"id": "t"})["predictions"][13]["sky"]
     assert filled == ["fog", "rain", "sun"][table[:, 0].argmax()]
+
+
+def test_a_generator_is_scored_given_that_a_row_is_valid(tmp_path):
+    (tmp_path / "t.csv").write_text("sky\nsun\nrain\nfog\n")
+    inputs = {"t": read_table(tmp_path / "t.csv", "t.csv", TableOptions(header=True))}
+    model = solve({"type": "gan", "dataset": {"id": "t"}, "optimizer": {"max_iterations": 1}}, inputs).model
+    scored = solve({"type": "score", "model_id": "m", "dataset": {"id": "t"}}, inputs | {"m": model}).document
+    assert np.exp(scored["log_likelihoods"]).sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("row", ["110", "1?0"])

@@ -33,7 +33,7 @@ class Conditional(Objective):
 
     def metrics(self, weights: Array, state: State, loss: float) -> dict[str, float]:
         right = _spelled(state, self.data.classes).argmax(axis=1) == self.data.labels
-        return {"log_likelihood": -loss, "accuracy": min(1.0, float(self.data.weights @ right))}
+        return {"log_likelihood": -loss, "accuracy": float(np.average(right, weights=self.data.weights))}
 
 
 def class_probabilities(state: State, classes: int) -> Array:

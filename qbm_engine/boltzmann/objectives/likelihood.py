@@ -1,4 +1,4 @@
-"""L = −Σ w log Tr(Λρ), where Λ projects on the strings that agree with a row's observed cells."""
+"""L = −Σ w log Tr(Λρ), where Λ projects on the valid strings that agree with a row's observed cells."""
 
 from typing import Protocol
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from qbm_engine.boltzmann.objectives.base import TINY, Loss, Objective
 from qbm_engine.compiled import kernel
-from qbm_engine.datasets.data import Patterns
+from qbm_engine.datasets.data import Patterns, valid_strings
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import basis_indices
 from qbm_engine.preparation.state import Preparation, State
@@ -19,45 +19,43 @@ class Distribution(Protocol):
 
 class Likelihood(Objective):
     def __init__(self, data: Patterns) -> None:
-        self.weights = data.weights
+        self.data, self.weights = data, data.weights
         self.strings, self.gaps = basis_indices(data.bits), basis_indices(~data.observed)
-        self.shares = group_shares(self.gaps, data.weights)
+        self.valid = valid_strings(data.spellings, data.bits.shape[1]) if data.spellings else None
 
     def row_probabilities(self, state: Distribution) -> Array:
-        return _sum_completions(state.probabilities, self.strings, self.gaps).clip(TINY)
+        """Given that a string is valid, which the loss does not grant."""
+        return self._traces(state) / self._valid_probability(state)
 
     def loss(self, weights: Array, state: State, preparation: Preparation) -> Loss:
-        model, size = self.row_probabilities(state), len(state.probabilities)
+        traces, size = self._traces(state), len(state.probabilities)
         return Loss(
-            float(-self.weights @ np.log(model)),
-            lambda: state.pull_back(_spread(-self.weights / model, self.strings, self.gaps, size)),
+            float(-self.weights @ np.log(traces)),
+            lambda: state.pull_back(
+                self._kept(_spread(-self.weights / traces, self.strings, self.gaps, size))
+            ),
         )
 
     def completed(self, state: Distribution) -> Array:
         """The data's distribution over whole strings, each gap filled as the model would fill it."""
-        ratios, odds = self.weights / self.row_probabilities(state), state.probabilities
+        ratios, odds = self.weights / self._traces(state), self._kept(state.probabilities)
         return np.asarray(odds * _spread(ratios, self.strings, self.gaps, len(odds)))
 
     def metrics(self, weights: Array, state: State, loss: float) -> dict[str, float]:
         return self.agreement(state)
 
     def agreement(self, state: Distribution) -> dict[str, float]:
-        return comparison(self.weights, self.shares, np.log(self.row_probabilities(state)))
+        valid = {} if self.valid is None else {"valid_probability": self._valid_probability(state)}
+        return self.data.agreement(np.log(self.row_probabilities(state))) | valid
 
+    def _traces(self, state: Distribution) -> Array:
+        return _sum_completions(self._kept(state.probabilities), self.strings, self.gaps).clip(TINY)
 
-def group_shares(gaps: Array, weights: Array) -> Array:
-    """For each row, the weight of all rows with the same cells missing. It is compared among those."""
-    groups = np.unique(gaps, return_inverse=True)[1]
-    return np.asarray(np.bincount(groups, weights)[groups])
+    def _kept(self, by_string: Array) -> Array:
+        return by_string if self.valid is None else by_string * self.valid
 
-
-def comparison(weights: Array, shares: Array, logs: Array) -> dict[str, float]:
-    """Of the rows' weights with the logarithms of their probabilities under a model."""
-    return {
-        "log_likelihood": float(weights @ logs),
-        "kl_divergence": max(0.0, float(weights @ (np.log(weights / shares) - logs))),
-        "l1_distance": float(2 * np.maximum(weights - shares * np.exp(logs), 0).sum()),
-    }
+    def _valid_probability(self, state: Distribution) -> float:
+        return 1.0 if self.valid is None else float(state.probabilities.sum(where=self.valid).clip(TINY, 1))
 
 
 @kernel

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.boltzmann.report import INLINE_UNITS, by_string, npy
+from qbm_engine.boltzmann.report import INLINE_UNITS, by_string
 from qbm_engine.datasets.codec import Codec
 from qbm_engine.datasets.data import Data, Patterns
 from qbm_engine.datasets.loading import Splits, splits_for
-from qbm_engine.exchange import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result
+from qbm_engine.exchange import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result, npy
 from qbm_engine.learners.adversarial.game import Game, Imitation, Target
 from qbm_engine.learners.adversarial.players import Critic, Forger
 from qbm_engine.learners.devices import Device, Exact, device_for

@@ -9,8 +9,7 @@ from typing import Self
 import numpy as np
 
 from qbm_engine.backends.outcomes import semidefinite
-from qbm_engine.boltzmann.report import npy
-from qbm_engine.exchange import Array, Bundle, Checkpoint, Event, Inputs, Json, Progress, Remote
+from qbm_engine.exchange import Array, Bundle, Checkpoint, Event, Inputs, Json, Progress, Remote, npy
 from qbm_engine.learners import plots, simulation
 from qbm_engine.learners.batching import batches
 from qbm_engine.learners.classifiers.classification import Classification

@@ -68,6 +68,13 @@ class Readout:
         )
 
 
+def warm_up() -> None:
+    """Without a job, which would import scikit-learn for its baseline."""
+    readout = Readout(qubits=2, layers=1, classes=2)
+    parities = readout.simulate(np.zeros(readout.circuit.size), np.eye(4, dtype=complex))
+    parities.pull_back(parities.values)
+
+
 def logits(parities: Array, gains: Array, biases: Array) -> Array:
     """The first class's is 0. They lie class by class in memory, where sums over classes are quick."""
     scores = np.zeros((len(biases) + 1, len(parities)))

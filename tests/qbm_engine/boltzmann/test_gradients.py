@@ -6,7 +6,7 @@ import pytest
 from qbm_engine.boltzmann.fit import Fit
 from qbm_engine.boltzmann.information import kubo_mori
 from qbm_engine.boltzmann.objectives import objective_for
-from qbm_engine.datasets.data import Examples, Expectations, Patterns, QuantumState
+from qbm_engine.datasets.data import Examples, Expectations, Patterns, QuantumState, Spelling
 from qbm_engine.paulis import Terms, bit_rows
 from qbm_engine.preparation.choice import preparation_for
 from qbm_engine.preparation.exact import exact
@@ -41,6 +41,10 @@ MEASURED = {a + b: np.trace(plain.pauli(a + b) @ THERMAL).real for a in "IXYZ" f
 OBJECTIVES = {
     "likelihood": ("likelihood", Patterns(BITS, WHOLE, WEIGHTS)),
     "missing cells": ("likelihood", Patterns(BITS, GAPS, WEIGHTS)),
+    "unused codes": (
+        "likelihood",
+        Patterns(BITS * 0, GAPS, WEIGHTS, [Spelling(slice(0, 2), np.array([[0, 0], [0, 1], [1, 0]]))]),
+    ),
     "bound": ("likelihood_bound", Patterns(BITS, WHOLE, WEIGHTS)),
     "diagonal embedding": ("relative_entropy", Patterns(BITS, WHOLE, WEIGHTS)),
     "pure embedding": ({"type": "relative_entropy", "embedding": "pure"}, Patterns(BITS, WHOLE, WEIGHTS)),
