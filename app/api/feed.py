@@ -87,9 +87,10 @@ class Feed:
     def _query(self) -> None:
         """Read all that has been asked for, unless a query is under way: its end starts the next."""
         if self._asked and not self._querying:
-            asked, self._asked, self._querying = self._asked, {}, True
-            query = asyncio.get_running_loop().run_in_executor(None, self._readings, list({*asked.values()}))
-            query.add_done_callback(partial(self._answer, asked))
+            ids = list({*self._asked.values()})
+            query = asyncio.get_running_loop().run_in_executor(None, self._readings, ids)
+            query.add_done_callback(partial(self._answer, self._asked))
+            self._asked, self._querying = {}, True
 
     def _answer(self, asked: dict[Answer, str], query: asyncio.Future[dict[str, Reading]]) -> None:
         self._querying = False
