@@ -101,6 +101,7 @@ def change_user(request: Request, user_id: str, body: Body) -> Response:
             lifecycle.cancel(connection, t.jobs.c.owner_id == user_id)
         user = users.describe(connection, user_id, service.default_limits)
     service.callers.forget()
+    service.broker.wake()  # for jobs that a limit held back
     return changed(user)
 
 

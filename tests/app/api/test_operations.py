@@ -46,7 +46,7 @@ def test_two_hundred_clients_poll_on_one_key_without_an_error(lab, user):
     done, running, queued = user.run()["id"], user.submit(ENDLESS), user.submit(ENDLESS)
     paths = [f"/v1/jobs/{job_id}" for job_id in (done, running, queued)]
     paths += [
-        f"/v1/jobs/{running}?wait=1",
+        f"/v1/jobs/{running}?wait=0.2",
         f"/v1/jobs/{running}/metrics?points=20",
         "/v1/jobs",
         f"/v1/jobs/{done}/result",
