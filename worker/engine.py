@@ -48,8 +48,8 @@ class Run:
             "metrics": None,
         }
         self._offered: tuple[Callable[[], Checkpoint], int] | None = None
-        self._checkpoint_due = 0.0
-        self._report_due = time.monotonic() + REPORT_SECONDS / 2
+        self._checkpoint_due = self._report_due = time.monotonic() + REPORT_SECONDS / 2
+        """A job that ends sooner stores nothing but its result."""
 
     def to_the_end(self) -> Ending:
         try:
