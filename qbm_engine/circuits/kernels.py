@@ -3,7 +3,7 @@
 import numpy as np
 
 from qbm_engine.circuits.crew import Member, join, new_crew, next_task, task_of
-from qbm_engine.circuits.lanes import LANES, blocks, load, shuffle, splat, store
+from qbm_engine.circuits.lanes import LANES, blocks, count_ones, flipped, load, shuffle, splat, store
 from qbm_engine.circuits.program import Tables
 from qbm_engine.compiled import kernel
 from qbm_engine.exchange import Array
@@ -47,23 +47,14 @@ def fill(block: Array, amplitudes: Array) -> None:
 
 
 @kernel
-def sweep(
-    tables: Tables, table: Array, begin: int, end: int, source: Array, target: Array, coupled: bool
-) -> None:
+def sweep(tables: Tables, table: Array, begin: int, end: int, block: Array, coupled: bool) -> None:
     """`sweep_together` in one thread."""
-    sweep_together(join(new_crew()), tables, table, begin, end, source, target, coupled)
+    sweep_together(join(new_crew()), tables, table, begin, end, block, coupled)
 
 
 @kernel
 def sweep_together(
-    member: Member,
-    tables: Tables,
-    table: Array,
-    begin: int,
-    end: int,
-    source: Array,
-    target: Array,
-    coupled: bool,
+    member: Member, tables: Tables, table: Array, begin: int, end: int, block: Array, coupled: bool
 ) -> None:
     """Carry a block from before gate `begin` to before gate `end`, undoing gates if `end` is the smaller.
 
@@ -73,7 +64,7 @@ def sweep_together(
     step = 1 if end > begin else -1
     first, stop = (begin, end) if end > begin else (begin - 1, end - 1)
     tiles = tables.corners.shape[1]
-    tile = blocks(1, tables.offsets.shape[1])[0] if tiles > 1 else target  # a lone tile is the whole block
+    tile = blocks(1, tables.offsets.shape[1])[0] if tiles > 1 else block  # a lone tile is the whole block
     shares = table.shape[1] - SLOPE if coupled else shares_of(tables)
     while first != stop:
         run, last = tables.runs[first], first
@@ -84,9 +75,9 @@ def sweep_together(
             share = task_of(member)
             for position in range(share * tiles // shares, (share + 1) * tiles // shares):
                 corner = tables.corners[run, position]
-                if tile.ctypes.data != source.ctypes.data:
+                if tiles > 1:
                     for row in range(len(offsets)):
-                        store(tile, row, load(source, corner ^ offsets[row]))
+                        store(tile, row, load(block, corner ^ offsets[row]))
                 for gate in range(first, last, step):
                     firsts, flip = tables.firsts[gate], tables.flips[gate]
                     sense = step * tables.senses[gate, position]
@@ -96,8 +87,8 @@ def sweep_together(
                         _turn(tile, firsts, flip, table[gate], sense)
                 if tiles > 1:
                     for row in range(len(offsets)):
-                        store(target, corner ^ offsets[row], load(tile, row))
-        first, source = last, target
+                        store(block, corner ^ offsets[row], load(tile, row))
+        first = last
 
 
 @kernel
@@ -126,6 +117,26 @@ def _turn_coupled(tile: Array, firsts: Array, flip: int, turn: Array, sense: flo
 
 
 @kernel
+def sweep_alone(tables: Tables, table: Array, begin: int, end: int, state: Array) -> None:
+    """Carry one state forward in an eighth of a block's time, with eight of its amplitudes to a row."""
+    sines = np.empty((2, LANES))  # for rows of even and of odd parity
+    for gate in range(begin, end):
+        flip, signs, scale = tables.masks[gate]
+        for lane in range(LANES):
+            sines[0, lane] = table[gate, SINE, 0] * scale * (1 - 2 * (count_ones(lane & signs) & 1))
+            sines[1, lane] = -sines[0, lane]
+        cosine, row_flip, row_signs = load(table[gate], COSINE), flip // LANES, signs // LANES
+        for row in range(len(state)):
+            partner = row ^ row_flip
+            if partner >= row:
+                a, b = load(state, row), load(state, partner)
+                from_a = a * load(sines, count_ones(row & row_signs) & 1)
+                from_b = b * load(sines, count_ones(partner & row_signs) & 1)
+                store(state, row, cosine * a + flipped(from_b, flip))
+                store(state, partner, cosine * b + flipped(from_a, flip))
+
+
+@kernel
 def tangents(
     member: Member, tables: Tables, start: Array, angles: Array, left: Array, right: Array, block: Array
 ) -> None:
@@ -137,7 +148,7 @@ def tangents(
         for row in range(len(start)):
             store(block, row, splat(0.0))
             block[row, STATE] = start[row]
-    sweep_together(member, tables, table, 0, len(angles), block, block, True)
+    sweep_together(member, tables, table, 0, len(angles), block, True)
 
 
 @kernel
@@ -153,7 +164,7 @@ def pull_back_tangents(
     for gate in range(len(angles)):
         table[gate, FEED, LEFT] = table[gate, FEED, STATE_BAR] = left[gate] / 2
         table[gate, FEED, RIGHT] = table[gate, SECOND_FEED, STATE_BAR] = right[gate] / 2
-    sweep_together(member, tables, table, len(angles), 0, block, block, True)
+    sweep_together(member, tables, table, len(angles), 0, block, True)
     for gate in range(len(angles)):
         for share in range(len(gradient)):
             slope = table[gate, SLOPE + share]

@@ -91,6 +91,22 @@ def shuffle(*order: int) -> Any:
     return intrinsic(typed)
 
 
+_swap_1, _swap_2, _swap_4 = (shuffle(*(lane ^ bit for lane in range(LANES))) for bit in (1, 2, 4))
+
+
+@kernel
+def flipped(value: Any, mask: int) -> Any:
+    """Lane i ⊕ mask of the value, in lane i."""
+    value = _swap_1(value) if mask & 1 else value
+    value = _swap_2(value) if mask & 2 else value
+    return _swap_4(value) if mask & 4 else value
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_ones(_: Any, mask: Any) -> Any:
+    return mask(mask), lambda context, builder, signature, given: builder.ctpop(given[0])
+
+
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*arguments, flags=("contract",))

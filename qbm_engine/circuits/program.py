@@ -30,6 +30,8 @@ class Tables(NamedTuple):
     firsts: Array
     flips: Array
     senses: Array
+    masks: Array
+    """Each gate's flips, signs and scale on the whole state, as in `Operators`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,4 +121,5 @@ def _tiled(rotations: Operators, dimension: int) -> Tables:
         np.concatenate(firsts).astype(np.uint16),
         np.concatenate(flips).astype(np.uint16),
         np.concatenate(senses),
+        np.column_stack(rotations).astype(np.int64),
     )

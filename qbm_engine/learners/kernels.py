@@ -20,7 +20,7 @@ def prepare(tables: Tables, angles: Array, start: Array) -> Array:
         for lane in range(count):
             _aim(table, lane, angles, first + lane, LANES)
         fill(block, start)
-        sweep(tables, table, 0, angles.shape[1], block, block, False)
+        sweep(tables, table, 0, angles.shape[1], block, False)
         for amplitude in range(len(start)):
             for lane in range(count):
                 states[first + lane, amplitude] = block[amplitude, lane]
@@ -45,7 +45,7 @@ def pull_back(tables: Tables, angles: Array, states: Array, cotangents: Array, b
             for lane in range(count):
                 block[amplitude, lane] = states[first + lane, amplitude]
                 block[amplitude, lane + PAIRS] = cotangents[first + lane, amplitude]
-        sweep(tables, table, angles.shape[1], begin, block, block, True)
+        sweep(tables, table, angles.shape[1], begin, block, True)
     gradient = np.zeros(angles.shape[1] - begin)
     for gate in range(begin, angles.shape[1]):
         for lane in range(PAIRS):

@@ -22,11 +22,11 @@ from qbm_engine.circuits.kernels import (
     pull_back_tangents,
     shares_of,
     sweep,
-    sweep_together,
+    sweep_alone,
     tangents,
     turns,
 )
-from qbm_engine.circuits.lanes import LANES
+from qbm_engine.circuits.lanes import LANES, count_ones
 from qbm_engine.circuits.program import Tables
 from qbm_engine.compiled import kernel
 from qbm_engine.exchange import Array
@@ -47,6 +47,7 @@ class Bands(NamedTuple):
 class Room(NamedTuple):
     """Memory that the threads of a kernel share."""
 
+    states: Array
     columns: Array
     sums: Array
     energy: Array
@@ -58,6 +59,12 @@ def lane(block: Array, position: int, rows: int) -> Array:
     for row in range(rows):
         amplitudes[row] = block[row, position]
     return amplitudes
+
+
+@kernel
+def copy(source: Array, target: Array) -> None:
+    for row in range(len(source)):
+        target[row] = source[row]
 
 
 @kernel
@@ -111,39 +118,40 @@ def equations(
     the gates that they pass. A column of J is the circuit with one angle moved by π, and halved.
     """
     member, columns, rows, (cases, size) = join(crew), room.columns, len(start), angles.shape
-    middle, last_block = (size + LANES - 1) // (2 * LANES), (size - 1) // LANES
+    middle, states = (size + LANES - 1) // (2 * LANES), room.states.reshape(len(room.states), -1)
+    psi, against = states[len(columns) - 1, :rows], states[len(columns) :, :rows]
     metric, force = np.empty((cases, size, size)), np.empty((cases, size))
     energy, variance = np.empty(cases), np.empty(cases)
     for case in range(cases):
+        table = turns(angles[case], 0)
         # Each block starts as the state at the edge of its own gates that is farther from the middle.
-        table, reached, state = turns(angles[case], 0), 0, columns[0]
         while next_task(member, 1):
-            fill(state, start)
-        for block in range(last_block + 1):
-            edge = min((block + (block >= middle)) * LANES, size)
-            sweep_together(member, tables, table, reached, edge, state, columns[block], False)
-            reached, state = edge, columns[block]
-
-        # The two lanes after the last gate's hold what J is measured against.
-        while next_task(member, 1):
-            psi = lane(state, STATE, rows)
-            pushed, turned = apply(hamiltonian, case, psi), times_i(psi, hamiltonian.imaginary)
+            reached = 0
+            for block in range(len(columns)):
+                copy(states[block - 1] if block else start, states[block])
+                edge = min((block + (block >= middle)) * LANES, size)
+                sweep_alone(tables, table, reached, edge, room.states[block])
+                reached = edge
+            pushed = apply(hamiltonian, case, psi)
             room.energy[0] = dot(psi, pushed)
-            columns[last_block + 1 :] = 0
             for row in range(rows):
-                columns[size // LANES, row, size % LANES] = pushed[row] - room.energy[0] * psi[row]
-                columns[(size + 1) // LANES, row, (size + 1) % LANES] = turned[row]
+                against[0, row] = pushed[row] - room.energy[0] * psi[row]
+            copy(times_i(psi, hamiltonian.imaginary), states[-1])
 
         # Blocks far from the middle take longest, and go first.
         while next_task(member, len(columns)):
             task = task_of(member)
             block = task // 2 if task % 2 else len(columns) - 1 - task // 2
             first, last, moved = min(block * LANES, size), min((block + 1) * LANES, size), table.copy()
+            fill(columns[block], states[block, :rows])
+            for column in range(max(size, block * LANES), min(size + 2, (block + 1) * LANES)):
+                for row in range(rows):  # the two after the last gate's hold what J is measured against
+                    columns[block, row, column % LANES] = against[column - size, row]
             edge, half = (first, 0.5) if block < middle else (last, -0.5)
             for gate in range(first, last):
                 moved[gate, COSINE, gate - first] = -half * table[gate, SINE, 0]
                 moved[gate, SINE, gate - first] = half * table[gate, COSINE, 0]
-            sweep(tables, moved, edge, middle * LANES, columns[block], columns[block], False)
+            sweep(tables, moved, edge, middle * LANES, columns[block], False)
 
         overlaps = gram(member, columns, rows, room.sums)
         energy[case], variance[case], phases = room.energy[0], overlaps[size, size], overlaps[size + 1]
@@ -221,10 +229,7 @@ def overlaps_after(flips: Array, signs: Array, left: Array, right: Array) -> Arr
     for k in range(len(flips)):
         flip, sign, total = np.uint64(flips[k]), np.uint64(signs[k]), 0.0
         for row in range(np.uint64(len(right))):
-            odd = row & sign
-            for shift in (16, 8, 4, 2, 1):
-                odd ^= odd >> np.uint64(shift)
             product = left[row ^ flip] * right[row]
-            total += -product if odd & np.uint64(1) else product
+            total += -product if count_ones(row & sign) & np.uint64(1) else product
         overlaps[k] = total
     return overlaps

@@ -54,10 +54,12 @@ class Simulator:
         shares = min(max(len(program.start) // GRAM_SHARE, 1), MAX_THREADS)
         self.most_threads = shares if len(program.start) * circuit.size > THREADED_ENTRIES else 1
         self.room = kernels.Room(
+            states=blocks(count + 2, -(-len(program.start) // LANES)),
             columns=blocks(count, len(program.start) + STAGGER),
             sums=blocks(shares * count * (count + 1) // 2, LANES).reshape(shares, -1, LANES, LANES),
             energy=np.zeros(1),
         )
+        self.room.states.fill(0)
         self.block = self.room.columns[0, : len(program.start)]
 
     def source(self, coefficients: Array) -> "StatevectorSource":
