@@ -10,8 +10,10 @@ import argparse
 import json
 import subprocess
 import sys
+import tempfile
 import tracemalloc
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -24,6 +26,7 @@ from qbm_engine.paulis import Terms
 from qbm_engine.preparation.choice import preparation_for
 from qbm_engine.specs import parse_job
 from qbm_engine.threads import take_over_threads
+from tests.support.lab import Lab
 
 
 def varqite(generators, steps=peers.STEPS):
@@ -114,6 +117,18 @@ def seven_units(seed):
     )
 
 
+def as_jobs(seed):
+    """A job prepares its state once, on caches that other work has left cold."""
+    with tempfile.TemporaryDirectory() as folder, Lab(Path(folder)) as lab:
+        lab.serve(workers=2)
+        lab.ready()
+        for units in 4, 6, 7:
+            hamiltonian, generators = peers.problem(units, seed)
+            spec = {"type": "gibbs", "hamiltonian": hamiltonian, "preparation": varqite(generators)}
+            best = min(lab.admin.result(lab.admin.run(spec)["id"])["seconds"]["compute"] for _ in range(20))
+            print(f"{units} units, as a job over HTTP reports it: {1e3 * best:.2f} ms")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python")
@@ -133,6 +148,7 @@ def main():
     for units in 4, 6, 8, 10:
         compare(python, ["numpy-exact", "qbmkit-exact"], units, seed, measure(units, seed, lambda _: "exact"))
     seven_units(seed)
+    as_jobs(seed)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,10 @@ class Bands(NamedTuple):
 
 
 class Room(NamedTuple):
-    """Memory that the threads of a kernel share."""
+    """Memory that the threads of a kernel share.
+
+    `states` has the state that each block of `columns` starts from, and then (H − ⟨H⟩)ψ and iψ.
+    """
 
     states: Array
     columns: Array

@@ -9,6 +9,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from qbm_engine import solve
 from qbm_engine.circuits import ansatz
 from qbm_engine.circuits.algebra import Operators
+from qbm_engine.circuits.kernels import sweep_alone, turns
+from qbm_engine.circuits.lanes import LANES
 from qbm_engine.paulis import Terms
 from qbm_engine.preparation.varqite import kernels
 from qbm_engine.preparation.varqite.equations import Pull
@@ -64,6 +66,15 @@ def test_the_state_and_the_equations_match_dense_matrices(case):
     found = simulator.source(np.array([*hamiltonian.values()])).equations(angles)
     for ours, theirs in zip(found, plain.equations(simulator.circuit, angles, hamiltonian), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-12)
+
+
+def test_a_state_carried_alone_matches_dense_matrices(case):
+    _, simulator, random = case
+    program, angles = simulator.program, random.normal(size=simulator.circuit.size)
+    state = np.pad(program.start, (0, -len(program.start) % LANES))
+    sweep_alone(program.tables, turns(angles, 0), 0, len(angles), state.reshape(-1, LANES))
+    expected = plain.circuit_state(simulator.circuit, angles)
+    np.testing.assert_allclose(program.expand(state[: len(program.start)]), expected, atol=1e-13)
 
 
 @pytest.mark.parametrize("forced", [1.0, 0.0])
