@@ -57,7 +57,7 @@ def warm_up() -> None:
     for spec in (
         {"type": "gibbs", "hamiltonian": {"ZZ": 20, "ZI": -4, "XI": 6, "IX": 6}},  # its ansatz has to grow
         short,
-        short | {"objective": "relative_entropy"},
+        short | {"objective": "relative_entropy", "preparation": {"regularization": "l_curve"}},
         short | {"preparation": "exact"},
         short | {"preparation": "exact", "model": "two_local"},
         short | {"preparation": chains, "model": {"type": "ising", "hidden": 1}},
