@@ -127,8 +127,14 @@ class Fitting:
         return preparation_for(self.spec.preparation, self.terms, self.visible, saved)
 
     def _fit(self, point: Point) -> Fit:
+        """A point from a checkpoint is prepared as it first was, since a gradient changes VarQITE's steps."""
         fit: Fit | None = point.state
-        return fit or Fit.of(self.objective, self.preparation, self.parameters.weights(point.parameters))
+        return fit or Fit.of(
+            self.objective,
+            self.preparation,
+            self.parameters.weights(point.parameters),
+            differentiable=self.spec.optimizer.wants_gradient,
+        )
 
     def _report(self, fit: Fit, final: bool) -> Report:
         """With features, the state shown is that of the average row, where they are all 0."""

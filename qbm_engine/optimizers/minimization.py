@@ -80,7 +80,7 @@ class Minimization:
         self._arrive(self._visit(self.problem.start(counters.attempt, self.random)), afresh=True)
 
     def _visit(self, parameters: Array) -> Point:
-        return self.evaluate(parameters, self.spec.uses_gradient or not self.spec.max_iterations)
+        return self.evaluate(parameters, self.spec.wants_gradient)
 
     def _iterate(self) -> Progress:
         counters = self.counters

@@ -26,6 +26,11 @@ class Descent(Spec):
     def uses_gradient(self) -> bool:
         return True
 
+    @property
+    def wants_gradient(self) -> bool:
+        """To step by, or with no iterations to report."""
+        return self.uses_gradient or not self.max_iterations
+
     def extended(self, iterations: int) -> Self:
         if (total := self.max_iterations + iterations) > MAX_ITERATIONS:
             message = f"Expected at most {MAX_ITERATIONS:,} in all, got {total:,}."

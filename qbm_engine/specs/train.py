@@ -138,7 +138,7 @@ class Train(BoltzmannJob):
             objective=self.objective.type,
             rows=shape.rows,
             gaps=shape.gaps,
-            gradient=self.optimizer.uses_gradient or not self.optimizer.max_iterations,
+            gradient=self.optimizer.wants_gradient,
             observables=self.observed_labels,
         )
 

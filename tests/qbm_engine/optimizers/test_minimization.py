@@ -77,6 +77,7 @@ def history(job, saved=None):
     "spec",
     [
         {"dataset": BARS},
+        {"dataset": "bell", "optimizer": {"type": "natural_gradient", "max_iterations": 12}},
         {"type": "gibbs", "hamiltonian": {"ZZ": 1, "ZI": -0.2, "IZ": -0.2, "XI": 0.3, "IX": 0.3}, "beta": 20},
         {"dataset": DATA, "validation_dataset": "bell", "patience": 3, "optimizer": {"restarts": 2}},
         *({"dataset": DATA, "optimizer": {"type": name, "max_iterations": 6}} for name in OPTIMIZERS),
