@@ -9,6 +9,9 @@ from qbm_engine.preparation.exact.method import ExactMethod
 from qbm_engine.preparation.matrices import dagger, entropy, visible_rows
 from qbm_engine.preparation.state import Quality
 
+FEW_BANDS = 256
+"""Past this, a whole matrix product is quicker than its entries on the terms' bands."""
+
 
 class Diagonalization(ExactMethod):
     @property
@@ -73,6 +76,8 @@ class DenseState:
 
     def _traces(self, terms: Terms, left: Array) -> Array:
         """Tr(P · left · U†) for each term."""
+        if len(terms.partners) > FEW_BANDS:
+            return terms.traces(left @ dagger(self._basis)).reshape(*self.batch, -1)
         entries = kernels.product_entries(left, self._basis, terms.partners)
         return terms.band_traces(entries).reshape(*self.batch, -1)
 

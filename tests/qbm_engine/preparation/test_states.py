@@ -8,7 +8,7 @@ from scipy.stats import entropy
 
 from qbm_engine.paulis import Terms
 from qbm_engine.preparation.choice import preparation_for
-from qbm_engine.preparation.exact import Diagonalization, Enumeration, enumerated, exact
+from qbm_engine.preparation.exact import Diagonalization, Enumeration, dense, enumerated, exact
 from qbm_engine.preparation.matrices import logarithmic_means
 from qbm_engine.specs.preparations import Preparation
 from tests.support import plain
@@ -99,8 +99,10 @@ def test_enumeration_in_chunks_agrees_with_diagonalization(monkeypatch):
     np.testing.assert_allclose(ours.expectations(terms), theirs.expectations(terms), atol=1e-12)
 
 
+@pytest.mark.parametrize("few_bands", [0, dense.FEW_BANDS], ids=["whole products", "bands"])
 @pytest.mark.parametrize("kind", ["real", "complex"])
-def test_the_dense_pull_back_is_the_derivative_of_the_matrix_exponential(kind):
+def test_the_dense_pull_back_is_the_derivative_of_the_matrix_exponential(monkeypatch, kind, few_bands):
+    monkeypatch.setattr(dense, "FEW_BANDS", few_bands)
     labels, random = LABELS[kind], np.random.default_rng(4)
     point, direction = random.normal(size=(2, len(labels)))
     weights = random.normal(size=4) * [1, 0, 1, 1]
