@@ -31,6 +31,7 @@ class Exact(Method):
                 )
             size, parts = 2**terms.units, 1 if terms.phases.dtype == float else 2
             seconds = parts**2 * size**2 * (4e-8 + (1.0e-10 + 0.5e-10 * passes) * size)
+            seconds += 1e-7 * size**1.5  # LAPACK is far below its pace on small matrices
             memory = 8 * parts * size**2 * (4 + 2 * passes)
         else:
             if classical > MAX_ENUMERATED_UNITS:
@@ -49,7 +50,7 @@ class Exact(Method):
                 * (terms.units <= MATRIX_UNITS)
                 // work.states
             )
-        seconds = 1e-4 * passes + work.states * seconds
+        seconds = 1e-4 * passes + work.states * (1e-7 * passes + seconds)
         return Estimate(
             qubits=terms.units,
             memory_bytes=check_memory(work.states * memory),
