@@ -3,7 +3,10 @@
 import numpy as np
 from numpy.random import Generator
 
+from qbm_engine.boltzmann.fit import Fit
 from qbm_engine.boltzmann.machine import Machine
+from qbm_engine.boltzmann.objectives.conditional import class_probabilities
+from qbm_engine.boltzmann.objectives.relative_entropy import RelativeEntropy
 from qbm_engine.datasets.data import Data, Patterns, QuantumState
 from qbm_engine.exchange import Array
 from qbm_engine.listing import ListedModel
@@ -14,8 +17,6 @@ BATCH_NUMBERS = 2**20
 
 
 class ExactMachine(ListedModel):
-    """Objectives are imported where they are needed: they bring numba, which outlasts most jobs."""
-
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine.visible, machine.codec)
         self.machine, self.preparation = machine, exact(machine.terms, machine.visible)
@@ -26,16 +27,11 @@ class ExactMachine(ListedModel):
     def score(self, data: Data, random: Generator) -> tuple[dict[str, float], Array | None]:
         if isinstance(data, Patterns):
             return self.listing.score(data)
-        from qbm_engine.boltzmann.fit import Fit
-        from qbm_engine.boltzmann.objectives.relative_entropy import RelativeEntropy
-
         assert isinstance(data, QuantumState)
         objective = RelativeEntropy.of_matrix(data.matrix, self.machine.terms)
         return Fit.of(objective, self.preparation, self.machine.weights).metrics, None
 
     def class_probabilities(self, features: Array) -> Array:
-        from qbm_engine.boltzmann.objectives.conditional import class_probabilities
-
         weights, codec = self.machine.weights, self.machine.codec
         assert codec
         size = max(1, BATCH_NUMBERS // self.preparation.numbers)
