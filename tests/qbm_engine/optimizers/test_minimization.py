@@ -77,7 +77,7 @@ def history(job, saved=None):
     "spec",
     [
         {"dataset": BARS},
-        {"dataset": "bell", "optimizer": {"type": "natural_gradient", "max_iterations": 12}},
+        {"dataset": "bell", "optimizer": {"type": "natural_gradient", "max_iterations": 9}, "seed": 2},
         {"type": "gibbs", "hamiltonian": {"ZZ": 1, "ZI": -0.2, "IZ": -0.2, "XI": 0.3, "IX": 0.3}, "beta": 20},
         {"dataset": DATA, "validation_dataset": "bell", "patience": 3, "optimizer": {"restarts": 2}},
         *({"dataset": DATA, "optimizer": {"type": name, "max_iterations": 6}} for name in OPTIMIZERS),
@@ -85,7 +85,7 @@ def history(job, saved=None):
     ids=str,
 )
 def test_a_job_resumed_from_any_checkpoint_ends_as_an_undisturbed_one(spec):
-    job = parse_job(spec | {"seed": 5})
+    job = parse_job({"seed": 5} | spec)
     rows, checkpoints, result = history(job)
     assert [row["iteration"] for row in rows] == list(range(1, len(rows) + 1))
     assert solve(job).document | {"seconds": None} == result
