@@ -129,10 +129,11 @@ class Train(BoltzmannJob):
 
     def workload(self, shape: Shape, terms: Terms) -> Workload:
         initial = float(np.linalg.norm(list((self.model.initial or {}).values())))
+        strong = self.optimizer.max_iterations or (shape.features and self.model.hidden)  # from the start
         return Workload(
             terms,
             shape.units,
-            norm=max(initial, terms.units**0.5 * (1.4 if self.optimizer.max_iterations else 0.5)),
+            norm=max(initial, terms.units**0.5 * (1.4 if strong else 0.5)),
             evaluations=self._evaluations(len(terms)),
             states=self.objective.states(shape, terms),
             objective=self.objective.type,

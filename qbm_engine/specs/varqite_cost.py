@@ -14,6 +14,8 @@ MAX_DIAGONAL_UNITS = 16
 JOB_SECONDS, EVOLUTION_SECONDS = 0.005, 8e-5
 GROUPS = 5
 """About how many evolutions a batch of states is sorted into."""
+GROUP_METRIC, KEPT_METRIC = 2**19, 2**22
+"""Entries of a stage's metrics: the most in one group, and the most in a batch that keeps their factors."""
 
 
 def most_angles(amplitudes: int) -> int:
@@ -25,14 +27,14 @@ def estimate(work: Workload, ansatz: varqite.Ansatz, integrator: varqite.Integra
     units, amplitudes = work.terms.units, _amplitudes(work.terms, ansatz)
     angles, stages = _angles(work, ansatz, amplitudes), _stages(integrator, work.norm)
     stage = _stage_seconds(amplitudes, angles)
-    numbers = amplitudes * (angles + 32) + 8 * work.states * angles**2  # the Jacobian, and a stage's matrices
-    if work.objective:
-        stage += _adjoint_seconds(amplitudes, angles)
-        numbers += work.states * (
-            stages * (angles**2 + 8 * angles) + 4 * amplitudes
-        )  # what the adjoint keeps
+    metrics = work.states * angles**2
+    in_group, kept = (max(min(metrics, most), angles**2) for most in (GROUP_METRIC, KEPT_METRIC))
+    numbers = amplitudes * (angles + 32) + 8 * in_group  # the Jacobian, and a stage's matrices
     if not ansatz.pinned:
         numbers *= 2  # an ansatz is tried beside the one that it will replace
+    if work.objective:  # the adjoint keeps each stage's factors or finds them again; points keep their tapes
+        stage += _adjoint_seconds(amplitudes, angles) + stage * (metrics > kept)
+        numbers += stages * kept + work.states * (6 * stages * angles + 4 * amplitudes)
     if units <= MATRIX_UNITS:
         numbers += 6 * work.states * 4**units  # the judge's matrices
     seconds = min(work.states, GROUPS) * EVOLUTION_SECONDS + work.states * stages * stage

@@ -32,9 +32,11 @@ class Evolution:
         settings: Settings,
         differentiable: bool,
         sizes: Array | None = None,
+        frugal: bool = False,
     ) -> None:
+        """A `frugal` one keeps no factors for its gradient, which then takes longer."""
         self.settings, self.differentiable = settings, differentiable
-        self._flow = settings.flow(source, angles, differentiable)
+        self._flow = settings.flow(source, angles, differentiable, frugal)
         # Stopping early would hide the small terms of a Hamiltonian from its gradient.
         self._control, first_sizes = settings.steps(until_still=not differentiable, sizes=sizes)
         tape = Tape.starting(angles.reshape(-1, angles.shape[-1]), self._control, first_sizes)

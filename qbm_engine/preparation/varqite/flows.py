@@ -19,35 +19,41 @@ Solve: TypeAlias = Callable[[Equations], velocity.Velocity]
 
 
 class Flow:
-    """Of any source and any solve. A tape has an axis of cases, which the source's angles may lack."""
+    """Of any source and any solve. A tape has an axis of cases, which the source's angles may lack.
 
-    def __init__(self, source: Source, shape: tuple[int, ...], solve: Solve, differentiable: bool) -> None:
-        self.source, self.shape, self.solve, self.differentiable = source, shape, solve, differentiable
+    Unless it `keeps` each stage's solution, the way back solves the stage again.
+    """
+
+    def __init__(self, source: Source, shape: tuple[int, ...], solve: Solve, keeps: bool) -> None:
+        self.source, self.shape, self.solve, self.keeps = source, shape, solve, keeps
         self.velocities: dict[int, velocity.Velocity] = {}
 
     def fill(self, tape: Tape, control: Control) -> None:
         """Until the evolution ends, or the tape does."""
         more = True
         while more:
-            row = tape.row
-            equations = self.source.equations(tape.angles[row].reshape(self.shape))
-            if len(self.shape) == 1:
-                equations = Equations(*(np.asarray(part)[None] for part in equations))
+            equations = self._equations(tape, tape.row)
             solution = self.solve(equations)
-            if self.differentiable:
-                self.velocities[row] = solution
+            if self.keeps:
+                self.velocities[tape.row] = solution
             more = advance(tape, control, equations, solution.rates)
 
     def pull_back(self, tape: Tape, tableau: Tableau, cotangents: Array) -> Array:
         """The gradient in the coefficients, given the cotangent of the last row's angles."""
         gradients = []
         for row in reversed(range(tape.row)):
-            pulls = self.velocities.pop(row).pulls(rates_cotangent(tableau, tape.sizes, cotangents, row))
+            solution = self.velocities.pop(row) if self.keeps else self.solve(self._equations(tape, row))
+            pulls = solution.pulls(rates_cotangent(tableau, tape.sizes, cotangents, row))
             pulls = [Pull(mu.reshape(self.shape), nu.reshape(self.shape), forced) for mu, nu, forced in pulls]
             in_angles, in_coefficients = self.source.pull_back(tape.angles[row].reshape(self.shape), pulls)
             cotangents[row] += in_angles
             gradients.append(in_coefficients)
+        self.velocities.clear()  # adaptive steps solve their last row too
         return np.asarray(np.sum(gradients, axis=0))
+
+    def _equations(self, tape: Tape, row: int) -> Equations:
+        found = self.source.equations(tape.angles[row].reshape(self.shape))
+        return found if len(self.shape) > 1 else Equations(*(np.asarray(part)[None] for part in found))
 
 
 class FusedFlow:

@@ -17,6 +17,7 @@ from qbm_engine.preparation.varqite.state import DiagonalState, PreparedState
 from qbm_engine.preparation.varqite.statevector import Simulator
 from qbm_engine.specs import preparations as specs
 from qbm_engine.specs.varqite import DEFAULT_FIDELITY, AdaptiveSteps, HamiltonianAnsatz
+from qbm_engine.specs.varqite_cost import GROUP_METRIC, KEPT_METRIC
 
 
 class Varqite:
@@ -37,8 +38,12 @@ class Varqite:
         if coefficients.ndim == 1:
             return self.evolve(coefficients, differentiable)
         octaves = np.ceil(np.log2(np.linalg.norm(coefficients, axis=1).clip(1)))
-        groups = [np.flatnonzero(octaves == octave) for octave in np.unique(octaves)]
-        return Batch([self.evolve(coefficients[rows], differentiable) for rows in groups], groups)
+        alike = [np.flatnonzero(octaves == octave) for octave in np.unique(octaves)]
+        metric = self.simulator.circuit.size**2
+        most, frugal = max(GROUP_METRIC // metric, 1), len(coefficients) * metric > KEPT_METRIC
+        groups = [rows[first : first + most] for rows in alike for first in range(0, len(rows), most)]
+        states = [self.evolve(coefficients[rows], differentiable, frugal=frugal) for rows in groups]
+        return Batch(states, groups)
 
     def evolve(
         self,
@@ -46,12 +51,13 @@ class Varqite:
         differentiable: bool = False,
         source: Source | None = None,
         sizes: Array | None = None,
+        frugal: bool = False,
     ) -> PreparedState:
         """If given, `source` replaces the statevector's equations, and `sizes` the integrator's steps."""
         simulator = self.simulator
         source = source or simulator.source(coefficients)
         angles = simulator.circuit.initial_angles + np.zeros((*coefficients.shape[:-1], 1))
-        evolution = Evolution(source, angles, self.chosen, differentiable, sizes)
+        evolution = Evolution(source, angles, self.chosen, differentiable, sizes, frugal)
         kind = DiagonalState if simulator.diagonal else PreparedState
         return kind(simulator, self.visible, coefficients, evolution)
 

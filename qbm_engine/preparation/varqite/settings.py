@@ -28,7 +28,7 @@ class Settings(Spec):
     integrator: specs.Integrator
     regularization: specs.Regularization
 
-    def flow(self, source: Source, angles: Array, differentiable: bool) -> Flow | FusedFlow:
+    def flow(self, source: Source, angles: Array, differentiable: bool, frugal: bool) -> Flow | FusedFlow:
         solve: Solve
         match self.regularization:
             case specs.Ridge(strength=strength):
@@ -40,7 +40,7 @@ class Settings(Spec):
                 solve = partial(velocity.pseudo_inverse, cast(float, cutoff))
             case specs.LCurve():
                 solve = velocity.l_curve
-        return Flow(source, angles.shape, solve, differentiable)
+        return Flow(source, angles.shape, solve, keeps=differentiable and not frugal)
 
     @property
     def tableau(self) -> Tableau:

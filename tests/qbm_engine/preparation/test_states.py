@@ -1,5 +1,7 @@
 """One contract for every kind of state."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from pydantic import TypeAdapter
@@ -10,6 +12,7 @@ from qbm_engine.paulis import Terms
 from qbm_engine.preparation.choice import preparation_for
 from qbm_engine.preparation.exact import Diagonalization, Enumeration, dense, enumerated, exact
 from qbm_engine.preparation.matrices import logarithmic_means
+from qbm_engine.preparation.varqite import method as varqite
 from qbm_engine.specs.preparations import Preparation
 from tests.support import plain
 
@@ -73,6 +76,23 @@ def test_rows_that_evolve_in_groups_are_as_if_each_had_evolved_alone(regularizat
     np.testing.assert_allclose(batch.pull_back(weights), expected, atol=1e-7)
     worst = min((state.quality for state in alone), key=lambda quality: quality.fidelity)
     assert vars(batch.quality) == pytest.approx(vars(worst))
+
+
+def test_a_large_batch_gives_the_same_gradient_without_keeping_its_factors(monkeypatch):
+    spec = {"ansatz": {"type": "hamiltonian", "layers": 12}, "integrator": {"type": "rk4", "steps": 2}}
+    terms, random = Terms.from_labels(LABELS["complex"]), np.random.default_rng(0)
+    method = preparation_for(TypeAdapter(Preparation).validate_python(spec), terms, 2)
+    rows, weights = random.uniform(-0.3, 0.3, (30, len(terms))), random.normal(size=(30, 4))
+    expected = method.prepare(rows, True).pull_back(weights)
+    monkeypatch.setattr(varqite, "GROUP_METRIC", 10 * 60**2)
+    monkeypatch.setattr(varqite, "KEPT_METRIC", 20 * 60**2)
+    tracemalloc.start()
+    batch = method.prepare(rows, True)
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert len(batch.states) == 3
+    assert kept < 8 * 30 * 60**2  # one stage's factors, of eight
+    np.testing.assert_allclose(batch.pull_back(weights), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Integrators and solves. Under H = hZ the one angle has a closed form: tan(ω/2) = ±tanh hτ."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -64,6 +66,18 @@ def test_compiled_loops_give_what_python_does(integrator):
     np.testing.assert_array_equal(fused.sizes, slow.sizes)
     np.testing.assert_allclose(fused.angles, slow.angles, atol=1e-10)
     np.testing.assert_allclose(fused.pull_back(cotangent), slow.pull_back(cotangent), atol=1e-8)
+
+
+def test_an_evolution_lets_go_of_its_factors_once_it_has_given_its_gradient():
+    source = Simulator(ansatz.from_generators(["YX"] * 200), Terms.from_labels(["Z"])).source(np.ones(1))
+    chosen = Settings(ansatz="auto", integrator={"tolerance": 1e-2}, regularization={"strength": 1e-3})
+    Evolution(source, np.zeros(200), chosen, True).pull_back(np.ones(200))  # loads the kernels
+    tracemalloc.start()
+    evolution = Evolution(source, np.zeros(200), chosen, True)
+    evolution.pull_back(np.ones(200))
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert kept < 8 * 200**2
 
 
 @pytest.mark.parametrize("tableau", runge_kutta.TABLEAUS.values())

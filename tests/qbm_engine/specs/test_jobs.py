@@ -89,6 +89,11 @@ def test_what_is_too_large_comes_with_a_spec_that_fits(spec):
     assert parse_job(error.suggestion).estimate({}).seconds < 600
 
 
+def test_a_classifier_that_fits_in_memory_is_not_refused():
+    dataset = {"type": "points", "features": [[row] for row in range(10_000)], "labels": [0, 1] * 5_000}
+    assert parse_job(train(dataset=dataset, model={"hidden": 2})).estimate({}).memory_bytes < 2 * 2**30
+
+
 @pytest.mark.parametrize(
     ("model", "labels"),
     [
