@@ -71,11 +71,15 @@ def test_a_lone_job_borrows_the_cores_of_idle_slots_and_gives_them_back(new_lab)
     lab.admin.past(job_id)
     engine = lab.engine_of(job_id)
 
-    def busy_threads():
-        before = {thread.id: thread.user_time for thread in engine.threads()}
-        time.sleep(0.3)
-        return sum(thread.user_time > before.get(thread.id, 0) + 0.025 for thread in engine.threads())
+    def seconds_in_other_threads():
+        return sum(thread.user_time for thread in engine.threads() if thread.id != engine.pid)
 
-    until(lambda: busy_threads() == 2)
+    def helped():
+        """Any thread of the pool may take a turn, so they count together."""
+        before = seconds_in_other_threads()
+        time.sleep(0.3)
+        return seconds_in_other_threads() > before + 0.025
+
+    until(helped)
     lab.admin.past(lab.admin.submit(ENDLESS))
-    until(lambda: busy_threads() == 1)
+    until(lambda: not helped())
