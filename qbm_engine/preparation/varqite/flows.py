@@ -9,7 +9,7 @@ from qbm_engine.circuits.crew import new_crew
 from qbm_engine.circuits.program import Tables
 from qbm_engine.compiled import kernel
 from qbm_engine.exchange import Array
-from qbm_engine.preparation.varqite import cholesky, kernels, velocity
+from qbm_engine.preparation.varqite import cholesky, kernels, vectors, velocity
 from qbm_engine.preparation.varqite.equations import Equations, Pull, Source
 from qbm_engine.preparation.varqite.runge_kutta import Tableau, add_rows, rates_cotangent
 from qbm_engine.preparation.varqite.statevector import StatevectorSource
@@ -82,7 +82,7 @@ class FusedFlow:
 def _fill(
     tables: Tables,
     start: Array,
-    hamiltonian: kernels.Bands,
+    hamiltonian: vectors.Bands,
     room: kernels.Room,
     ridge: Array,
     tape: Tape,
@@ -106,7 +106,7 @@ def _fill(
 def _pull_back(
     tables: Tables,
     start: Array,
-    hamiltonian: kernels.Bands,
+    hamiltonian: vectors.Bands,
     room: kernels.Room,
     tape: Tape,
     tableau: Tableau,

@@ -8,7 +8,7 @@ from qbm_engine.circuits.algebra import Operators
 from qbm_engine.circuits.ansatz import from_generators, term_rotations
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms
-from qbm_engine.preparation.varqite import kernels
+from qbm_engine.preparation.varqite import vectors
 from qbm_engine.preparation.varqite.equations import Equations
 from qbm_engine.preparation.varqite.evolution import Moment
 from qbm_engine.preparation.varqite.state import PreparedState
@@ -60,9 +60,9 @@ def _alignments(state: PreparedState, operators: Operators, moment: Moment) -> A
     """The cosine between each rotation's motion and the motion that is missing."""
     psi, motion = state.simulator.tangent(moment.angles, moment.rates)
     missing = state.simulator.source(state.coefficients).apply(psi) - moment.energy * psi + motion
-    phase = kernels.times_i(psi, state.simulator.imaginary)
+    phase = vectors.times_i(psi, state.simulator.imaginary)
     missing = (missing - (missing @ phase) * phase) / moment.residual
-    return kernels.overlaps_after(operators.flips, operators.signs, missing, psi)
+    return vectors.overlaps_after(operators.flips, operators.signs, missing, psi)
 
 
 def _remainder(equations: Equations, moment: Moment) -> tuple[Array, Array]:

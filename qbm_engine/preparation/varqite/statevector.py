@@ -14,13 +14,14 @@ from qbm_engine.circuits.lanes import LANES, blocks
 from qbm_engine.circuits.program import Program, Tables
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import Terms, parity_signs
-from qbm_engine.preparation.varqite import kernels
+from qbm_engine.preparation.varqite import kernels, vectors
 from qbm_engine.preparation.varqite.equations import Equations, Pull
 from qbm_engine.threads import kernel_threads
 
 THREADED_ENTRIES, MAX_THREADS = 300_000, 8
 """A smaller Jacobian is done before a second thread has woken."""
 SMALL_METRIC = 2**15
+"""The most entries of a stage's metrics for which a whole evolution is one compiled call."""
 GRAM_SHARE = 2048
 """The fewest rows that are worth a task of their own."""
 STAGGER = 264
@@ -64,7 +65,7 @@ class Simulator:
 
     def source(self, coefficients: Array) -> "StatevectorSource":
         entries = (_cases(coefficients)[:, None] * self._on_band) @ self.entries
-        return StatevectorSource(self, kernels.Bands(self.band_flips, entries, self.imaginary))
+        return StatevectorSource(self, vectors.Bands(self.band_flips, entries, self.imaginary))
 
     @property
     def diagonal(self) -> bool:
@@ -96,10 +97,10 @@ class Simulator:
 @dataclass(frozen=True, eq=False)
 class StatevectorSource:
     simulator: Simulator
-    hamiltonian: kernels.Bands
+    hamiltonian: vectors.Bands
 
     @property
-    def arguments(self) -> tuple[Tables, Array, kernels.Bands, kernels.Room]:
+    def arguments(self) -> tuple[Tables, Array, vectors.Bands, kernels.Room]:
         """Those that the kernels begin with."""
         program = self.simulator.program
         return program.tables, program.start, self.hamiltonian, self.simulator.room
@@ -122,7 +123,7 @@ class StatevectorSource:
 
     def apply(self, amplitudes: Array) -> Array:
         """Hψ."""
-        pushed = [kernels.apply(self.hamiltonian, *case) for case in enumerate(_cases(amplitudes))]
+        pushed = [vectors.apply(self.hamiltonian, *case) for case in enumerate(_cases(amplitudes))]
         return np.reshape(pushed, amplitudes.shape)
 
     @property

@@ -12,7 +12,7 @@ from qbm_engine.circuits.algebra import Operators
 from qbm_engine.circuits.kernels import sweep_alone, turns
 from qbm_engine.circuits.lanes import LANES
 from qbm_engine.paulis import Terms
-from qbm_engine.preparation.varqite import kernels
+from qbm_engine.preparation.varqite import vectors
 from qbm_engine.preparation.varqite.equations import Pull
 from qbm_engine.preparation.varqite.statevector import Simulator
 from tests.support import plain
@@ -101,7 +101,7 @@ def test_overlaps_after_operators_match_dense_matrices():
     flips, signs, _ = Operators.of(Terms.from_labels(labels), 4)
     left, right = random.normal(size=(2, 16))
     expected = [(left @ plain.pauli(label) @ right).real for label in labels]
-    np.testing.assert_allclose(kernels.overlaps_after(flips, signs, left, right), expected, atol=1e-13)
+    np.testing.assert_allclose(vectors.overlaps_after(flips, signs, left, right), expected, atol=1e-13)
 
 
 def test_a_diagonal_model_needs_no_amplitudes_for_its_ancillas():
