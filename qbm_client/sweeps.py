@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 from qbm_client.connection import Json
 from qbm_client.errors import QbmError
 from qbm_client.results import Result
-from qbm_client.waiting import Work
+from qbm_client.waiting import ENDED, Work
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,7 +80,7 @@ class Sweep(Work):
         return self
 
     def state(self) -> tuple[str, float | None]:
-        ended = sum(self.counts.get(status, 0) for status in ("succeeded", "failed", "cancelled"))
+        ended = sum(self.counts.get(status, 0) for status in ENDED)
         words = ", ".join(f"{count:,} {status}" for status, count in self.counts.items() if count)
         return words, ended / max(1, sum(self.counts.values()))
 

@@ -10,6 +10,7 @@ from qbm_client.records import Owned
 
 Status: TypeAlias = Literal["queued", "running", "cancelling", "succeeded", "failed", "cancelled"]
 
+ENDED = ("succeeded", "failed", "cancelled")
 REFRESH_SECONDS = 0.5
 
 
@@ -18,7 +19,7 @@ class Work(Owned, ABC):
 
     @property
     def ended(self) -> bool:
-        return self.status in ("succeeded", "failed", "cancelled")
+        return self.status in ENDED
 
     def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
         """Return once it has ended, in whatever way. Neither a `TimeoutError` nor Ctrl-C stops it.

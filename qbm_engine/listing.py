@@ -8,13 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.datasets.codec import Codec
-from qbm_engine.datasets.data import Patterns, Spelling, valid_strings
+from qbm_engine.datasets.data import TINY, Patterns, Spelling, valid_strings
 from qbm_engine.exchange import Array, JobError
 from qbm_engine.paulis import basis_indices, bit_rows
 
 CHUNK_STRINGS = 2**16
-TINY = 1e-300
-"""Stands for a probability that has underflowed, so that its logarithm is finite."""
 
 
 class Listing:

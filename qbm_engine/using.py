@@ -10,7 +10,7 @@ from numpy.random import Generator
 from qbm_engine.boltzmann.machine import Machine
 from qbm_engine.boltzmann.using import ExactMachine
 from qbm_engine.datasets.codec import Codec
-from qbm_engine.datasets.data import Data, Examples, Patterns
+from qbm_engine.datasets.data import TINY, Data, Examples, Patterns
 from qbm_engine.datasets.loading import Loaded, load
 from qbm_engine.exchange import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result, npy
 from qbm_engine.optimizers.problem import Stop, Summary
@@ -104,7 +104,7 @@ def _classify(
     """Rows that come with a class are scored as well, and the others have no score."""
     probabilities, known = model.class_probabilities(data.features), data.labels >= 0
     likeliest, metrics = probabilities.argmax(axis=1), {}
-    scores = np.where(known, np.log(probabilities[np.arange(len(known)), data.labels].clip(1e-300)), np.nan)
+    scores = np.where(known, np.log(probabilities[np.arange(len(known)), data.labels].clip(TINY)), np.nan)
     if known.any():
         weights, right = data.weights[known], (likeliest == data.labels)[known]
         metrics = {

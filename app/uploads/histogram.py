@@ -4,7 +4,7 @@ import numpy as np
 
 from app.uploads.protocol import MOST_CELLS
 from qbm_engine.datasets.data import Patterns, QuantumState
-from qbm_engine.datasets.loading import load_splits
+from qbm_engine.datasets.loading import splits_for
 from qbm_engine.exchange import Array, Inputs, Json, documents
 from qbm_engine.paulis import bit_rows
 from qbm_engine.specs import Job
@@ -25,8 +25,7 @@ def histogram(job: Job, inputs: Inputs) -> Json:
             raise _none(f"The data has more than {MOST_CELLS:,} cells.")
         if shape.kind == "state" and shape.units > MOST_STATE_UNITS:
             raise _none(f"The state has more than {MOST_STATE_UNITS} units.")
-    held_out = {name: part for name, part in fields.items() if name.endswith(("_dataset", "_fraction"))}
-    data = load_splits(fields["dataset"], inputs, job.seed, **held_out).train
+    data = splits_for(job, inputs).train
     if isinstance(data, QuantumState):
         size = len(data.matrix)
         return _most_frequent(bit_rows(np.arange(size), size.bit_length() - 1), data.matrix.diagonal().real)

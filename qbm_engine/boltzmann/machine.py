@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import orjson
 
+from qbm_engine import storing
 from qbm_engine.datasets.codec import Codec
 from qbm_engine.datasets.data import Spelling
 from qbm_engine.exchange import Array, Bundle, Json
@@ -16,7 +17,6 @@ from qbm_engine.specs.sampling_cost import Size, judging_cost
 from qbm_engine.specs.using import Usage
 from qbm_engine.specs.workload import Workload
 
-FORMAT = 1
 LABELED_UNITS = 32
 """Past this, labels are mostly I, and only the sparse form is given."""
 
@@ -70,17 +70,14 @@ class Machine:
         return document
 
     def bundle(self) -> Bundle:
-        document = self.document() | {
-            "type": "boltzmann_machine",
-            "format": FORMAT,
+        own = self.document() | {
             "visible": self.visible,
             "hidden": self.terms.units - self.visible,
             "features": self.features,
-            "usage": self.usage().model_dump(),
-            "codec": self.codec and self.codec.model_dump(mode="json"),
         }
         arrays = {"sites": self.terms.sites, "letters": self.terms.letters, "weights": self.weights}
-        return Bundle(document, arrays if self.base is None else arrays | {"base": self.base})
+        arrays |= {} if self.base is None else {"base": self.base}
+        return storing.stored("boltzmann_machine", self.codec, self.usage(), own, arrays)
 
     @property
     def sampled(self) -> bool:

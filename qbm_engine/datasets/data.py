@@ -11,6 +11,9 @@ from qbm_engine.datasets.distinct import distinct_bits
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import basis_indices, bit_rows
 
+TINY = 1e-300
+"""Stands for a probability that has underflowed, so that its logarithm is finite."""
+
 
 class Spelling(NamedTuple):
     """A column with fewer values than its bits could spell: three categories leave one of four codes unused.

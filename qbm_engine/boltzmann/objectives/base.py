@@ -9,9 +9,6 @@ import numpy as np
 from qbm_engine.exchange import Array
 from qbm_engine.preparation.state import Preparation, State
 
-TINY = 1e-300
-"""Stands for a probability that has underflowed, so that its logarithm is finite."""
-
 
 class Loss(NamedTuple):
     value: float

@@ -5,8 +5,8 @@ The visible units spell the class's number in binary. Strings that spell no clas
 
 import numpy as np
 
-from qbm_engine.boltzmann.objectives.base import TINY, Loss, Objective
-from qbm_engine.datasets.data import Examples
+from qbm_engine.boltzmann.objectives.base import Loss, Objective
+from qbm_engine.datasets.data import TINY, Examples
 from qbm_engine.exchange import Array
 from qbm_engine.preparation.state import Preparation, State
 

@@ -4,9 +4,9 @@ from typing import Protocol
 
 import numpy as np
 
-from qbm_engine.boltzmann.objectives.base import TINY, Loss, Objective
+from qbm_engine.boltzmann.objectives.base import Loss, Objective
 from qbm_engine.compiled import kernel
-from qbm_engine.datasets.data import Patterns, valid_strings
+from qbm_engine.datasets.data import TINY, Patterns, valid_strings
 from qbm_engine.exchange import Array
 from qbm_engine.paulis import basis_indices
 from qbm_engine.preparation.state import Preparation, State

@@ -17,7 +17,6 @@ from qbm_engine.learners.adversarial.game import Game, Imitation, Target
 from qbm_engine.learners.adversarial.players import Critic, Forger
 from qbm_engine.learners.devices import Device, Exact, device_for
 from qbm_engine.learners.gates import cx_layers, ising_layers
-from qbm_engine.learners.storing import stored
 from qbm_engine.learners.training import timed
 from qbm_engine.listing import ListedModel
 from qbm_engine.optimizers.minimization import Minimization
@@ -25,6 +24,7 @@ from qbm_engine.optimizers.position import saved_problem
 from qbm_engine.optimizers.problem import Point, Stop, Summary
 from qbm_engine.specs.gan import PACE, ClassicalDiscriminator, Gan
 from qbm_engine.specs.using import Usage
+from qbm_engine.storing import stored
 
 
 class Generated(ListedModel):

@@ -5,16 +5,17 @@ from functools import partial
 import numpy as np
 from scipy.special import softmax
 
+from qbm_engine.datasets.data import TINY
 from qbm_engine.exchange import Array, Json, Result
 from qbm_engine.learners import plots
 from qbm_engine.learners.classifiers.baseline import Baseline
 from qbm_engine.learners.classifiers.classification import Classification, Scale
 from qbm_engine.learners.classifiers.model import Model
-from qbm_engine.learners.storing import stored
 from qbm_engine.specs.classifiers import FEWEST_CELLS, MOST_CELLS
 from qbm_engine.specs.feature_maps import AutoScaling
 from qbm_engine.specs.learners import sweep_bytes
 from qbm_engine.specs.using import Usage
+from qbm_engine.storing import stored
 
 DRAWING_SECONDS = 0.25
 
@@ -31,7 +32,7 @@ class Report:
         ):
             odds = (softmax(scores, axis=1) * (task.present == part.labels[:, None])).sum(axis=1)
             metrics[f"{prefix}accuracy"] = float(np.mean(task.present[scores.argmax(axis=1)] == part.labels))
-            metrics[f"{prefix}log_likelihood"] = float(np.log(odds.clip(1e-300)).mean())
+            metrics[f"{prefix}log_likelihood"] = float(np.log(odds.clip(TINY)).mean())
         return metrics | self.baseline.metrics
 
     def drawing(self, model: Model) -> Json:

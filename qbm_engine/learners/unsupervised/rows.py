@@ -6,9 +6,9 @@ from qbm_engine.datasets.data import Examples
 from qbm_engine.datasets.loading import load
 from qbm_engine.exchange import Array, Bundle, Inputs, Json
 from qbm_engine.learners.plots import Plane, principal_axes
-from qbm_engine.learners.storing import stored
 from qbm_engine.specs.unsupervised import Unsupervised
 from qbm_engine.specs.using import Usage
+from qbm_engine.storing import stored
 
 
 class Rows:

@@ -194,7 +194,7 @@ class Planner:
             sources = (Imitation(known, probes, row, shots, seed) for seed in range(DRAWS))
             states = [method.evolve(row, source=source, sizes=sizes) for source in sources]
             errors.append(1 - sum(map(_fidelity, states)) / DRAWS)
-            steps = max(steps, len(states[0].evolution.moments))
+            steps = max(steps, len(states[0].evolution.sizes))
         return Trial(settings, max(errors), steps * len(settings.tableau.weights))
 
 

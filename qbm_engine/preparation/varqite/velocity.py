@@ -58,7 +58,7 @@ def l_curve(equations: Equations) -> RidgeVelocity:
     slopes = np.gradient(np.log([L_CURVE_STRENGTHS * sizes, sizes]), axis=-1)
     bends = np.gradient(slopes, axis=-1)
     curvature = np.round((slopes[0] * bends[1] - slopes[1] * bends[0]) / np.hypot(*slopes) ** 3, 3)
-    return ridge(L_CURVE_STRENGTHS[np.argmax(curvature, axis=-1).ravel()], equations)
+    return ridge(L_CURVE_STRENGTHS[np.argmax(curvature, axis=-1)], equations)
 
 
 @dataclass(slots=True)

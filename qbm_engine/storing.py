@@ -1,4 +1,4 @@
-"""How a learner's model is stored."""
+"""What every stored model has, whatever its type."""
 
 from collections.abc import Mapping
 
