@@ -6,7 +6,6 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 import orjson
 
@@ -17,21 +16,8 @@ from app.store.tables import Status
 from app.store.users import AnyRow
 from app.store.views import Object, View
 from app.sweeps.grid import Grid, points
+from qbm_engine.figures import CRITERIA, Goal, goal_of
 from qbm_engine.specs.errors import nearest, shown
-
-Goal: TypeAlias = Literal["min", "max"]
-
-CRITERIA = (
-    "metrics.test_accuracy",
-    "metrics.test_log_likelihood",
-    "quality.exact_kl_divergence",
-    "metrics.kl_divergence",
-    "metrics.relative_entropy",
-    "metrics.loss",
-    "quality.fidelity",
-)
-"""Unless asked otherwise, the best row is chosen by the first of these that every row with results has."""
-MORE_IS_BETTER = ("accuracy", "likelihood", "fidelity")
 
 
 @dataclass
@@ -62,6 +48,7 @@ class Table(View):
     by: str | None
     """The figure that decides which row is best."""
     goal: Goal | None
+    """As asked, or else the figure's own. If it has none, no row is best."""
     best: Row | None
 
 
@@ -78,12 +65,9 @@ def tabulate(grid: Grid, jobs: Sequence[AnyRow], each_seed: bool, by: str | None
     figures = _figures(rows)
     if by and figures and by not in figures:
         raise invalid_parameter("by", f"No job has the figure {shown(by)}. {nearest(by, figures)}")
-    by = by or next(
-        (name for name in CRITERIA if figures and all(name in r.mean for r in rows if r.mean)), None
-    )
-    if by is None:
-        return Table(rows, None, None, None)
-    goal = goal or ("max" if by.endswith(MORE_IS_BETTER) else "min")
+    by = by or next((name for name in CRITERIA if _all_report(rows, name)), None)
+    if by is None or (goal := goal or goal_of(by)) is None:
+        return Table(rows, by, None, None)
     best = (max if goal == "max" else min)(
         (r for r in rows if by in r.mean), key=lambda r: r.mean[by], default=None
     )
@@ -102,6 +86,11 @@ def _row(settings: Object, runs: list[Run]) -> Row:
     mean = {name: statistics.fmean(sample) for name, sample in values.items()}
     std = {name: statistics.stdev(sample) if len(sample) > 1 else None for name, sample in values.items()}
     return Row(settings, len(succeeded), mean, std, False, runs)
+
+
+def _all_report(rows: Sequence[Row], figure: str) -> bool:
+    """Rows without a result yet do not count."""
+    return {figure in row.mean for row in rows if row.mean} == {True}
 
 
 def _figures(rows: Sequence[Row]) -> list[str]:

@@ -15,7 +15,8 @@ from app.store import tables as t
 from app.store.tables import Status
 from app.store.views import Page, SweepView
 from app.sweeps.grid import Sweep
-from app.sweeps.table import Goal, Table, as_csv, tabulate
+from app.sweeps.table import Table, as_csv, tabulate
+from qbm_engine.figures import Goal
 
 router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"], route_class=StrictRoute)
 log = logger("api")
