@@ -1,10 +1,12 @@
 """The one way that a kernel is compiled: once, cached on disk, and without holding the GIL."""
 
+import os
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from numba.types import unliteral
@@ -14,14 +16,37 @@ Returned = TypeVar("Returned")
 
 
 def kernel(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
+    """With NUMBA_DISABLE_JIT=1 the function stays plain Python, which a debugger can step through."""
+    if numba.config.DISABLE_JIT:
+        return function
+    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
     dispatcher = numba.njit(no_cfunc_wrapper=True, **options)(function)
     resolve = dispatcher.get_call_template
     # Numba would compile a kernel anew for each constant that another kernel passes to it.
     dispatcher.get_call_template = lambda given, named: resolve(tuple(map(unliteral, given)), named)
+    _enable_caching(dispatcher)
     # It would also keep a cached kernel after an upgrade that changed only the kernels that it calls.
     dispatcher._cache._cache_file._source_stamp = _sources()
     return cast(Callable[Arguments, Returned], dispatcher)
+
+
+def _enable_caching(dispatcher: Any) -> None:
+    """Numba tries NUMBA_CACHE_DIR, the source's folder and the user's cache. All may be read-only."""
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        numba.config.CACHE_DIR = str(_temporary_cache())
+        dispatcher.enable_caching()
+
+
+@cache
+def _temporary_cache() -> Path:
+    """A cached kernel is code, so nobody else may be able to write to its folder."""
+    folder = Path(tempfile.gettempdir(), f"qbm-kernels-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    private = status.st_uid == os.getuid() and not status.st_mode & 0o077
+    return folder if private else Path(tempfile.mkdtemp(prefix="qbm-kernels-"))
 
 
 @cache
