@@ -1,6 +1,7 @@
 """Datasets and models: each a JSON document with files, which a spec can name as an input."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, count
 from typing import Any
 
 import orjson
@@ -11,7 +12,8 @@ from app.errors import NotFound
 from app.store import access, files, receipts
 from app.store.advance import ARRAYS, ARTIFACTS, MODEL
 from app.store.database import NOW
-from app.store.tables import UNFINISHED, datasets, inputs, jobs, models, new_id
+from app.store.search import matches, searchable
+from app.store.tables import UNFINISHED, blobs, datasets, inputs, jobs, models, new_id, specs
 from app.store.tables import files as file_table
 from app.store.users import AnyRow, Caller, check_storage
 from app.store.views import Page
@@ -27,16 +29,40 @@ _INPUTS = (
     .outerjoin(models, models.c.id == inputs.c.input_id)
     .where(inputs.c.job_id == bindparam("job_id"))
 )
+_FILE_BYTES = (
+    select(file_table.c.holder_id, func.sum(blobs.c.size))
+    .join(blobs)
+    .where(file_table.c.holder_id.in_(bindparam("ids", expanding=True)))
+    .group_by(file_table.c.holder_id)
+)
 
 
 def add_dataset(
-    connection: Connection, caller: Caller, name: str, document: Json, ready: Mapping[str, files.Blob]
+    connection: Connection,
+    caller: Caller,
+    name: str,
+    document: Json,
+    ready: Mapping[str, files.Blob],
+    digest: str | None = None,
 ) -> str:
     text = as_text(document)
     check_storage(connection, caller, len(text) + sum(blob.size for blob in ready.values()))
-    dataset_id = _add(connection, datasets, caller.id, text, name=name)
+    dataset_id = _add(connection, datasets, caller.id, text, name=name, digest=digest)
     files.attach(connection, caller.id, dataset_id, ready)
     return dataset_id
+
+
+def find_dataset(connection: Connection, caller: Caller, digest: str) -> str | None:
+    """The caller's own table from the same upload. Others' tables never count, even if they are shared."""
+    same = select(datasets.c.id).filter_by(owner_id=caller.id, digest=digest)
+    return connection.scalars(same).first()
+
+
+def unused_dataset_name(connection: Connection, caller: Caller, filename: str) -> str:
+    """The file's name, with a number if the caller has another table of that name: "votes.csv (2)"."""
+    taken = set(connection.scalars(select(datasets.c.name).filter_by(owner_id=caller.id)))
+    numbered = (f"{filename[:190]} ({number})" for number in count(2))
+    return next(name for name in chain([filename], numbered) if name not in taken)
 
 
 def add_model(connection: Connection, job: AnyRow) -> str | None:
@@ -44,10 +70,24 @@ def add_model(connection: Connection, job: AnyRow) -> str | None:
     document = files.read(connection, job.id, MODEL)
     if document is None:
         return None
-    model_id = _add(connection, models, job.owner_id, document.decode(), name=job.name, job_id=job.id)
-    name = file_table.c.name
-    files.share(connection, job.id, model_id, (name == ARRAYS) | name.startswith(ARTIFACTS))
+    name = job.name or _default_model_name(connection, job)
+    model_id = _add(connection, models, job.owner_id, document.decode(), name=name, job_id=job.id)
+    filename = file_table.c.name
+    files.share(connection, job.id, model_id, (filename == ARRAYS) | filename.startswith(ARTIFACTS))
     return model_id
+
+
+def _default_model_name(connection: Connection, job: AnyRow) -> str:
+    """What was learned from what, in the spec's words: "ising with 2 hidden units on votes.csv"."""
+    spec = orjson.loads(connection.scalars(select(specs.c.document).filter_by(job_id=job.id)).one())
+    model, dataset = spec.get("model", {}), spec.get("dataset", {})
+    kind = model.get("type", job.type)
+    if hidden := model.get("hidden"):
+        kind += f" with {hidden} hidden unit{'s' * (hidden > 1)}"
+    visible = (datasets.c.owner_id == job.owner_id) | datasets.c.shared
+    table = connection.scalar(select(datasets.c.name).where(datasets.c.id == dataset.get("id"), visible))
+    data = table or dataset.get("type", "").replace("_", " ")
+    return " on ".join(filter(None, [kind.replace("_", " "), data]))[:200]
 
 
 def _add(connection: Connection, table: Table, owner_id: str, document: str, **columns: Any) -> str:
@@ -62,19 +102,35 @@ def describe(connection: Connection, table: Table, caller: Caller, asset_id: str
     return _views(connection, table, [access.readable(connection, table, caller, asset_id)])[0]
 
 
-def page(connection: Connection, table: Table, caller: Caller, window: access.Window) -> Page[Json]:
-    ids = window.ids(connection, table, caller)
+def page(
+    connection: Connection, table: Table, caller: Caller, window: access.Window, search: str | None
+) -> Page[Json]:
+    ids = window.ids(connection, table, caller, [matches(table, search)])
     chosen = access.with_owner(table).where(table.c.id.in_(ids[: window.limit])).order_by(table.c.id.desc())
     return Page(_views(connection, table, list(connection.execute(chosen))), window.next_cursor(ids))
 
 
 def _views(connection: Connection, table: Table, rows: list[AnyRow]) -> list[Json]:
-    views = [{"id": row.id, **orjson.loads(row.document), **access.header(row)} for row in rows]
+    ids = [row.id for row in rows]
+    file_bytes = dict(connection.execute(_FILE_BYTES, {"ids": ids}).all())
+    views = [
+        {
+            "id": row.id,
+            **orjson.loads(row.document),
+            **access.header(row),
+            "size_bytes": len(row.document) + int(file_bytes.get(row.id, 0)),
+        }
+        for row in rows
+    ]
     if table is models:
-        names = files.artifact_names(connection, [row.id for row in rows])
+        names = files.artifact_names(connection, ids)
         for view, row in zip(views, rows, strict=True):
             view.update(job_id=row.job_id, artifacts=names[row.id])
     return views
+
+
+def rename(connection: Connection, table: Table, asset_id: str, name: str) -> None:
+    connection.execute(update(table).filter_by(id=asset_id).values(name=name, search_name=searchable(name)))
 
 
 def needed_by(asset_id: str) -> ColumnElement[bool]:
@@ -100,7 +156,7 @@ def documents(connection: Connection, caller: Caller, references: Iterable[Refer
         try:
             row = access.readable(connection, TABLES[reference.kind], caller, reference.id)
         except NotFound as error:
-            advice = f"GET /v1/{reference.kind}s lists those that you can use."
+            advice = "It was deleted, or is not shared with you. Choose another."
             raise SpecError(Fault(reference.pointer, f"{error.message} {advice}")) from None
         found[reference.id] = orjson.loads(row.document)
     return found

@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select, true
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, select, true
 
 from app.store import access
 from app.store import tables as t
 from app.store.forecast import QUEUE_VERSION, Forecaster, Place
+from app.store.search import contains, matches, searchable
 from app.store.tables import SHOWN_STATUS, UNFINISHED, Status, jobs
 from app.store.users import AnyRow, Caller
 from app.store.views import JobLimits, JobView, Page, moment, verbatim
@@ -28,6 +29,7 @@ _WHOLE = (
     )
     .add_columns(*jobs.c["attempts", "waiting_for", "ending", "iterations", "progress", "summary", "error"])
     .add_columns(jobs.c.started_at, jobs.c.finished_at, SHOWN_STATUS, QUEUE_VERSION.label("queue_version"))
+    .add_columns((jobs.c.earlier_seconds + jobs.c.run_seconds).label("total_seconds"))
     .add_columns(t.users.c.name.label("owner"), t.specs.c.document.label("spec"))
     .join(t.users, t.users.c.id == jobs.c.owner_id)
     .join(t.specs, t.specs.c.job_id == jobs.c.id)
@@ -50,13 +52,15 @@ class Filter:
     tags: Sequence[str] = ()
     name: str | None = None
     sweep_id: str | None = None
+    search: str | None = None
 
     def alternatives(self) -> list[ColumnElement[bool]]:
-        conditions = [jobs.c.id.in_(select(t.tags.c.job_id).where(t.tags.c.tag == tag)) for tag in self.tags]
+        tagged = select(t.tags.c.job_id)
         common = and_(
-            *conditions,
+            *(jobs.c.id.in_(tagged.where(t.tags.c.search_tag == searchable(tag))) for tag in self.tags),
+            matches(jobs, self.search, _has_tag_or_type),
             jobs.c.type == self.type if self.type else true(),
-            jobs.c.name.icontains(self.name, autoescape=True) if self.name else true(),
+            contains(jobs.c.search_name, searchable(self.name)) if self.name else true(),
             jobs.c.sweep_id == self.sweep_id if self.sweep_id else true(),
         )
         # As `SHOWN_STATUS` has it, but in terms that the indexes can answer.
@@ -65,6 +69,12 @@ class Filter:
         if Status.CANCELLING in self.statuses:
             cases.append(jobs.c.ending == Status.CANCELLED)
         return [common & case for case in cases] or [common]
+
+
+def _has_tag_or_type(word: str) -> ColumnElement[bool]:
+    """A job without a name is shown under its type."""
+    tagged = exists().where(t.tags.c.job_id == jobs.c.id, contains(t.tags.c.search_tag, word))
+    return tagged | (jobs.c.name.is_(None) & contains(jobs.c.type, word))
 
 
 def read(connection: Connection, ids: Sequence[str], forecaster: Forecaster) -> dict[str, Reading]:
@@ -102,6 +112,7 @@ def _view(row: AnyRow, place: Place) -> JobView:
         limits=JobLimits(row.max_seconds, row.max_memory_bytes),
         started_at=moment(row.started_at),
         finished_at=moment(row.finished_at),
+        run_seconds=round(row.total_seconds, 3),
         spec=verbatim(row.spec),
     )
 

@@ -26,6 +26,8 @@ from sqlalchemy import (
     text,
 )
 
+from app.store.search import searchable
+
 
 class Status(StrEnum):
     QUEUED = "queued"
@@ -57,6 +59,15 @@ def _partial_index(name: str, column: str, condition: str) -> Index:
     return Index(name, column, sqlite_where=text(condition), postgresql_where=text(condition))
 
 
+def _searchable(source: str) -> Column[str]:
+    """A text column's twin for searches, such as `search_name`. An insert fills it; an update must set it."""
+
+    def default(context: Any) -> str:
+        return searchable(context.get_current_parameters().get(source) or "")
+
+    return _required(f"search_{source}", Text, default=default, server_default="")
+
+
 def _owned(name: str, kind: str, *columns: Column[Any] | Index) -> Table:
     """A table of things that are private to their owner until shared with the lab."""
     return Table(
@@ -66,6 +77,7 @@ def _owned(name: str, kind: str, *columns: Column[Any] | Index) -> Table:
         _required("owner_id", ForeignKey("users.id")),
         _required("shared", Boolean, default=False),
         Column("name", Text),
+        _searchable("name"),
         _required("created_at", Double),
         *columns,
         Index(None, "owner_id", "id"),
@@ -101,6 +113,8 @@ keys = Table(
     _required("digest", Text, unique=True),
     Column("name", Text),
     _required("configured", Boolean, default=False),  # the admin's key from the settings
+    Column("ends_with", Text),  # the key's last characters, to tell it from others
+    Column("last_used_at", Double),
     _required("created_at", Double),
 )
 
@@ -114,7 +128,13 @@ credentials = Table(
     _required("stored_at", Double),
 )
 
-datasets = _owned("datasets", "dataset", _required("document", Text))
+datasets = _owned(
+    "datasets",
+    "dataset",
+    _required("document", Text),
+    Column("digest", Text),  # of the upload, by which a repeat of it is recognized
+    Index(None, "owner_id", "digest"),
+)
 
 models = _owned("models", "model", _required("job_id", Text), _required("document", Text))
 
@@ -150,7 +170,8 @@ jobs = _owned(
     Column("wakes_at", Double),  # no slot takes it before
     Column("ending", Text),  # the status that it gets once that work is withdrawn
     # How far it has come
-    _required("run_seconds", Double, default=0),  # of ended attempts, since it was submitted or resumed
+    _required("run_seconds", Double, default=0),  # since it was submitted or resumed
+    _required("earlier_seconds", Double, server_default="0"),  # what it ran before it was last resumed
     _required("iterations", BigInteger, default=0),
     _required("checkpoint_iteration", BigInteger, default=0),
     Column("progress", Text),
@@ -175,7 +196,9 @@ SHOWN_STATUS = case((jobs.c.ending == Status.CANCELLED, Status.CANCELLING), else
 
 specs = _part_of_job("specs", _required("document", Text))
 
-tags = _part_of_job("tags", Column("tag", Text, primary_key=True), Index(None, "tag", "job_id"))
+tags = _part_of_job(
+    "tags", Column("tag", Text, primary_key=True), _searchable("tag"), Index(None, "search_tag", "job_id")
+)
 
 inputs = _part_of_job(
     "inputs", Column("input_id", Text, primary_key=True, index=True), _required("kind", Text)
@@ -236,6 +259,7 @@ workers = Table(
     _required("cores", Integer),
     _required("memory_bytes", BigInteger),
     _required("ready", Boolean),
+    Column("error", Text),  # why its engine cannot start
     _required("started_at", Double),
     _required("seen_at", Double),
     _required("expires_at", Double),

@@ -66,6 +66,8 @@ class JobView(Owned):
     limits: JobLimits
     started_at: datetime | None
     finished_at: datetime | None
+    run_seconds: float
+    """How long it has run in all, without waits and pauses."""
     spec: Object
     """With defaults and the seed filled in."""
 
@@ -151,6 +153,8 @@ class WorkerView(View):
     """The jobs that it runs, as far as the caller may see them."""
     started_at: datetime
     seen_at: datetime
+    error: str | None = None
+    """Why its engine cannot start, if it cannot."""
 
 
 @overload

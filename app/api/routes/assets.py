@@ -1,4 +1,4 @@
-"""Datasets and models, which are listed, read, shared and deleted alike."""
+"""Datasets and models, which are listed, read, renamed, shared and deleted alike."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -6,30 +6,61 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import Table, exists, select
 
-from app.api.requests import SHARING, Body, Paging, StrictRoute
+from app.api.requests import Body, Paging, Shape, StrictRoute
 from app.api.responses import FILE, artifact, changed, deleted, respond
 from app.api.service import service_of
 from app.errors import Conflict
 from app.store import access, assets, lifecycle
 from app.store import tables as t
 from app.store.views import Object, Owned, Page
+from qbm_engine.specs.base import Spec, Text
 from qbm_engine.specs.tables import Column
 
 CancelJobs = Annotated[bool, Query(description="Cancel the unfinished jobs that need it, whoever owns them.")]
+Search = Annotated[
+    str | None,
+    Query(max_length=200, description="Words that must each be in the name or the id, in any letter case."),
+]
+
+
+class Change(Spec):
+    """What is left out stays as it is."""
+
+    name: Text | None = None
+    """A name for people."""
+    shared: bool | None = None
+    """Whether the whole lab can read and use it."""
+
+
+CHANGE = Shape[Change](Change)
 
 
 @dataclass
-class DatasetView(Owned):
+class AssetView(Owned):
+    size_bytes: int
+    """The storage that it takes. A model's files are also its job's, and count once while both exist."""
+
+
+@dataclass
+class DatasetView(AssetView):
     rows: int
     header: bool
     """Whether the file named its columns."""
     columns: list[Column]
     notes: list[str]
     """How the file was read."""
+    weights: str | None = None
+    """The column that counts each row by default."""
+    id_column: str | None = None
+    """The column that names each row."""
+    first_row: int | None = None
+    """The file's row number of the first row of data."""
+    skipped_rows: int = 0
+    """How many blank rows the table had."""
 
 
 @dataclass
-class ModelView(Owned):
+class ModelView(AssetView):
     """Besides these, it has whatever describes a model of its kind."""
 
     hamiltonian: Object | None
@@ -44,21 +75,26 @@ def _router(table: Table, view: type[Owned]) -> APIRouter:
     kind = table.info["kind"]
 
     @router.get("", name=f"list_{table.name}", response_model=Page[view])  # type: ignore[valid-type]
-    def list_assets(request: Request, window: Paging) -> Response:
+    def list_assets(request: Request, window: Paging, search: Search = None) -> Response:
         """Yours and those shared with the lab, newest first."""
         with service_of(request).database.read() as connection:
-            return respond(request, assets.page(connection, table, request.user, window))
+            return respond(request, assets.page(connection, table, request.user, window, search))
 
     @router.get("/{id}", name=f"get_{kind}", response_model=view)
     def get_asset(request: Request, id: str) -> Response:
         with service_of(request).database.read() as connection:
             return respond(request, assets.describe(connection, table, request.user, id))
 
-    @router.patch("/{id}", name=f"share_{kind}", response_model=view, openapi_extra=SHARING.openapi)
-    def share_asset(request: Request, id: str, body: Body) -> Response:
-        sharing = SHARING.parse(body)
+    @router.patch("/{id}", name=f"change_{kind}", response_model=view, openapi_extra=CHANGE.openapi)
+    def change_asset(request: Request, id: str, body: Body) -> Response:
+        """Rename it, share it, or make it private."""
+        change = CHANGE.parse(body)
         with service_of(request).database.write() as connection:
-            access.share(connection, table, request.user, id, sharing.shared)
+            access.owned(connection, table, request.user, id)
+            if change.name is not None:
+                assets.rename(connection, table, id, change.name)
+            if change.shared is not None:
+                access.share(connection, table, request.user, id, change.shared)
             return changed(assets.describe(connection, table, request.user, id))
 
     @router.delete("/{id}", name=f"delete_{kind}", status_code=204)

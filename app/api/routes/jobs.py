@@ -84,14 +84,19 @@ def list_jobs(
     request: Request,
     window: Paging,
     status: Annotated[list[Status], Query(default_factory=list, description="Any of these.")],
-    tag: Annotated[list[str], Query(default_factory=list, max_length=10, description="All of these.")],
+    tag: Annotated[
+        list[str], Query(default_factory=list, max_length=10, description="All of these, in any case.")
+    ],
     type: Word = None,
     name: Annotated[Word, Query(description="A part of the name, in any letter case.")] = None,
     sweep_id: Word = None,
+    search: Annotated[
+        Word, Query(description="Words that must each be in the name, a tag or the id, in any letter case.")
+    ] = None,
 ) -> Response:
     """Your jobs and those shared with the lab, newest first."""
     service = service_of(request)
-    wanted = jobs.Filter(status, type, tag, name, sweep_id)
+    wanted = jobs.Filter(status, type, tag, name, sweep_id, search)
     with service.database.read() as connection:
         return respond(request, jobs.page(connection, request.user, window, wanted, service.forecaster))
 
