@@ -16,6 +16,36 @@ from qbm_engine.exchange import Array
 
 LETTERS = "IXZY"
 X, Z, Y = 1, 2, 3
+_CODES = bytes.maketrans(LETTERS.encode(), bytes(range(4)))
+
+
+def is_sparse(label: str) -> bool:
+    """Whether a label numbers its units, as "X0 Z3" does. A dense label has a letter for every unit."""
+    return label[-1].isdigit()
+
+
+def width(labels: Iterable[str]) -> int:
+    """The fewest units that these labels fit on. The units of a sparse label ascend."""
+    return max(int(label.split()[-1][1:]) + 1 if is_sparse(label) else len(label) for label in labels)
+
+
+def dense(label: str, units: int) -> str:
+    """The label with a letter for each of `units` units."""
+    if not is_sparse(label):
+        return label
+    letters = ["I"] * units
+    for factor in label.split():
+        letters[int(factor[1:])] = factor[0]
+    return "".join(letters)
+
+
+def is_identity(label: str) -> bool:
+    return not label.strip("I0123456789 ")
+
+
+def place_values(units: int) -> Array:
+    """What each unit's bit adds to a basis state's index. Past 63 units these are Python's integers."""
+    return np.array([1 << place for place in reversed(range(units))], np.int64 if units < 64 else object)
 
 
 def parity_signs(masks: Array) -> Array:
@@ -45,7 +75,7 @@ def bit_rows(indices: Array, units: int) -> Array:
 
 
 def basis_indices(bits: Array) -> Array:
-    return np.asarray(bits.astype(np.int64) @ (1 << np.arange(bits.shape[1] - 1, -1, -1)))
+    return np.asarray(bits.astype(np.int64) @ place_values(bits.shape[1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +91,12 @@ class Terms:
     letters: Array
 
     @classmethod
-    def from_labels(cls, labels: Iterable[str]) -> Self:
-        codes = bytes.maketrans(LETTERS.encode(), bytes(range(4)))
-        return cls.from_grid(
-            np.array([np.frombuffer(label.encode().translate(codes), np.uint8) for label in labels])
-        )
+    def from_labels(cls, labels: Iterable[str], units: int | None = None) -> Self:
+        """From upper-case labels, dense or sparse. Without `units`, on the fewest units that hold them."""
+        listed = list(labels)
+        units = units or width(listed)
+        codes = "".join(dense(label, units) for label in listed).encode().translate(_CODES)
+        return cls.from_grid(np.frombuffer(codes, np.uint8).reshape(len(listed), units))
 
     @classmethod
     def from_grid(cls, grid: Array) -> Self:
@@ -141,7 +172,7 @@ class Terms:
     @cached_property
     def phases(self) -> Array:
         """Real unless some term has an odd number of Ys."""
-        return np.real_if_close(np.array([1, 1j, -1, -1j])[np.bitwise_count(self.flips & self.signs) % 4])
+        return np.real_if_close(np.array([1, 1j, -1, -1j])[(self.letters == Y).sum(axis=1) % 4])
 
     def matrix(self, coefficients: Array) -> Array:
         """Σ θₜPₜ for distinct terms. Leading axes of the coefficients give as many matrices."""
@@ -174,5 +205,5 @@ class Terms:
         return bands, flips[:, None] ^ columns, columns
 
     def _masks(self, letter: int) -> Array:
-        bits = (self.letters & letter > 0).astype(np.int64) << (self.units - 1 - self.sites)
-        return np.asarray(bits.sum(axis=1))
+        places = np.append(place_values(self.units), 0)  # a factor on no units still has a padding site
+        return np.asarray((places[self.sites] * (self.letters & letter > 0)).sum(axis=1))

@@ -139,7 +139,14 @@ class Fitting:
     def _report(self, fit: Fit, final: bool) -> Report:
         """With features, the state shown is that of the average row, where they are all 0."""
         state = self.preparation.prepare(fit.weights[0]) if self.objective.features else fit.state
-        return describe(state, self.terms, self.visible, fit.weights[0], self.spec.named_observables, final)
+        return describe(
+            state,
+            self.terms,
+            self.visible,
+            fit.weights[0],
+            self.spec.named_observables(self.terms.units),
+            final,
+        )
 
 
 def _doubts(fit: Fit, summary: Summary, held_out: dict[str, float], exact: dict[str, float]) -> Iterator[str]:

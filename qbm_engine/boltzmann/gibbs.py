@@ -73,14 +73,16 @@ class GibbsRun:
 
     def _result(self, attempt: Attempt, final: bool) -> Result:
         spec, terms, state = self.spec, self.terms, attempt.state
-        report = describe(state, terms, terms.units, self.coefficients, spec.named_observables, final)
+        report = describe(
+            state, terms, terms.units, self.coefficients, spec.named_observables(terms.units), final
+        )
         report.metrics["energy"] += spec.offset
         report.metrics["log_partition"] -= spec.beta * spec.offset
         ending = Stop.EXHAUSTED if judge.missed(attempt.verdict) else Stop.CONVERGED
         stop = ending if final else Stop.INTERRUPTED
         summary = Summary(stop, self.attempts, self.attempts, self.compute, time.perf_counter() - self.began)
         document = {
-            "hamiltonian": spec.hamiltonian,
+            "hamiltonian": spec.dense_hamiltonian,
             "beta": spec.beta,
             "metrics": report.metrics,
             "quality": asdict(state.quality),

@@ -23,7 +23,7 @@ class Parameters:
         self.first = self._random(np.random.default_rng([spec.seed, 1]))
         free = np.ones(len(terms), bool)
         if spec.model.frozen:
-            free[terms.find(Terms.from_labels(spec.model.frozen))] = False
+            free[terms.find(Terms.from_labels(spec.model.frozen, terms.units))] = False
         if spec.objective.type == "likelihood_bound":
             free &= ~(terms.on(0, visible).letters & X).any(axis=1)
         self.free = np.flatnonzero(np.broadcast_to(free, self.shape))
@@ -31,7 +31,7 @@ class Parameters:
         if spec.model.initial_model_id:
             self._adopt(Machine.load(inputs[spec.model.initial_model_id]))
         if initial := spec.model.initial:
-            self.first[0, terms.find(Terms.from_labels(initial))] = list(initial.values())
+            self.first[0, terms.find(Terms.from_labels(initial, terms.units))] = list(initial.values())
 
     def start(self, attempt: int, random: Generator) -> Array:
         return (self._random(random) if attempt else self.first).ravel()[self.free]

@@ -165,7 +165,10 @@ class SampledFitting:
 
     def _report(self, coefficients: Array, metrics: dict[str, float]) -> Report:
         """From the exact state if it is within reach, which then judges the samples; else from those."""
-        observables, within_reach = self.spec.named_observables, judging_cost(self.terms, self.visible)
+        observables, within_reach = (
+            self.spec.named_observables(self.terms.units),
+            judging_cost(self.terms, self.visible),
+        )
         count = self.method.sample_count(bool(within_reach or observables))
         spins = self.sampler.sample(coefficients, self.rows.base, count, self._random(SAMPLING))
         ensemble = Ensemble(self.wiring, coefficients, spins)

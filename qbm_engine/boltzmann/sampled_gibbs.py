@@ -57,14 +57,14 @@ def sampled_gibbs(spec: Gibbs, method: Sampled, remote: Remote | None) -> Iterat
         chains = equilibrium(network, base, FEW_SAMPLES, SAMPLING_TEMPERATURES, random)
         warnings += freezing_warnings(ensemble, Ensemble(wiring, coefficients, chains))
     document = {
-        "hamiltonian": spec.hamiltonian,
+        "hamiltonian": spec.dense_hamiltonian,
         "beta": spec.beta,
         "probabilities": by_string(ensemble.probabilities) if units <= INLINE_UNITS else None,
         "metrics": metrics,
         "quality": quality,
         "settings": sampler.settings | {"samples": count},
         "warnings": warnings,
-        **observed(spec.named_observables, ensemble.expectations),
+        **observed(spec.named_observables(terms.units), ensemble.expectations),
         **Summary(Stop.CONVERGED, 1, 1, compute, time.perf_counter() - began).document(),
     }
     yield Result(document, artifacts)

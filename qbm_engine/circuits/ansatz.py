@@ -5,15 +5,15 @@ from collections.abc import Iterable
 import numpy as np
 
 from qbm_engine.circuits.circuit import CX, Circuit
-from qbm_engine.paulis import Terms
+from qbm_engine.paulis import Terms, X, Z, dense
 
 PIVOTS = {"Z": ("Y", "X"), "X": ("Y", "Z"), "Y": ("Z", "X")}
 """For a letter P on a unit, the letters G on it and its ancilla with iG|Bell⟩ = ±P|Bell⟩."""
 
 
-def from_generators(labels: Iterable[str]) -> Circuit:
-    gates = tuple(labels)
-    return Circuit(len(gates[0]), len(gates[0]) // 2, gates, np.zeros(len(gates)))
+def from_generators(labels: Iterable[str], units: int) -> Circuit:
+    gates = tuple(dense(label, 2 * units) for label in labels)
+    return Circuit(2 * units, units, gates, np.zeros(len(gates)))
 
 
 def term_rotations(terms: Terms, layer: int) -> list[str]:
@@ -32,16 +32,18 @@ def term_rotations(terms: Terms, layer: int) -> list[str]:
 
 def commutators(terms: Terms) -> Terms:
     """The Pauli strings of i[Pₐ, P_b]. Rotating the units by them undoes the effect of the gates' order."""
-    flips, signs = terms.flips, terms.signs
-    a, b = np.nonzero(np.triu(np.bitwise_count(flips[:, None] & signs ^ signs[:, None] & flips) & 1))
-    _, firsts = np.unique((flips[a] ^ flips[b]) << terms.units | signs[a] ^ signs[b], return_index=True)
-    grid, firsts = terms.grid(), np.sort(firsts)
-    return Terms.from_grid(grid[a[firsts]] ^ grid[b[firsts]])
+    grid = terms.grid()
+    clashes = (grid & X > 0).astype(np.float32) @ (grid & Z > 0).T
+    a, b = np.nonzero(np.triu((clashes + clashes.T) % 2))
+    products = grid[a] ^ grid[b]
+    firsts = np.unique(products.view(f"V{terms.units}").ravel(), return_index=True)[1]
+    return Terms.from_grid(products[np.sort(firsts)])
 
 
 def from_hamiltonian(terms: Terms, layers: int, with_commutators: bool) -> Circuit:
     extra = [label + "I" * terms.units for label in commutators(terms).labels] if with_commutators else []
-    return from_generators(label for layer in range(layers) for label in term_rotations(terms, layer) + extra)
+    labels = (label for layer in range(layers) for label in term_rotations(terms, layer) + extra)
+    return from_generators(labels, terms.units)
 
 
 def hardware_efficient(units: int, layers: int) -> Circuit:

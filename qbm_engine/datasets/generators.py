@@ -5,7 +5,7 @@ import numpy as np
 from qbm_engine.datasets.data import Expectations, QuantumState
 from qbm_engine.datasets.rows import Bits
 from qbm_engine.exchange import Array
-from qbm_engine.paulis import Terms
+from qbm_engine.paulis import Terms, dense, width
 from qbm_engine.specs import datasets as specs
 
 BitData = (
@@ -69,14 +69,15 @@ def _mixture(mixture: specs.BernoulliMixture, seed: int, draw: int) -> Array:
 
 def quantum(dataset: QuantumData) -> QuantumState | Expectations:
     if isinstance(dataset, specs.PauliExpectations):
-        return Expectations(dict(dataset.values))
+        units = dataset.units or width(dataset.values)
+        return Expectations({dense(label, units): value for label, value in dataset.values.items()})
     return QuantumState(_density_matrix(dataset))
 
 
 def _density_matrix(dataset: specs.DensityMatrix | specs.Thermal) -> Array:
     """The state, real where it can be, and exactly a state even if it was written with rounding."""
     if isinstance(dataset, specs.Thermal):
-        terms = Terms.from_labels(dataset.hamiltonian)
+        terms = Terms.from_labels(dataset.hamiltonian, dataset.units)
         energies, vectors = np.linalg.eigh(terms.matrix(np.array(list(dataset.hamiltonian.values()))))
         weights = np.exp(-dataset.beta * (energies - energies[0]))
     else:

@@ -2,21 +2,34 @@
 
 from typing import Annotated, Any
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import AfterValidator, Discriminator, Field, Tag
 
+from qbm_engine.paulis import dense
 from qbm_engine.specs.base import TAG, Text
-from qbm_engine.specs.errors import Fault, SpecError
-from qbm_engine.specs.paulis import Labels, PauliSum, width
+from qbm_engine.specs.notation import MAX_TERMS, read_sum
+from qbm_engine.specs.paulis import PauliSum, check_width
 from qbm_engine.specs.preparations import Preparation, Varqite
 from qbm_engine.specs.sizing import SizedJob
+from qbm_engine.specs.workload import too_large
+
+MAX_OBSERVED_LETTERS = 50_000_000
+"""The limit on the observables' terms times the units."""
 
 
 def _form(given: Any) -> str:
     return TAG + ("sums" if isinstance(given, dict) else "labels")
 
 
+def _readable(text: str) -> str:
+    """The text stays as it was typed, since the result reports its value under that name."""
+    read_sum(text)
+    return text
+
+
 Observables = Annotated[
-    Annotated[Labels, Tag(TAG + "labels")]
+    Annotated[
+        list[Annotated[str, AfterValidator(_readable)]], Field(max_length=MAX_TERMS), Tag(TAG + "labels")
+    ]
     | Annotated[dict[Text, PauliSum], Field(max_length=1000), Tag(TAG + "sums")],
     Discriminator(_form),
 ]
@@ -26,20 +39,19 @@ class BoltzmannJob(SizedJob):
     preparation: Preparation = Varqite()
     """How Gibbs states are made."""
     observables: Observables | None = None
-    """Expectations to report: a list of Pauli labels, or sums of them by name. Labels cover all units."""
+    """Expectations to report: a list of Pauli labels or of sums as text, or an object of sums by name."""
 
-    @property
-    def named_observables(self) -> dict[str, dict[str, float]]:
-        if isinstance(self.observables, list):
-            return {label: {label: 1.0} for label in self.observables}
-        return self.observables or {}
+    def named_observables(self, units: int) -> dict[str, dict[str, float]]:
+        """Each observable's coefficients, by dense labels over the visible and hidden units."""
+        sums = self.observables or {}
+        if isinstance(sums, list):
+            sums = {text: read_sum(text) for text in sums}
+        if (count := sum(map(len, sums.values()))) * units > MAX_OBSERVED_LETTERS:
+            most = MAX_OBSERVED_LETTERS // units
+            raise too_large(f"Expected at most {most:,} terms in all, got {count:,}.", "/observables")
+        for terms in sums.values():
+            check_width(terms, units, "/observables", "one for each visible or hidden unit")
+        return {name: {dense(label, units): c for label, c in terms.items()} for name, terms in sums.items()}
 
-    @property
-    def observed_labels(self) -> tuple[str, ...]:
-        return tuple({label: None for terms in self.named_observables.values() for label in terms})
-
-    def _check_observables(self, units: int) -> None:
-        for observable in self.named_observables.values():
-            if width(observable) != units:
-                message = f"Expected labels of {units} letters, one for each unit, got {width(observable)}."
-                raise SpecError(Fault("/observables", message))
+    def observed_labels(self, units: int) -> tuple[str, ...]:
+        return tuple({label: None for terms in self.named_observables(units).values() for label in terms})

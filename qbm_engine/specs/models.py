@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from qbm_engine.exchange import Array
-from qbm_engine.paulis import LETTERS, Terms
+from qbm_engine.paulis import LETTERS, Terms, dense, is_identity
 from qbm_engine.specs.base import Choice, Id, Reference, Spec, invalid
 from qbm_engine.specs.errors import Fault, SpecError, nearest, pointer, shown
-from qbm_engine.specs.paulis import Labels, PauliSum, width
+from qbm_engine.specs.paulis import Labels, PauliSum, check_width
 from qbm_engine.specs.shapes import WIDEST_MODEL
 from qbm_engine.specs.workload import too_large
 
@@ -69,7 +69,7 @@ class Family(Spec):
             labels = list(getattr(self, name) or ())
             if labels:
                 _check_width(labels, visible, self.hidden, f"/model/{name}")
-                for position in np.flatnonzero(terms.find(Terms.from_labels(labels)) < 0)[:1]:
+                for position in np.flatnonzero(terms.find(Terms.from_labels(labels, terms.units)) < 0)[:1]:
                     where = pointer("model", name, labels[position] if name == "initial" else position)
                     message = (
                         f"The model has no term {shown(labels[position])}. Remove it, or change the model."
@@ -106,12 +106,8 @@ class Family(Spec):
 
 
 def _check_width(labels: Sequence[str], visible: int, hidden: int, where: str) -> None:
-    if width(labels) != visible + hidden:
-        message = (
-            f"Expected labels of {visible + hidden} letters, for the data's {visible} visible units and "
-            f"{hidden} hidden ones, got {width(labels)}. Change the labels, or hidden."
-        )
-        raise SpecError(Fault(where, message))
+    meaning = f"for the data's {visible} visible units and the model's {hidden} hidden ones"
+    check_width(labels, visible + hidden, where, meaning)
 
 
 def _lattice(joined: Array, kinds: Sequence[str], classical: int = 0) -> Terms:
@@ -176,13 +172,13 @@ class Custom(Family):
         _check_width(self.terms, visible, self.hidden, "/model/terms")
         seen = {"I" * len(joined)}
         for position, label in enumerate(self.terms):
-            if label in seen:
-                why = "is listed twice" if label.strip("I") else "changes no state"
+            if (padded := dense(label, len(joined))) in seen:
+                why = "changes no state" if is_identity(label) else "is listed twice"
                 raise SpecError(
                     Fault(f"/model/terms/{position}", f"The term {shown(label)} {why}. Remove it.")
                 )
-            seen.add(label)
-        terms = Terms.from_labels(self.terms)
+            seen.add(padded)
+        terms = Terms.from_labels(self.terms, len(joined))
         if self.connectivity != "full":
             acting = (terms.grid() > 0).astype(np.float32)
             terms = terms[np.vecdot(acting @ np.triu(~joined, 1), acting) == 0]

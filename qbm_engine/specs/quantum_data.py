@@ -1,13 +1,15 @@
 """Datasets that describe a quantum state."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from qbm_engine.exchange import Array, Documents
+from qbm_engine.paulis import is_identity
 from qbm_engine.specs.base import invalid
-from qbm_engine.specs.paulis import MAX_TERMS, Beta, PauliSum, check_labels, width
+from qbm_engine.specs.notation import read_sum
+from qbm_engine.specs.paulis import Beta, PauliSum, Units, leading_part, stated_width
 from qbm_engine.specs.shapes import Shape, Source
 
 MAX_DIMENSION = 1_024
@@ -16,11 +18,6 @@ ROUNDING = 2e-3
 
 Entry = Annotated[float, Field(ge=-1 - ROUNDING, le=1 + ROUNDING)]
 Matrix = Annotated[list[list[Entry]], Field(max_length=MAX_DIMENSION)]
-
-
-def _within(terms: dict[str, float], units: int) -> dict[str, float]:
-    """The terms that act on the first units alone."""
-    return {label[:units]: value for label, value in terms.items() if not label[units:].strip("I")}
 
 
 class DensityMatrix(Source):
@@ -83,23 +80,26 @@ class Thermal(Source):
 
     type: Literal["thermal"] = "thermal"
     hamiltonian: PauliSum
-    """Coefficients by Pauli label."""
+    """Real coefficients by Pauli label, a list of [label, coefficient], or text such as `ZZI - 0.5 X0`."""
+    units: Units | None = None
+    """The number of units, where sparse labels leave the last ones idle."""
     beta: Beta = 1.0
     """The inverse temperature."""
 
     def _measure(self, documents: Documents, pointer: str) -> Shape:
-        return Shape("state", width(self.hamiltonian), 1)
+        return Shape("state", stated_width(self.hamiltonian, self.units, f"{pointer}/hamiltonian"), 1)
 
     def _cut(self, units: int, documents: Documents) -> Self | None:
-        terms = _within(self.hamiltonian, units)
-        return self.model_copy(update={"hamiltonian": terms}) if terms else None
+        terms = leading_part(self.hamiltonian, units)
+        return self.model_copy(update={"hamiltonian": terms, "units": None}) if terms else None
 
 
-def _check_expectations(values: dict[str, float]) -> dict[str, float]:
-    for label, value in check_labels(values).items():
+def _read_expectations(given: Any) -> dict[str, float]:
+    values = read_sum(given, repeats_add_up=False)
+    for label, value in values.items():
         if abs(value) > 1 + 1e-9:
             raise invalid(f"Expected a Pauli expectation from −1 to 1, got {value:g}.", label)
-        if not label.strip("I") and abs(value - 1) > ROUNDING:
+        if is_identity(label) and abs(value - 1) > ROUNDING:
             raise invalid(f"Expected 1 for the identity, as in every state, got {value:g}.", label)
     return values
 
@@ -108,12 +108,18 @@ class PauliExpectations(Source):
     """Measured expectation values of Pauli strings."""
 
     type: Literal["expectations"] = "expectations"
-    values: Annotated[dict[str, float], Field(max_length=MAX_TERMS), AfterValidator(_check_expectations)]
-    """By Pauli label."""
+    values: Annotated[
+        dict[str, float],
+        BeforeValidator(_read_expectations, json_schema_input_type=dict[str, float] | list[list[Any]]),
+    ]
+    """By Pauli label, or as a list of [label, value]."""
+    units: Units | None = None
+    """The number of units, where sparse labels leave the last ones idle."""
 
     def _measure(self, documents: Documents, pointer: str) -> Shape:
-        return Shape("expectations", width(self.values), len(self.values))
+        units = stated_width(self.values, self.units, f"{pointer}/values")
+        return Shape("expectations", units, len(self.values))
 
     def _cut(self, units: int, documents: Documents) -> Self | None:
-        values = _within(self.values, units)
-        return self.model_copy(update={"values": values}) if values else None
+        values = leading_part(self.values, units)
+        return self.model_copy(update={"values": values, "units": None}) if values else None

@@ -91,7 +91,6 @@ class Train(BoltzmannJob):
         terms = self.model.build(shape.units)
         self._check_data(shape, terms, documents)
         self._check_optimizer(shape, terms)
-        self._check_observables(terms.units)
         estimate = self.preparation.estimate(self.workload(shape, terms))
         memory = estimate.memory_bytes + shape.cells * (24 if shape.features or shape.kind == "state" else 6)
         if isinstance(self.optimizer, NaturalGradient):
@@ -140,7 +139,7 @@ class Train(BoltzmannJob):
             rows=shape.rows,
             gaps=shape.gaps,
             gradient=self.optimizer.wants_gradient,
-            observables=self.observed_labels,
+            observables=self.observed_labels(terms.units),
         )
 
     def _evaluations(self, terms: int) -> int:
@@ -168,7 +167,9 @@ class Train(BoltzmannJob):
                 )
                 self.objective.check(other, terms, f"/{name}")
             if isinstance(dataset, datasets.PauliExpectations):
-                for position in np.flatnonzero(Terms.from_labels(dataset.values).find(terms) < 0)[:1]:
+                for position in np.flatnonzero(
+                    Terms.from_labels(dataset.values, shape.units).find(terms) < 0
+                )[:1]:
                     label = shown(terms[position : position + 1].labels[0])
                     message = (
                         f"Expected a value for each of the model's terms, got none for {label}. "

@@ -75,7 +75,8 @@ class AdaptiveAnsatz(AnsatzSetting):
     """Grow no further than this."""
 
     def circuit(self, terms: Terms) -> Circuit:
-        return ansatz.from_generators((self.labels or super().circuit(terms).generators)[: self.max_angles])
+        labels = self.labels or super().circuit(terms).generators
+        return ansatz.from_generators(labels[: self.max_angles], terms.units)
 
     def size(self, terms: Terms) -> int:
         size = len(self.labels) if self.labels else super().size(terms)
@@ -90,7 +91,7 @@ class GeneratorsAnsatz(AnsatzSetting):
     """Pauli labels over the units and then their ancillas."""
 
     def circuit(self, terms: Terms) -> Circuit:
-        return ansatz.from_generators(self.labels)
+        return ansatz.from_generators(self.labels, terms.units)
 
     def size(self, terms: Terms) -> int:
         return len(self.labels)

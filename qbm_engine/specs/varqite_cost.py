@@ -5,9 +5,8 @@ import math
 from qbm_engine.circuits.algebra import Operators, Subspace
 from qbm_engine.paulis import Terms
 from qbm_engine.specs import varqite
-from qbm_engine.specs.errors import Fault, SpecError
 from qbm_engine.specs.job import Estimate
-from qbm_engine.specs.paulis import width
+from qbm_engine.specs.paulis import check_width
 from qbm_engine.specs.workload import MATRIX_UNITS, MAX_MEMORY, Workload, check_memory, too_large
 
 MAX_DIAGONAL_UNITS = 16
@@ -80,15 +79,17 @@ def _stages(integrator: varqite.Integrator, norm: float) -> int:
 def _amplitudes(terms: Terms, ansatz: varqite.Ansatz) -> int:
     """How many real numbers hold the state. Refuses what is too wide, or cannot be judged."""
     units, labels = terms.units, getattr(ansatz, "labels", None)
-    if labels and width(labels) != 2 * units:
-        message = f"Expected labels of {2 * units} letters, for units then ancillas, got {width(labels)}."
-        raise SpecError(Fault("/preparation/ansatz/labels", message))
+    check_width(
+        labels or (), 2 * units, "/preparation/ansatz/labels", "for the units and then their ancillas"
+    )
     generic = isinstance(ansatz, varqite.HardwareEfficientAnsatz)
     if units <= MAX_DIAGONAL_UNITS:
         flips = [(2**units + 1) << unit for unit in range(units)]
         flips += Operators.of(terms, 2 * units).flips.tolist()
         if labels:
-            flips += Operators.of(Terms.from_labels(labels), 2 * units, power_of_i=-1).flips.tolist()
+            flips += Operators.of(
+                Terms.from_labels(labels, 2 * units), 2 * units, power_of_i=-1
+            ).flips.tolist()
         dimension = 2 * units + 1 if generic else Subspace().including(set(flips)).dimension
         if units <= MATRIX_UNITS or dimension == units:
             return int(2**dimension)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.linalg import hadamard
 
-from qbm_engine.paulis import Terms, bit_rows, walsh
+from qbm_engine.circuits.ansatz import commutators
+from qbm_engine.paulis import Terms, basis_indices, bit_rows, walsh
 from tests.support import plain
 
 
@@ -33,3 +34,14 @@ def test_terms_are_cut_found_and_told_apart_as_their_labels_are():
     assert [distinct.labels[position] for position in positions] == ["ZY", "ZY", "II", "IY"]
     assert len(distinct) == 3
     assert terms.find(Terms.from_labels(["IIIY", "IIIX", "ZIII"])).tolist() == [3, -1, 2]
+
+
+@pytest.mark.parametrize("units", [63, 64, 100, 1000])
+def test_terms_keep_every_unit_at_any_width(units):
+    terms = Terms.from_labels(["X0", f"Y0 Z{units - 1}", f"Y{units - 1}"], units)
+    top = 1 << units - 1
+    assert (terms.flips.tolist(), terms.signs.tolist()) == ([top, top, 1], [0, top + 1, 1])
+    assert terms.phases.tolist() == [1, 1j, 1j]
+    assert basis_indices(np.eye(units, dtype=np.uint8)[[0, -1]]).tolist() == [top, 1]
+    idle = "I" * (units - 2)
+    assert commutators(terms).labels == [f"Z{idle}Z", f"Y{idle}X"]

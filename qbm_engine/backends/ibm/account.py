@@ -30,7 +30,7 @@ HOST_VARIABLES = ("IAM_URL", "GLOBAL_SEARCH_URL", "GLOBAL_CATALOG_URL")
 """The client takes these hosts from the environment alone."""
 CRN = re.compile(r"crn(:[^:]*){4}:[a-z0-9-]+:")
 """The last part here is the region, which the client makes part of a host name."""
-STORE_AGAIN = "Store a valid key and instance with PUT /v1/credentials/ibm."
+STORE_AGAIN = "Store a valid key and instance in your account."
 
 _connecting = threading.Lock()
 logging.getLogger("qiskit_ibm_runtime").setLevel(logging.ERROR)  # it warns of every account that it loads

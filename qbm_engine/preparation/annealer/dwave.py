@@ -59,7 +59,7 @@ def _account(remote: Remote | None) -> dict[str, Any]:
         return {}
     if key := (remote.credentials("dwave") or {}).get("key"):
         return {"token": key, "config_file": False, "cache_home": "off"}
-    raise JobError("no_credentials", "You have no D-Wave key here. Store one with PUT /v1/credentials/dwave.")
+    raise JobError("no_credentials", "You have no D-Wave key here. Store one in your account.")
 
 
 @contextmanager

@@ -35,7 +35,9 @@ def additions(state: PreparedState, count: int) -> list[str]:
     promise = np.sum([_alignments(state, operators, moment) ** 2 for moment in moments], axis=0)
     shortlist = pool[np.argsort(-promise.round(12), kind="stable")[: 3 * count + 32]].labels
 
-    trial = Simulator(from_generators(simulator.circuit.generators + shortlist), state.terms)
+    trial = Simulator(
+        from_generators(simulator.circuit.generators + shortlist, state.terms.units), state.terms
+    )
     source, still = trial.source(state.coefficients), (0, len(shortlist))
     remainders = [_remainder(source.equations(np.pad(moment.angles, still)), moment) for moment in moments]
     metrics, forces = map(np.array, zip(*remainders, strict=True))

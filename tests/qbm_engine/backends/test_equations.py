@@ -53,7 +53,7 @@ def random_problem(seed):
         case 0 | 1:
             circuit = ansatz.from_hamiltonian(terms, 1 + seed % 2 * (seed < 4), with_commutators=False)
         case 2:
-            circuit = ansatz.from_generators(labels(5, 2 * units))
+            circuit = ansatz.from_generators(labels(5, 2 * units), units)
         case _:
             circuit = ansatz.hardware_efficient(units, 3 - units)
     return circuit, terms, random

@@ -29,7 +29,7 @@ def layered(units, terms, letters, layers):
 def generic(units, gates):
     def build(random):
         labels = ["".join(random.choice(list("IXYZ"), 2 * units)) for _ in range(gates)]
-        return plain.random_hamiltonian(random, units, 3), ansatz.from_generators(labels)
+        return plain.random_hamiltonian(random, units, 3), ansatz.from_generators(labels, units)
 
     return build
 

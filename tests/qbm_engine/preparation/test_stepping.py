@@ -14,7 +14,7 @@ from qbm_engine.preparation.varqite.settings import Settings
 from qbm_engine.preparation.varqite.statevector import Simulator
 from tests.support import plain
 
-CIRCUIT = ansatz.from_generators(["YX"])
+CIRCUIT = ansatz.from_generators(["YX"], 1)
 
 
 def settings(**integrator):
@@ -69,7 +69,7 @@ def test_compiled_loops_give_what_python_does(integrator):
 
 
 def test_an_evolution_lets_go_of_its_factors_once_it_has_given_its_gradient():
-    source = Simulator(ansatz.from_generators(["YX"] * 200), Terms.from_labels(["Z"])).source(np.ones(1))
+    source = Simulator(ansatz.from_generators(["YX"] * 200, 1), Terms.from_labels(["Z"])).source(np.ones(1))
     chosen = Settings(ansatz="auto", integrator={"tolerance": 1e-2}, regularization={"strength": 1e-3})
     Evolution(source, np.zeros(200), chosen, True).pull_back(np.ones(200))  # loads the kernels
     tracemalloc.start()
