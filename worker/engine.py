@@ -16,6 +16,7 @@ from app.encoding import as_text, encode
 from app.logs import logger
 from app.store.advance import ARRAYS, ARTIFACTS, MODEL, RESULT, STATE, STATE_ARRAYS, Advance
 from qbm_engine.exchange import Bundle, Checkpoint, JobError, Json, Progress, Result
+from qbm_engine.figures import summarize
 from qbm_engine.hosting import withdraw
 from qbm_engine.jobs import run, warm_up
 from qbm_engine.specs import SpecError, parse_job
@@ -131,17 +132,6 @@ class Run:
         return Advance(
             as_text(self._progress), rows, summary=as_text(summarize(result.document)), files=files
         )
-
-
-def summarize(result: Json) -> Json:
-    """The single figures of a result by dotted path, for lists of jobs and the tables of sweeps."""
-    figures = {
-        f"{section}.{name}": value
-        for section in ("metrics", "quality", "seconds")
-        for name, value in (result.get(section) or {}).items()
-        if isinstance(value, int | float)
-    }
-    return figures | {name: result[name] for name in ("evaluations", "stop_reason") if name in result}
 
 
 def _unpacked(packed: Packed) -> Bundle:

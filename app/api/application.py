@@ -15,6 +15,7 @@ from app.api.routes import (
     data,
     events,
     examples,
+    figures,
     jobs,
     operations,
     results,
@@ -28,6 +29,7 @@ from app.dashboard import site
 ROUTERS = (
     jobs.router,
     examples.router,
+    figures.router,
     results.router,
     data.router,
     events.router,

@@ -103,7 +103,10 @@ class Sample(ModelJob):
     type: Literal["sample"] = "sample"
     count: Annotated[int, Field(ge=1)] = 1000
     """How many rows."""
-    given: Annotated[dict[str, Value | None], Field(max_length=1000)] | None = None
+    given: (
+        Annotated[dict[str, Value | None], Field(max_length=1000, examples=[{"color": "red", "size": 3}])]
+        | None
+    ) = None
     """Values that every row has, by column. The other columns are drawn to go with them."""
     backend: Backend = Statevector()
     """With `aer` or `ibm`, VarQITE prepares a Boltzmann machine's state there, and the rows are its shots."""
