@@ -3,36 +3,43 @@
 import numpy as np
 
 from app.uploads.protocol import MOST_CELLS
+from qbm_engine.datasets.codec import Codec
 from qbm_engine.datasets.data import Patterns, QuantumState
 from qbm_engine.datasets.loading import splits_for
 from qbm_engine.exchange import Array, Inputs, Json, documents
 from qbm_engine.paulis import bit_rows
 from qbm_engine.specs import Job
 from qbm_engine.specs.errors import Fault, SpecError
+from qbm_engine.specs.train import Train
 
 MOST_STRINGS = 4096
 MOST_STATE_UNITS = 9
 
 
-def histogram(job: Job, inputs: Inputs) -> Json:
-    """Of the training rows; of a quantum state, its diagonal."""
+def histogram(job: Job, inputs: Inputs, codec: Json | None = None) -> Json:
+    """The distribution of the training rows or, of a quantum state, its diagonal.
+
+    `codec` is the one that the job trained with. Without it, the rows are encoded as the job will do it.
+    """
     fields = dict(job)
     if "dataset" not in fields or "model_id" in fields:
-        raise _none("This job learns from no dataset.")
+        raise _refusal("This job learns from no dataset.")
     for dataset in (part for name, part in fields.items() if name.endswith("dataset") and part):
         shape = dataset.shape(documents(inputs), "")
         if shape.cells > MOST_CELLS:
-            raise _none(f"The data has more than {MOST_CELLS:,} cells.")
+            raise _refusal(f"The data has more than {MOST_CELLS:,} cells.")
         if shape.kind == "state" and shape.units > MOST_STATE_UNITS:
-            raise _none(f"The state has more than {MOST_STATE_UNITS} units.")
-    data = splits_for(job, inputs).train
+            raise _refusal(f"The state has more than {MOST_STATE_UNITS} units.")
+    if codec is None and isinstance(job, Train):
+        codec = job.inherited_codec(documents(inputs))
+    data = splits_for(job, inputs, codec=Codec.model_validate(codec) if codec else None).train
     if isinstance(data, QuantumState):
         size = len(data.matrix)
         return _most_frequent(bit_rows(np.arange(size), size.bit_length() - 1), data.matrix.diagonal().real)
     if not isinstance(data, Patterns):
-        raise _none("This kind of data is no distribution over bit strings.")
+        raise _refusal("This kind of data is no distribution over bit strings.")
     if not (whole := data.observed.all(axis=1)).any():
-        raise _none("Every row has a missing cell.")
+        raise _refusal("Every row has a missing cell.")
     return _most_frequent(data.bits[whole], data.weights[whole])
 
 
@@ -44,5 +51,5 @@ def _most_frequent(bits: Array, weights: Array) -> Json:
     return {"probabilities": probabilities, "complete": round(total, 9)}
 
 
-def _none(reason: str) -> SpecError:
+def _refusal(reason: str) -> SpecError:
     return SpecError(Fault("", reason))

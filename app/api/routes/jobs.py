@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import orjson
 from anyio import from_thread
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field
@@ -26,6 +27,7 @@ from app.logs import logger
 from app.store import access, jobs, lifecycle
 from app.store import tables as t
 from app.store.tables import UNFINISHED, Status
+from app.store.users import AnyRow
 from app.store.views import JobView, Page
 from qbm_engine.specs import Estimate, JobSpec, parse_job
 from qbm_engine.specs.base import Spec
@@ -34,6 +36,16 @@ router = APIRouter(tags=["jobs"], route_class=StrictRoute)
 log = logger("api")
 
 Word = Annotated[str | None, Query(max_length=200)]
+
+FINAL_STOPS = {
+    "converged": "Training converged, so more iterations would change nothing. "
+    "Clone the job with a lower tolerance or a larger model.",
+    "stalled": "Training found no step that lowers the loss, so more iterations would change nothing. "
+    "Clone the job with another seed or optimizer.",
+    "early_stopping": "Training stopped when the validation loss no longer fell, so more iterations would "
+    "change nothing. Clone the job with a higher patience.",
+}
+"""The reasons to stop that do not depend on the number of iterations allowed, each with its refusal."""
 
 
 class Resumption(Spec):
@@ -125,15 +137,34 @@ def cancel_job(request: Request, job_id: str) -> Response:
 def resume_job(
     request: Request, job_id: str, body: Body, drafter: Drafting, idempotency_key: IdempotencyKey = None
 ) -> Response:
-    """Continue a cancelled, failed or finished job from its checkpoint, under the same id."""
+    """Continue a cancelled, failed or finished job from its checkpoint, under the same id.
+
+    A job that could only repeat its result is refused.
+    """
     service, asked = service_of(request), RESUMPTION.parse(body)
+
+    def prepare() -> tuple[AnyRow, lifecycle.Draft]:
+        job, draft = drafter.resumed(job_id, asked.iterations, asked.max_qpu_seconds)
+        _check_can_go_on(job, asked)
+        return job, draft
+
     receipt_for(request, idempotency_key, vars(asked)).once(
         service.database,
-        lambda: drafter.resumed(job_id, asked.iterations, asked.max_qpu_seconds),
+        prepare,
         lambda connection, resumed: lifecycle.resume(connection, request.user, [resumed]),
     )
     service.broker.wake()
     return _as_it_is(request, job_id)
+
+
+def _check_can_go_on(job: AnyRow, asked: Resumption) -> None:
+    """Resuming a job whose model was deleted is allowed, since that stores the model again."""
+    stop_reason = orjson.loads(job.summary or "{}").get("stop_reason")
+    if asked.iterations and stop_reason in FINAL_STOPS and job.status not in UNFINISHED:
+        raise Conflict("nothing_to_resume", FINAL_STOPS[stop_reason])
+    if not asked.iterations and job.status == Status.SUCCEEDED and job.model_id:
+        advice = FINAL_STOPS.get(stop_reason, "Give it more iterations to train it further.")
+        raise Conflict("nothing_to_resume", f"The job has succeeded already. {advice}")
 
 
 @router.delete("/v1/jobs/{job_id}", status_code=204)
