@@ -6,15 +6,21 @@ from qbm_engine.specs.errors import Fault, SpecError, pointer, shown
 
 
 class Refusal(Exception):
-    """`code` is stable, for programs; the message is for people. `retry_after` is in seconds."""
+    """`code` is stable, for programs. `retry_after` is in seconds.
+
+    The message is for people, on any screen, so it names no route. `hint` tells an HTTP caller what to send.
+    """
 
     status = HTTPStatus.BAD_REQUEST
 
-    def __init__(self, code: str, message: str, retry_after: int | None = None) -> None:
+    def __init__(
+        self, code: str, message: str, retry_after: int | None = None, hint: str | None = None
+    ) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
         self.retry_after = retry_after
+        self.hint = hint
 
 
 class Unauthorized(Refusal):
@@ -26,12 +32,12 @@ class Forbidden(Refusal):
 
 
 class NotFound(Refusal):
-    """Also the answer for what belongs to someone else, so that an id reveals nothing."""
+    """Also the answer for what belongs to someone else, so that nobody can find out whether an id exists."""
 
     status = HTTPStatus.NOT_FOUND
 
-    def __init__(self, kind: str, name: str, advice: str = "") -> None:
-        super().__init__("not_found", f"There is no {kind} {shown(name)}. {advice}".rstrip())
+    def __init__(self, kind: str, name: str, advice: str = "", hint: str | None = None) -> None:
+        super().__init__("not_found", f"There is no {kind} {shown(name)}. {advice}".rstrip(), hint=hint)
 
 
 class Conflict(Refusal):

@@ -29,6 +29,8 @@ class Problem(View):
     code: str
     """Stable, for programs."""
     detail: str
+    hint: str | None = None
+    """The end of `detail`, where that names a route or a parameter. A user interface can leave it out."""
     errors: list[Fault] | None = None
     """With 422: each fault, with a JSON pointer into the body, or under /query or /header."""
     suggestion: Object | None = None
@@ -49,7 +51,8 @@ def explain(error: Exception) -> Response:
                 headers["WWW-Authenticate"] = "Bearer"
             if error.status >= HTTPStatus.INTERNAL_SERVER_ERROR and error.__cause__:
                 log.error("request refused", code=error.code, reason=str(error.__cause__))
-            return problem(error.status, error.code, error.message, headers)
+            detail = f"{error.message} {error.hint}" if error.hint else error.message
+            return problem(error.status, error.code, detail, headers, hint=error.hint)
         case SpecError():
             return problem(422, error.code, str(error), errors=error.faults, suggestion=error.suggestion)
         case RequestValidationError():
@@ -67,11 +70,12 @@ def explain(error: Exception) -> Response:
 
 def _fault(error: dict[str, Any]) -> Fault:
     expected = error["msg"].replace("Input should be", "Expected")
-    return Fault(pointer(*error["loc"]), f"{expected}, got {shown(error['input'])}.")
+    message = expected if error["type"] == "refused" else f"{expected}, got {shown(error['input'])}."
+    return Fault(pointer(*error["loc"]), message)
 
 
 def install(app: FastAPI) -> None:
-    """The gate explains whatever else is raised; these two FastAPI would otherwise answer in its own way."""
+    """Replace FastAPI's own answers to these two errors. The middleware in `gate` handles all others."""
 
     async def handle(_: Request, error: Exception) -> Response:
         return explain(error)

@@ -22,6 +22,7 @@ from app.errors import TooLarge, invalid_parameter
 from app.store.access import Window
 from app.store.receipts import Receipt
 from app.store.views import Item, Page
+from app.units import Bytes, Seconds
 from qbm_engine.specs.base import Spec
 from qbm_engine.specs.errors import nearest, shown
 from qbm_engine.specs.parsing import adapter_for, parse
@@ -121,11 +122,12 @@ class Slice:
 async def _drafter(
     request: Request,
     max_seconds: Annotated[
-        float | None,
-        Query(gt=0, allow_inf_nan=False, description="A time limit for each job, below your own."),
+        Seconds | None,
+        Query(description="A time limit for each job, below your own: seconds, or such as `2h`."),
     ] = None,
     max_memory_bytes: Annotated[
-        int | None, Query(gt=0, lt=2**62, description="A memory limit for each job, below your own.")
+        Bytes | None,
+        Query(description="A memory limit for each job, below your own: bytes, or such as `4GiB`."),
     ] = None,
 ) -> Drafter:
     return Drafter(service_of(request).database, request.user, max_seconds, max_memory_bytes)

@@ -1,4 +1,4 @@
-"""Users' accounts with providers of hardware. Keys are sealed with a secret that the database never sees."""
+"""Users' accounts on quantum hardware. Keys are encrypted with a secret that is not in the database."""
 
 import hashlib
 import os
@@ -18,7 +18,7 @@ SALT_BYTES, NONCE_BYTES = 16, 12
 
 
 def seal(settings: Settings, user_id: str, provider: str, key: str) -> bytes:
-    """AES-GCM, bound to its owner: a sealed key that is moved to another row does not open."""
+    """Encrypt with AES-GCM, bound to the owner: a key that is copied to another row does not decrypt."""
     salt, nonce = os.urandom(SALT_BYTES), os.urandom(NONCE_BYTES)
     return (
         salt + nonce + _cipher(settings, salt).encrypt(nonce, key.encode(), f"{user_id} {provider}".encode())
@@ -26,7 +26,7 @@ def seal(settings: Settings, user_id: str, provider: str, key: str) -> bytes:
 
 
 def opened(settings: Settings, row: AnyRow) -> dict[str, str]:
-    """As the engine takes them."""
+    """The decrypted key and its account, in the form that the engine takes."""
     salt, rest = row.sealed[:SALT_BYTES], row.sealed[SALT_BYTES:]
     owner = f"{row.user_id} {row.provider}".encode()
     try:
@@ -56,7 +56,7 @@ def find(connection: Connection, user_id: str, provider: str) -> AnyRow | None:
 
 def describe(connection: Connection, user_id: str, provider: str) -> CredentialsView:
     if not (row := find(connection, user_id, provider)):
-        raise NotFound("stored key for", provider, f"Store one with PUT /v1/credentials/{provider}.")
+        raise NotFound("stored key for", provider, hint=f"Store one with PUT /v1/credentials/{provider}.")
     return CredentialsView(provider, row.instance, moment(row.stored_at))
 
 
@@ -75,7 +75,7 @@ def remove(connection: Connection, user_id: str, provider: str) -> None:
 
 
 def _check_idle(connection: Connection, user_id: str) -> None:
-    """Without its instance, work that is open there could be neither collected nor cancelled."""
+    """Refuse while a job has a submission at IBM, which needs the instance to be collected or cancelled."""
     busy = select(jobs.c.id).where(
         jobs.c.owner_id == user_id, jobs.c.status.in_(UNFINISHED), jobs.c.remote_open
     )

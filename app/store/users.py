@@ -13,6 +13,7 @@ from app.settings import Settings
 from app.store.database import NOW
 from app.store.tables import LEASED, Status, jobs, new_id, users
 from app.store.views import Limits, Page, Usage, UserView, moment
+from app.units import bytes_text
 from qbm_engine.specs.errors import shown
 
 AnyRow: TypeAlias = Row[*tuple[Any, ...]]
@@ -108,8 +109,9 @@ def check_storage(connection: Connection, caller: Caller, more_bytes: int) -> No
     if stored + more_bytes > caller.limits.storage_bytes:
         raise OverLimit(
             "storage_limit",
-            f"You store {stored:,} bytes, this needs {more_bytes:,} more, and your limit is "
-            f"{caller.limits.storage_bytes:,}. Delete jobs, models or datasets, or ask the admin for more.",
+            f"You store {bytes_text(stored)}, this needs {bytes_text(more_bytes)} more, and your limit is "
+            f"{bytes_text(caller.limits.storage_bytes)}. "
+            "Delete jobs, models or datasets, or ask the admin for more.",
             retry_after=60,
         )
 

@@ -13,6 +13,7 @@ from app.errors import Conflict, Forbidden, NotFound
 from app.store import keys, lifecycle, users
 from app.store import tables as t
 from app.store.views import KeyView, NewKey, NewUser, Page, UserView
+from app.units import Bytes, Seconds
 from qbm_engine.specs.base import Spec, Text
 
 router = APIRouter(prefix="/v1/users", tags=["users"], route_class=StrictRoute)
@@ -25,10 +26,13 @@ class LimitChanges(Spec):
 
     running_jobs: Count | None = None
     queued_jobs: Count | None = None
-    storage_bytes: Count | None = None
+    storage_bytes: Bytes | None = None
+    """Bytes, or a size with its unit, such as "20 GiB"."""
     requests_per_minute: Count | None = None
-    job_seconds: Annotated[float, Field(gt=0, le=10**9)] | None = None
-    job_memory_bytes: Count | None = None
+    job_seconds: Seconds | None = None
+    """Seconds, or a time with its unit, such as "7 days"."""
+    job_memory_bytes: Bytes | None = None
+    """Bytes, or a size with its unit."""
 
 
 class Newcomer(Spec):

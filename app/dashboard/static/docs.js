@@ -2,10 +2,20 @@
 
 import { session } from "./core/session.js";
 
+/** Swagger UI prints the key that it holds, so it holds this, and the real key is put in on sending. */
+const PLACEHOLDER = "YOUR_KEY";
+
+function withSessionKey(request) {
+  if (request.headers.Authorization !== `Bearer ${PLACEHOLDER}`) return request;
+  return { ...request, headers: { ...request.headers, Authorization: `Bearer ${session.key}` } };
+}
+
 const reference = SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#reference",
   deepLinking: true,
   validatorUrl: null,
-  onComplete: () => session.key && reference.preauthorizeApiKey("key", session.key),
+  requestInterceptor: withSessionKey,
+  showMutatedRequest: false,
+  onComplete: () => session.key && reference.preauthorizeApiKey("key", PLACEHOLDER),
 });

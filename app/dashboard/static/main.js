@@ -17,6 +17,7 @@ import { sweepsPage } from "./pages/sweeps.js";
 import { usersPage } from "./pages/users.js";
 import { callout, heading, toast } from "./widgets/blocks.js";
 import { masthead } from "./widgets/masthead.js";
+import { remedy } from "./widgets/refusal.js";
 
 const PAGES = [
   [/^\/(?:jobs)?$/, jobsPage],
@@ -36,7 +37,7 @@ async function show() {
   const leaving = turnPage();
   try {
     await acceptLink();
-    session.user ??= session.key && (await get("v1/users/me"));
+    if (!session.user) session.identify(session.key && (await get("v1/users/me")));
     fill(document.querySelector("#masthead"), masthead());
     const content = await (session.user ? addressedPage() : signInPage());
     if (!leaving.aborted) present(content);
@@ -67,10 +68,9 @@ function fail(error) {
 
 onFailure(fail);
 addEventListener("hashchange", show);
-session.addEventListener("change", show);
 // What a button does needs no error handling of its own: a refusal ends up here.
 addEventListener("unhandledrejection", (event) => {
   if (event.reason.name === "AbortError" || event.reason.problem) event.preventDefault();
-  if (event.reason.name !== "AbortError") toast(event.reason.message, "bad");
+  if (event.reason.name !== "AbortError") toast([event.reason.message, remedy(event.reason.problem?.code)], "bad");
 });
 show();

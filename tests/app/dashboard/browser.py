@@ -41,8 +41,8 @@ class Tab:
             self.faults.append(f"requested {request.url}")
 
     def close(self):
-        if self.page.url.startswith(self.url):
-            self.page.evaluate("localStorage.clear()")
+        stored = {"origin": self.url, "storageTypes": "local_storage"}
+        self.page.context.new_cdp_session(self.page).send("Storage.clearDataForOrigin", stored)
         self.page.close()
 
     def visit(self, path, heading=None):

@@ -78,7 +78,7 @@ def test_an_admin_adds_limits_and_disables_a_user(new_tab, lab):
     tab.press("Limits", tab.row("grace"))
     page.get_by_label("Running jobs").fill("0")
     tab.confirm("Save")
-    expect(page.get_by_role("dialog")).to_contain_text("/limits/running_jobs")
+    expect(page.get_by_role("dialog")).to_contain_text("Running jobs: ")
     page.get_by_label("Running jobs").fill("3")
     tab.confirm("Save")
     expect(page.get_by_role("dialog")).to_have_count(0)

@@ -1,28 +1,54 @@
 // The public HTTP API. Reading waits out an outage; a change is sent once, and its failure reported.
 
-import { leaving, sleep } from "./lifetime.js";
+import { title } from "./format.js";
+import { leaving, pausePolling, sleep } from "./lifetime.js";
 import { search } from "./router.js";
 import { session } from "./session.js";
 
 const RETRY_SECONDS = 1;
 const REMEMBERED_ANSWERS = 64;
 
-/** The service said no. `problem` is its problem document. */
+/** The JSON pointer "/dataset/id" as "Dataset › Id". */
+export function fieldName(pointer) {
+  const steps = pointer.replace(/^\/query(?=\/)/, "").split("/");
+  return steps.slice(1).map(title).join(" › ");
+}
+
+/** A problem document's text, without its JSON pointers and its hint about routes. */
+function wording({ detail, hint, errors }) {
+  const faults = errors?.map(({ pointer, message }) => (pointer ? `${fieldName(pointer)}: ` : "") + message);
+  return faults?.join(" ") ?? detail.replace(hint ?? "", "").trim();
+}
+
+/** The service refused a request. `problem` is its problem document. */
 class Refusal extends Error {
   constructor(problem) {
-    super(problem.detail);
+    super(wording(problem));
     this.problem = problem;
   }
 }
 
-/** No answer came, or one that says to come back later. */
-class Outage extends Refusal {}
+/** No answer came, or one that says to try again after `seconds`. */
+class Outage extends Refusal {
+  constructor(problem, seconds) {
+    super(problem);
+    this.seconds = seconds || RETRY_SECONDS;
+  }
+}
 
-async function request(url, { key = session.key, headers, ...options }, read) {
+/** Polling leaves half of the user's allowance of requests to their clicks, scripts and other tabs. */
+function spareAllowance(headers) {
+  const [limit, left] = ["Limit", "Remaining"].map((name) => Number(headers.get(`X-RateLimit-${name}`)));
+  if (limit) pausePolling(((Math.ceil(limit / 2) - left) * 60) / limit);
+}
+
+async function request(url, { otherKey, headers, ...options }, read) {
+  const key = otherKey ?? session.key;
   const authorized = new Headers({ Authorization: `Bearer ${key}`, ...headers });
   let response;
   try {
     response = await fetch(url, { cache: "no-store", headers: authorized, ...options });
+    spareAllowance(response.headers);
     if (response.ok || response.status === 304) return await read(response);
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
@@ -30,8 +56,9 @@ async function request(url, { key = session.key, headers, ...options }, read) {
   }
   const { status } = response;
   const problem = await response.json().catch(() => ({ status, detail: `The server answered ${status}.` }));
-  if (status === 401 && key === session.key) session.signOut();
-  throw new ([429, 502, 503, 504].includes(status) ? Outage : Refusal)(problem);
+  if (status === 401 && !otherKey && key === session.key) session.signOut(problem.detail);
+  const passing = problem.code === "rate_limit" || [502, 503, 504].includes(status);
+  throw passing ? new Outage(problem, Number(response.headers.get("Retry-After"))) : new Refusal(problem);
 }
 
 async function patiently(url, options, read) {
@@ -41,12 +68,17 @@ async function patiently(url, options, read) {
       return await request(url, { signal, ...options }, read);
     } catch (error) {
       if (!(error instanceof Outage)) throw error;
+      const limited = error.problem.code === "rate_limit";
+      banner.textContent = limited
+        ? `${error.message} This page will go on by itself.`
+        : "The server does not answer. Trying again…";
       banner.hidden = false;
-      await sleep(RETRY_SECONDS, signal).finally(() => (banner.hidden = true));
+      await sleep(error.seconds, signal).finally(() => (banner.hidden = true));
     }
   }
 }
 
+/** The latest answers by URL. One is used again only after the service has confirmed it. */
 const answers = new Map();
 
 /** A JSON document. While it is unchanged nothing is transferred, and the very same object comes back. */
@@ -77,9 +109,9 @@ export function blob(path, query) {
   return patiently(path + search(query), {}, (response) => response.blob());
 }
 
-/** The user whom a key belongs to. */
+/** The user whom a key belongs to. Nobody is signed out if it does not work. */
 export function ownerOf(key) {
-  return patiently("v1/users/me", { key }, (response) => response.json());
+  return patiently("v1/users/me", { otherKey: key }, (response) => response.json());
 }
 
 /** Ask something with a JSON body, changing nothing. */

@@ -2,6 +2,7 @@
 
 let page = new AbortController();
 let fail;
+let pausedUntil = 0;
 
 /** The signal that aborts when the present page is left. */
 export function leaving() {
@@ -25,6 +26,11 @@ export function sleep(seconds, signal) {
   });
 }
 
+/** Put off the timed calls of `keepFresh` until so many seconds from now. */
+export function pausePolling(seconds) {
+  pausedUntil = performance.now() + seconds * 1000;
+}
+
 /**
  * Call `update` now, and again `seconds()` after each call has ended, unless the tab is hidden.
  * Resolves after the first call, to a function that asks for one out of turn. Calls never overlap.
@@ -37,7 +43,7 @@ export async function keepFresh(update, seconds) {
     signal.throwIfAborted();
     clearTimeout(timer);
     await update();
-    timer = setTimeout(refreshIfSeen, seconds() * 1000);
+    timer = setTimeout(refreshIfSeen, Math.max(seconds() * 1000, pausedUntil - performance.now()));
   }
   const refresh = () => (queue = queue.then(turn).catch((error) => signal.aborted || fail(error)));
   const refreshIfSeen = () => document.hidden || refresh();

@@ -4,15 +4,16 @@ import { ownerOf } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { address, remember } from "../core/router.js";
 import { session } from "../core/session.js";
-import { prose, toast } from "../widgets/blocks.js";
+import { callout, prose, toast } from "../widgets/blocks.js";
 import { dialog } from "../widgets/dialog.js";
 
-const UNKNOWN = "The key is unknown or revoked, or its user is disabled.";
-
-/** Null for a key that does not work. */
-async function userOf(key) {
-  if (!/^[ -~]+$/.test(key ?? "")) return null; // no header can hold it
-  return ownerOf(key).catch((error) => (error.problem?.status === 401 ? null : Promise.reject(error)));
+/** `{ user }`, or `{ reason }` why the key does not work. */
+async function check(key) {
+  if (!/^[ -~]+$/.test(key ?? "")) return { reason: "This is not a key. Copy it again." };
+  return ownerOf(key).then(
+    (user) => ({ user }),
+    (error) => (error.problem?.status === 401 ? { reason: error.message } : Promise.reject(error)),
+  );
 }
 
 /** Take a key out of the address and sign in with it. A link never changes accounts unasked. */
@@ -23,8 +24,8 @@ export async function acceptLink() {
   query.delete("key");
   remember(Object.fromEntries([...query.keys()].map((name) => [name, query.getAll(name)])));
   if (key === session.key) return;
-  const [user, present] = await Promise.all([userOf(key), userOf(session.key)]);
-  if (!user) return toast(`This link does not sign in. ${UNKNOWN}`, "bad");
+  const [{ user, reason }, { user: present }] = await Promise.all([check(key), check(session.key)]);
+  if (!user) return toast(`This link does not sign in. ${reason}`, "bad");
   if (present && present.id !== user.id) {
     const warning = h(
       "p",
@@ -32,8 +33,9 @@ export async function acceptLink() {
     );
     if (!(await dialog(`Sign in as ${user.name}?`, warning, { verb: "Switch" }))) return;
   }
-  session.keep(key);
-  session.user = user;
+  if (session.user) return session.signIn(key);
+  session.keep(key); // this tab has shown nobody's data yet, so it need not be loaded again
+  session.identify(user);
 }
 
 export function signInPage() {
@@ -47,13 +49,15 @@ export function signInPage() {
   async function onsubmit(event) {
     event.preventDefault();
     const key = input.value.trim();
-    if (await userOf(key)) session.signIn(key);
-    else fill(fault, UNKNOWN);
+    const { user, reason } = await check(key);
+    if (user) session.signIn(key);
+    else fill(fault, reason);
   }
   return h(
     "form.card.gate",
     { onsubmit },
     h("h1", "Sign in"),
+    session.endedBecause && callout("warning", "You were signed out", session.endedBecause),
     h("label.field", "Your key", input),
     fault,
     h("button.primary.large", "Sign in"),

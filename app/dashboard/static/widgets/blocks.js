@@ -28,8 +28,8 @@ export function callout(tone, lead, ...rest) {
   return h(`div.callout.${tone}`, paragraphs);
 }
 
-export function toast(message, tone = "plain") {
-  const element = h(`p.toast.${tone}`, message);
+export function toast(content, tone = "plain") {
+  const element = h(`p.toast.${tone}`, content);
   document.querySelector("#toasts").append(element);
   setTimeout(() => element.remove(), TOAST_SECONDS * 1000);
 }

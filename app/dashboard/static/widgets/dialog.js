@@ -2,15 +2,18 @@
 
 import { fill, h } from "../core/dom.js";
 import { leaving } from "../core/lifetime.js";
-import { callout } from "./blocks.js";
 import { button, copyButton } from "./controls.js";
+import { refusal } from "./refusal.js";
 
 /**
  * Resolves to what `action` gave, or to null if the user backed out.
- * If `action` is refused, the dialog stays open and says why.
+ * If `action` is refused, the dialog stays open and says why. `ways` holds, by the code of a refusal,
+ * the `{ verb, action }` that the dialog then offers in place of the first.
  */
-export function dialog(question, content, { verb, action = () => true, look = "primary", exit = "Back" }) {
-  const refusal = h("div", { role: "alert" });
+export function dialog(question, content, options) {
+  const { look = "primary", exit = "Back", ways = {} } = options;
+  let { verb, action = () => true } = options;
+  const alert = h("div", { role: "alert" });
   const confirm = h(`button.${look}`, verb);
   let answer = null;
   async function onsubmit(event) {
@@ -20,12 +23,13 @@ export function dialog(question, content, { verb, action = () => true, look = "p
       answer = (await action()) ?? true;
       element.close();
     } catch (error) {
-      fill(refusal, callout("bad", error.message));
-      confirm.disabled = false;
+      ({ verb, action } = ways[error.problem?.code] ?? { verb, action });
+      fill(alert, refusal(error));
+      fill(confirm, verb).disabled = false;
     }
   }
   const actions = h("div.actions", exit && button(exit, () => element.close()), confirm);
-  const form = h("form.stack", { onsubmit }, h("h2", question), content, refusal, actions);
+  const form = h("form.stack", { onsubmit }, h("h2", question), content, alert, actions);
   const element = document.body.appendChild(h("dialog", { "aria-label": question }, form));
   leaving().addEventListener("abort", () => element.close());
   element.showModal();
@@ -38,8 +42,8 @@ export function dialog(question, content, { verb, action = () => true, look = "p
 }
 
 /** Ask before doing what cannot be undone. */
-export function confirmed(question, consequence, verb, action) {
-  return dialog(question, h("p", consequence), { verb, action, look: "primary.danger" });
+export function confirmed(question, consequence, verb, action, ways) {
+  return dialog(question, h("p", consequence), { verb, action, ways, look: "primary.danger" });
 }
 
 export function revealKey(whose, key) {
