@@ -1,44 +1,46 @@
-"""Requests that are repeated through an outage, where repeating them is safe."""
+"""HTTP requests to the service, retried through an outage where that is safe."""
 
-import json
+import io
 import random
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Set, ValuesView
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import quote
 
 import orjson
 
 from qbm_client.errors import ApiError, NotConfigured, Unreachable
+from qbm_client.serialization import serialize
 
 if TYPE_CHECKING:
-    import httpx  # which takes longer to import than all the rest
+    import httpx  # imported on first use, since it takes longer to load than the rest of the client
 
 Json: TypeAlias = dict[str, Any]
 
 ANSWER_SECONDS, CONNECT_SECONDS = 120, 10
-"""The service holds a request for a minute at most."""
+"""Timeouts. The service keeps a request waiting for a minute at most."""
 FIRST_CONTACT_SECONDS = 0.5
-"""An address that has never answered is more likely wrong than restarting."""
+"""How long to retry an address that has never answered, which is more likely wrong than restarting."""
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 4.0
-AWAY = (502, 503, 504)
+"""Seconds between retries. The pause doubles each time."""
+UNAVAILABLE = (502, 503, 504)
 
 
-class Repeat(Enum):
-    """Whether a request that may have arrived can be sent again."""
+class Retry(Enum):
+    """Whether a request that may already have reached the service can be sent again."""
 
-    FREELY = auto()
-    WITH_KEY = auto()
+    ALWAYS = auto()
+    WITH_IDEMPOTENCY_KEY = auto()
     NEVER = auto()
 
 
-def route(*steps: str) -> str:
-    """A path under /v1, in which each step stays one step whatever it holds."""
-    if not all(isinstance(step, str) and step.strip(".") for step in steps):
-        raise ValueError(f"Expected an id or a name, got {steps[-1]!r}.")
-    return "/".join(["/v1", *(quote(step, safe="") for step in steps)])
+def route(*segments: str) -> str:
+    """A path under /v1. Each segment is escaped, so that an id with a slash cannot reach another route."""
+    if not all(isinstance(segment, str) and segment.strip(".") for segment in segments):
+        raise ValueError(f"Expected an id or a name, got {segments[-1]!r}.")
+    return "/".join(["/v1", *(quote(segment, safe="") for segment in segments)])
 
 
 class Connection:
@@ -51,14 +53,14 @@ class Connection:
         try:
             address = httpx.URL(url)
         except httpx.InvalidURL as error:
-            raise NotConfigured(f"{url!r} is no address: {error}") from None
+            raise NotConfigured(f"{url!r} is not a valid address: {error}") from None
         self._http = httpx.Client(
             base_url=address,
             headers={"Authorization": f"Bearer {key}"},
             timeout=httpx.Timeout(ANSWER_SECONDS, connect=CONNECT_SECONDS),
-            # Loading the authorities' certificates takes longer than a small job. This context trusts none.
+            # Loading the CA certificates takes longer than a small job, and plain HTTP needs none.
             verify=address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            trust_env=address.host not in ("localhost", "127.0.0.1", "::1"),  # no proxy sees a local key
+            trust_env=address.host not in ("localhost", "127.0.0.1", "::1"),  # keep local keys from proxies
         )
 
     def close(self) -> None:
@@ -68,14 +70,25 @@ class Connection:
         return self.call("GET", path, query=query)
 
     def call(self, method: str, path: str, body: object = None, **options: Any) -> Json:
-        """`send`, with JSON both ways."""
+        """Send `body` as JSON and parse the answer. The options are those of `send`."""
         if body is not None:
-            options["content"] = json.dumps(body, default=_plain).encode()
-        response = self.send(method, path, **options)
-        return self._document(response) if response.content and method != "DELETE" else {}
+            options["content"] = serialize(body)
+        answer = io.BytesIO()
+        response = self.send(method, path, answer, **options)
+        if method == "DELETE" or not answer.tell():
+            return {}
+        if not response.headers.get("content-type", "").endswith("json"):
+            raise self._not_the_service(response)
+        document: Json = orjson.loads(answer.getbuffer())
+        return document
+
+    def create(self, path: str, body: object, idempotency_key: str | None = None, **query: object) -> Json:
+        """A POST that takes effect once, however often it is retried."""
+        retry = Retry.WITH_IDEMPOTENCY_KEY
+        return self.call("POST", path, body, query=query, retry=retry, idempotency_key=idempotency_key)
 
     def items(self, path: str, **query: object) -> Iterator[Json]:
-        """Every item of a list. A page is fetched when it is reached."""
+        """Every item of a list. Each page is fetched when the iteration reaches it."""
         cursor = None
         while True:
             page = self.get(path, **query, cursor=cursor)
@@ -87,78 +100,74 @@ class Connection:
         self,
         method: str,
         path: str,
+        answer: IO[bytes],
         *,
         query: Mapping[str, Any] | None = None,
-        repeat: Repeat = Repeat.FREELY,
+        retry: Retry = Retry.ALWAYS,
         idempotency_key: str | None = None,
-        done: str | None = None,
-        **content: Any,
+        already_done: str | None = None,
+        **request: Any,
     ) -> "httpx.Response":
-        """`done` is the refusal which, in answer to a repeat, means that an earlier try took effect."""
+        """Send a request until it succeeds, and write the body of the answer to the file `answer`.
+
+        `already_done` is the error code which, on a retry, means that an earlier attempt took effect.
+        """
         import httpx
 
-        headers = (
-            {"Idempotency-Key": idempotency_key or str(uuid.uuid4())} if repeat is Repeat.WITH_KEY else {}
-        )
-        given = {name: value for name, value in (query or {}).items() if value is not None}
+        if retry is Retry.WITH_IDEMPOTENCY_KEY:
+            request["headers"] = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
+        request["params"] = {name: value for name, value in (query or {}).items() if value is not None}
         since, pause, may_have_arrived = None, FIRST_PAUSE, False
         while True:
-            trouble: Exception
-            asked_pause, patience = 0.0, self._patience
+            failure: Exception
+            retry_after, patience = 0.0, self._patience
             try:
-                response = self._http.request(method, path, params=given, headers=headers, **content)
+                response = self._attempt(method, path, answer, request)
             except httpx.TransportError as error:
-                trouble = Unreachable(f"No answer from {self.url}: {str(error) or type(error).__name__}")
+                failure = Unreachable(f"No answer from {self.url}: {str(error) or type(error).__name__}")
                 if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
                     may_have_arrived = True
                 elif not self._has_answered:
-                    trouble = Unreachable(f"{trouble}. Is the service running, and is this its address?")
+                    failure = Unreachable(f"{failure}. Is the service running, and is this its address?")
                     patience = min(patience, FIRST_CONTACT_SECONDS)
             else:
-                self._has_answered = True
                 if response.is_success:
                     return response
-                trouble = self._refusal(response)
-                code = trouble.code if isinstance(trouble, ApiError) else None
-                if may_have_arrived and done and code == done:
+                failure = self._error(response)
+                code = failure.code if isinstance(failure, ApiError) else None
+                if may_have_arrived and already_done and code == already_done:
                     return response
-                if response.status_code in AWAY:
+                if response.status_code in UNAVAILABLE:
                     may_have_arrived = True
                 elif code != "rate_limit":
-                    raise trouble
+                    raise failure
                 seconds = response.headers.get("retry-after", "")
-                asked_pause = float(seconds) if seconds.isdecimal() else 0.0
+                retry_after = float(seconds) if seconds.isdecimal() else 0.0
             since = since or time.monotonic()
-            wait = max(asked_pause, pause * random.uniform(0.5, 1))
-            if (may_have_arrived and repeat is Repeat.NEVER) or time.monotonic() + wait > since + patience:
-                raise trouble
+            wait = max(retry_after, pause * random.uniform(0.5, 1))
+            if (may_have_arrived and retry is Retry.NEVER) or time.monotonic() + wait > since + patience:
+                raise failure
             time.sleep(wait)
             pause = min(2 * pause, LONGEST_PAUSE)
 
-    def _refusal(self, response: "httpx.Response") -> ApiError | Unreachable:
+    def _attempt(self, method: str, path: str, answer: IO[bytes], request: Json) -> "httpx.Response":
+        answer.seek(0)
+        answer.truncate()  # an earlier attempt may have been cut off halfway
+        with self._http.stream(method, path, **request) as response:
+            self._has_answered = True
+            if response.is_success:
+                answer.writelines(response.iter_bytes())
+            else:
+                response.read()
+        return response
+
+    def _error(self, response: "httpx.Response") -> ApiError | Unreachable:
         if response.headers.get("content-type") == "application/problem+json":
             return ApiError(response.status_code, response.json())
-        return self._stranger(response)
+        return self._not_the_service(response)
 
-    def _document(self, response: "httpx.Response") -> Json:
-        if not response.headers.get("content-type", "").endswith("json"):
-            raise self._stranger(response)
-        document: Json = orjson.loads(response.content)
-        return document
-
-    def _stranger(self, response: "httpx.Response") -> Unreachable:
+    def _not_the_service(self, response: "httpx.Response") -> Unreachable:
         answer = f"{self.url} answered {response.status_code} {response.reason_phrase}"
         if response.has_redirect_location:
             return Unreachable(f"{answer}, and points to {response.headers['location']}. Use that address.")
         return Unreachable(f"{answer}, but not as the service does. Is it running, and is this its address?")
-
-
-def _plain(value: Any) -> object:
-    """NumPy's arrays and numbers, ranges and the like, as JSON has them."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if isinstance(value, range | Iterator | Set | ValuesView):
-        return list(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    raise TypeError(f"Expected what JSON can hold, got a {type(value).__name__}.")

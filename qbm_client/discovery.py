@@ -1,4 +1,4 @@
-"""Where the service is, and the key for it."""
+"""Finding the service's address and the user's key."""
 
 import os
 from pathlib import Path
@@ -7,9 +7,9 @@ from qbm_client.errors import NotConfigured
 
 
 def discover(url: str | None, key: str | None) -> tuple[str, str]:
-    """What is given, else QBM_URL and QBM_KEY, else what a service on this machine left in QBM_HOME.
+    """Take the address and key as given, else from QBM_URL and QBM_KEY, else from the files in QBM_HOME.
 
-    The admin's key goes unasked only to the address that this machine's own service announced.
+    The admin's key from QBM_HOME is used only for the address that the local service wrote there.
     """
     home = Path(os.environ.get("QBM_HOME") or "~/.qbm").expanduser()
     own_url = _line(home / "url")
@@ -24,12 +24,12 @@ def discover(url: str | None, key: str | None) -> tuple[str, str]:
     if not (key := (key or "").strip()):
         raise NotConfigured(f"Set QBM_KEY to your key for {url}.")
     if not (key.isascii() and key.isprintable()):
-        raise NotConfigured("The key has characters that no key has. Copy it again.")
+        raise NotConfigured("The key contains characters other than printable ASCII. Copy it again.")
     return url, key
 
 
 def _line(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8").strip()
-    except OSError:  # no service here, or someone else's
+    except OSError:  # no service runs on this machine, or another user runs it
         return ""

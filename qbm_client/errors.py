@@ -1,15 +1,11 @@
-"""What the client raises."""
+"""The errors that the client raises. `JobFailed`, which holds a job, is defined with the jobs."""
 
 import json
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from qbm_client.jobs import Job
-    from qbm_client.results import Result
+from typing import Any
 
 
 class QbmError(Exception):
-    """The base of all the others."""
+    """The base class of the client's own errors."""
 
 
 class NotConfigured(QbmError):
@@ -21,7 +17,7 @@ class Unreachable(QbmError):
 
 
 class ApiError(QbmError):
-    """The service refused a request. The message is the service's own, and `code` is stable."""
+    """The service refused a request. The message is the service's own; `code` is stable across releases."""
 
     def __init__(self, status: int, problem: dict[str, Any]) -> None:
         super().__init__(status, problem)
@@ -29,23 +25,9 @@ class ApiError(QbmError):
         self.code: str = problem["code"]
         self.detail: str = problem["detail"]
         self.errors: list[dict[str, str]] = problem.get("errors", [])
-        """Each fault's `pointer` and `message`."""
+        """For each fault in the request, a JSON `pointer` to it and a `message`."""
         self.suggestion: dict[str, Any] | None = problem.get("suggestion")
-        """With `too_large`, the nearest spec that fits."""
+        """If the code is `too_large`, the most similar spec that is within the limits."""
 
     def __str__(self) -> str:
         return self.detail + (f"\nThis would fit: {json.dumps(self.suggestion)}" if self.suggestion else "")
-
-
-class JobFailed(QbmError):
-    """A job failed or was cancelled. `result` is the best that it reached, if it reached any."""
-
-    def __init__(self, job: "Job", result: "Result | None") -> None:
-        super().__init__(job, result)
-        self.job, self.result = job, result
-        self.code: str = job.error["code"] if job.error else "cancelled"
-
-    def __str__(self) -> str:
-        if self.job.error:
-            return f"{self.job.id} failed as {self.code}: {self.job.error['message']}"
-        return f"{self.job.id} was cancelled."

@@ -1,9 +1,10 @@
-"""A progress bar for terminals and notebooks, and plain lines for logs."""
+"""What the client tells its user: progress, in a terminal, a notebook or a log, and warnings."""
 
 import html
 import sys
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeAlias
 
@@ -11,6 +12,7 @@ Show: TypeAlias = Callable[[str, float | None], None]
 """Takes a message, and the fraction that is done if that is known."""
 
 LINE_SECONDS = 1
+"""The shortest time between two lines of progress in a log."""
 
 
 def in_notebook() -> bool:
@@ -19,7 +21,7 @@ def in_notebook() -> bool:
 
 
 def progress_bar(wanted: bool | None = True) -> AbstractContextManager[Show]:
-    """None wants one only where a person is looking."""
+    """Show progress if `wanted`. With None, it is shown only in a terminal or a notebook."""
     if wanted is not False and in_notebook():
         return _in_notebook()
     if wanted is not False and sys.stderr and sys.stderr.isatty():
@@ -27,8 +29,17 @@ def progress_bar(wanted: bool | None = True) -> AbstractContextManager[Show]:
     return nullcontext(_lines() if wanted else lambda message, fraction: None)
 
 
+def warn(messages: Iterable[str]) -> None:
+    """Issue Python warnings, attributed to the line of the user's program that called the client."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    for message in messages:
+        warnings.warn(printable(message), stacklevel=level)
+
+
 def printable(text: str) -> str:
-    """Other people's text, without the characters that would command a terminal."""
+    """Escape control characters, so that text from other users cannot control a terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 

@@ -1,13 +1,10 @@
-"""The service's documents as objects, and the lists that they are kept in."""
+"""The API's documents as objects, and the collections that list them."""
 
 from collections.abc import Iterator, KeysView
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
-from qbm_client.connection import Json, route
-
-if TYPE_CHECKING:
-    from qbm_client.client import Client
+from qbm_client.connection import Connection, Json, route
 
 PAGE_SIZE = 200
 
@@ -15,11 +12,11 @@ PAGE_SIZE = 200
 class Record:
     """A document of the API. Its fields are attributes and items, and `document` is the JSON itself."""
 
-    shown: ClassVar[tuple[str, ...]] = ("id", "name")
-    """The fields in its `repr`."""
+    repr_fields: ClassVar[tuple[str, ...]] = ("id", "name")
+    """The fields that `repr` shows."""
 
-    def __init__(self, client: "Client", document: Json) -> None:
-        self._client, self.document = client, document
+    def __init__(self, connection: Connection, document: Json) -> None:
+        self._connection, self.document = connection, document
 
     def __getitem__(self, name: str) -> Any:
         return self.document[name]
@@ -37,7 +34,9 @@ class Record:
         return [*super().__dir__(), *self.document]
 
     def __repr__(self) -> str:
-        fields = (f"{name}={self[name]!r}" for name in self.shown if self.document.get(name) is not None)
+        fields = (
+            f"{name}={self[name]!r}" for name in self.repr_fields if self.document.get(name) is not None
+        )
         return f"{type(self).__name__}({', '.join(fields)})"
 
     if not TYPE_CHECKING:  # so that a type checker knows the declared fields, and catches a misspelled one
@@ -50,26 +49,28 @@ class Record:
 
 
 class Resource(Record):
-    """A record that has an address of its own."""
+    """A record with a URL of its own, under /v1/`collection`."""
 
     collection: ClassVar[str]
     id: str
     created_at: str
 
     def refresh(self) -> Self:
-        """Read it again."""
-        self.document = self._client.connection.get(self._path())
+        """Read it from the service again."""
+        self.document = self._connection.get(self._path())
         return self
 
-    def _path(self, *steps: str) -> str:
-        return route(self.collection, self.id, *steps)
+    def _path(self, *segments: str) -> str:
+        return route(self.collection, self.id, *segments)
 
     def _change(self, **fields: object) -> Self:
-        self.document = self._client.connection.call("PATCH", self._path(), fields)
+        self.document = self._connection.call("PATCH", self._path(), fields)
         return self
 
 
 class Owned(Resource):
+    """A job, sweep, dataset or model. It is private to its owner until it is shared."""
+
     name: str | None
     owner: str
     shared: bool
@@ -79,29 +80,29 @@ class Owned(Resource):
         return self._change(shared=shared)
 
     def delete(self) -> None:
-        self._client.connection.call("DELETE", self._path(), done="not_found")
+        self._connection.call("DELETE", self._path(), already_done="not_found")
 
 
 Item = TypeVar("Item", bound=Resource)
 
 
 class Collection(Generic[Item]):
-    def __init__(self, client: "Client", item: type[Item]) -> None:
-        self._client, self._item = client, item
+    def __init__(self, connection: Connection, item: type[Item]) -> None:
+        self._connection, self._item = connection, item
 
     def get(self, id: str) -> Item:
-        return self._item(self._client, self._client.connection.get(route(self._item.collection, id)))
+        return self._item(self._connection, self._connection.get(route(self._item.collection, id)))
 
     def __iter__(self) -> Iterator[Item]:
         return self._list(None)
 
     def _list(self, limit: int | None, **query: object) -> Iterator[Item]:
         size = min(limit or PAGE_SIZE, PAGE_SIZE)
-        documents = self._client.connection.items(route(self._item.collection), limit=size, **query)
-        return (self._item(self._client, document) for document in islice(documents, limit))
+        documents = self._connection.items(route(self._item.collection), limit=size, **query)
+        return (self._item(self._connection, document) for document in islice(documents, limit))
 
 
-class Shelf(Collection[Item]):
+class OwnedCollection(Collection[Item]):
     def list(self, *, mine: bool = False, limit: int | None = None) -> Iterator[Item]:
         """Newest first. `mine` leaves out what others share."""
         return self._list(limit, mine=mine)

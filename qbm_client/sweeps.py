@@ -1,12 +1,13 @@
 """Sweeps: a grid of jobs, and one table of their results."""
 
+import io
 import os
 import time
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from qbm_client.connection import Json
 from qbm_client.errors import QbmError
-from qbm_client.results import Result
+from qbm_client.jobs import Job, Jobs, Result
 from qbm_client.waiting import ENDED, Work
 
 if TYPE_CHECKING:
@@ -24,16 +25,16 @@ class Ranking(TypedDict, total=False):
 
 class Sweep(Work):
     collection = "sweeps"
-    shown = ("id", "name", "status", "counts")
+    repr_fields = ("id", "name", "status", "counts")
 
     counts: dict[str, int]
-    """Of its jobs, by status."""
+    """How many of its jobs have each status."""
     grid: dict[str, list[Any]]
     jobs: list[str]
-    """Their ids. The grid's last field varies fastest."""
+    """The ids of its jobs. The grid's last field varies fastest."""
 
     def table(self, **ranking: Unpack[Ranking]) -> "DataFrame":
-        """Settings against each figure's mean, and with several seeds its `.std`. It fills in as jobs end."""
+        """A row for each setting, with each figure's mean over the seeds and its `.std`, so far."""
         import pandas as pd
 
         return pd.DataFrame(
@@ -46,13 +47,13 @@ class Sweep(Work):
 
     def rows(self, **ranking: Unpack[Ranking]) -> Json:
         """The table as the API gives it."""
-        return self._client.connection.get(self._path("table"), **ranking)
+        return self._connection.get(self._path("table"), **ranking)
 
     def csv(self, **ranking: Unpack[Ranking]) -> str:
-        """The table for a spreadsheet."""
-        return self._client.connection.send(
-            "GET", self._path("table"), query={**ranking, "format": "csv"}
-        ).text
+        """The table as CSV, for a spreadsheet."""
+        content = io.BytesIO()
+        self._connection.send("GET", self._path("table"), content, query={**ranking, "format": "csv"})
+        return content.getvalue().decode()
 
     def best(self, **ranking: Unpack[Ranking]) -> Result:
         """The result of the first job that succeeded in the best row."""
@@ -61,22 +62,25 @@ class Sweep(Work):
                 f"No job of {self.id} has a figure to rank it by. Wait for it, or name one in `by`."
             )
         job_id = next(job["id"] for job in row["jobs"] if job["status"] == "succeeded")
-        return self._client.jobs.get(job_id).best()
+        return Jobs(self._connection, Job).get(job_id).best()
 
     def plot(self, path: str | os.PathLike[str] | None = None, by: str | None = None) -> "Figure":
         """Draw a figure against the grid's first field, with a line for each setting of the others."""
         from qbm_client.plots.sweep import draw
 
-        return draw(self, by, path)
+        table = self.rows(by=by, each_seed=list(self.grid) == ["seed"])
+        if not table["best"]:
+            raise QbmError(f"No job of {self.id} has a figure to draw. Wait for it, or name one in `by`.")
+        return draw(self.name or self.id, table, path)
 
     def cancel(self) -> Self:
         """Stop all of its jobs that have not ended."""
-        self.document = self._client.connection.call("POST", self._path("cancel"))
+        self.document = self._connection.call("POST", self._path("cancel"))
         return self
 
     def resume(self) -> Self:
         """Continue all of its jobs that were cancelled or have failed."""
-        self.document = self._client.connection.call("POST", self._path("resume"))
+        self.document = self._connection.call("POST", self._path("resume"))
         return self
 
     def state(self) -> tuple[str, float | None]:
@@ -84,6 +88,6 @@ class Sweep(Work):
         words = ", ".join(f"{count:,} {status}" for status, count in self.counts.items() if count)
         return words, ended / max(1, sum(self.counts.values()))
 
-    def _await(self, seconds: float) -> None:
-        time.sleep(seconds / 2)  # the service holds a request only for a single job
+    def _poll(self, seconds: float) -> None:
+        time.sleep(seconds / 2)  # the API has long polling for jobs, but not for sweeps
         self.refresh()

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from qbm_client.connection import Json
@@ -30,7 +31,7 @@ def as_file(table: Any) -> tuple[bytes, Json]:
     options: Json = {}
     if (frame := _named(table)) is not None:
         options["missing"] = FRAME_GAPS
-        names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
+        names = list(map(column_name, frame.columns))
         columns = _columns(frame)
         array = np.empty(len(frame), list(zip(names, (column.dtype for column in columns), strict=True)))
         for name, column in zip(array.dtype.names or (), columns, strict=True):
@@ -50,36 +51,29 @@ def as_file(table: Any) -> tuple[bytes, Json]:
     return content.getvalue(), options
 
 
-def labeled(table: Any, labels: Any) -> tuple["DataFrame", str]:
-    """Features with their labels as a last column, matched by position, and that column's name."""
+def column_name(label: object) -> str:
+    """The name under which the service knows the column with this label. A tuple's parts are joined."""
+    return " ".join(map(str, label)).strip() if isinstance(label, tuple) else str(label)
+
+
+def is_counts(table: object) -> bool:
+    """Whether this maps bit strings to how often each was seen, as Qiskit's counts do."""
+    return (
+        isinstance(table, Mapping)
+        and len(table) > 0
+        and all(isinstance(key, str) and not key.strip("01? ") for key in table)
+        and all(isinstance(count, Real) for count in table.values())
+    )
+
+
+def with_labels(table: Any, labels: Any) -> tuple["DataFrame", str]:
+    """The features with their labels as a last column, matched by position, and that column's name."""
     import numpy as np
 
-    frame, name = _frame(table), str(getattr(labels, "name", None) or LABEL)
-    if name in frame.columns:
+    frame, name = _frame(table), column_name(getattr(labels, "name", None) or LABEL)
+    if name in map(column_name, frame.columns):
         raise ValueError(f"The features have a column {name!r} too. Leave it out, or pass target={name!r}.")
-    return frame.assign(**{name: np.asarray(labels)}), name
-
-
-def as_frame(rows: list[Any], like: object = None, name: str | None = None, bits: bool = True) -> "DataFrame":
-    """Bit strings get a column for each bit. A frame that it is `like` lends its index."""
-    import numpy as np
-    import pandas as pd
-
-    if bits and isinstance(rows[0], str):
-        digits = np.frombuffer("".join(rows).encode(), np.uint8).reshape(len(rows), -1)
-        frame = pd.DataFrame(digits.astype(int) - ord("0"))
-    elif isinstance(rows[0], dict):
-        frame = pd.DataFrame({_position(column): [row[column] for row in rows] for column in rows[0]})
-    elif isinstance(rows[0], list):
-        frame = pd.DataFrame(rows)
-    else:
-        frame = pd.DataFrame({name: rows})
-    return frame.set_axis(like.index) if isinstance(like, pd.DataFrame) else frame
-
-
-def _position(name: str) -> int | str:
-    """An array's columns come back under the numbers that pandas would give them."""
-    return int(name) if name.isdecimal() and str(int(name)) == name else name
+    return frame.assign(**{name: getattr(labels, "array", np.asarray(labels))}), name
 
 
 def _named(table: Any) -> "DataFrame | None":

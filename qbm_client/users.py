@@ -1,9 +1,9 @@
-"""People and their keys."""
+"""Users and their API keys."""
 
 from collections.abc import Iterator
 from typing import Self
 
-from qbm_client.connection import Json, Repeat, route
+from qbm_client.connection import Json, Retry, route
 from qbm_client.records import Collection, Record, Resource
 
 
@@ -12,12 +12,12 @@ class Key(Record):
     name: str | None
     created_at: str
     key: str
-    """Only when it has just been made."""
+    """The secret itself, which is present only when the key has just been made."""
 
 
 class User(Resource):
     collection = "users"
-    shown = ("id", "name", "admin")
+    repr_fields = ("id", "name", "admin")
 
     name: str
     admin: bool
@@ -25,16 +25,16 @@ class User(Resource):
     limits: Json
     usage: Json
     key: str
-    """Only when the user has just been made."""
+    """The first key, which is present only when the user has just been added."""
 
     def update(
         self, *, admin: bool | None = None, disabled: bool | None = None, **limits: float | None
     ) -> Self:
-        """For admins. A limit of None is the installation's."""
+        """Change the user's rights or limits, as an admin. A limit of None restores the default."""
         return self._change(admin=admin, disabled=disabled, limits=limits)
 
     def list_keys(self) -> list[Key]:
-        return [Key(self._client, key) for key in self._client.connection.items(self._path("keys"))]
+        return [Key(self._connection, key) for key in self._connection.items(self._path("keys"))]
 
     def add_key(self, name: str | None = None) -> Key:
         return self._new_key(self._path("keys"), {"name": name})
@@ -43,10 +43,10 @@ class User(Resource):
         return self._new_key(self._path("keys", key_id, "rotate"), None)
 
     def revoke_key(self, key_id: str) -> None:
-        self._client.connection.call("DELETE", self._path("keys", key_id), done="not_found")
+        self._connection.call("DELETE", self._path("keys", key_id), already_done="not_found")
 
     def _new_key(self, path: str, body: Json | None) -> Key:
-        return Key(self._client, self._client.connection.call("POST", path, body, repeat=Repeat.NEVER))
+        return Key(self._connection, self._connection.call("POST", path, body, retry=Retry.NEVER))
 
 
 class Users(Collection[User]):
@@ -54,11 +54,11 @@ class Users(Collection[User]):
         return self.get("me")
 
     def list(self, *, limit: int | None = None) -> Iterator[User]:
-        """For admins."""
+        """List all users, as an admin."""
         return self._list(limit)
 
     def add(self, name: str, *, admin: bool = False, **limits: float | None) -> User:
-        """For admins. The new user's `key` is shown this once."""
+        """Add a user, as an admin. The new user's `key` cannot be read again later."""
         newcomer = {"name": name, "admin": admin, "limits": limits}
-        document = self._client.connection.call("POST", route("users"), newcomer, repeat=Repeat.NEVER)
-        return User(self._client, document)
+        document = self._connection.call("POST", route("users"), newcomer, retry=Retry.NEVER)
+        return User(self._connection, document)

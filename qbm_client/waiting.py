@@ -1,4 +1,4 @@
-"""Following a job or a sweep to its end."""
+"""Waiting for a job or a sweep to end."""
 
 import math
 import time
@@ -15,6 +15,8 @@ REFRESH_SECONDS = 0.5
 
 
 class Work(Owned, ABC):
+    """A job or a sweep."""
+
     status: Status
 
     @property
@@ -22,7 +24,7 @@ class Work(Owned, ABC):
         return self.status in ENDED
 
     def wait(self, timeout: float | None = None, *, progress: bool | None = None) -> Self:
-        """Return once it has ended, in whatever way. Neither a `TimeoutError` nor Ctrl-C stops it.
+        """Return once it has ended, in whatever way. After a `TimeoutError` or Ctrl-C it keeps running.
 
         `progress` is shown by default in a terminal or a notebook.
         """
@@ -32,20 +34,20 @@ class Work(Owned, ABC):
         try:
             with progress_bar(progress) as show:
                 while True:
-                    self._await(max(0, min(REFRESH_SECONDS, deadline - time.monotonic())))
+                    self._poll(max(0, min(REFRESH_SECONDS, deadline - time.monotonic())))
                     show(*self.state())
                     if self.ended:
                         return self
                     if time.monotonic() >= deadline:
                         raise TimeoutError(f"{self.id} is still {self.status} after {timeout:g} s.")
         except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f"{self.id} goes on in the service until it ends or is cancelled.")
+            interrupt.add_note(f"{self.id} keeps running in the service until it ends or is cancelled.")
             raise
 
     @abstractmethod
     def state(self) -> tuple[str, float | None]:
-        """Where it stands, in words and, if that is known, as the fraction that is done."""
+        """A message on its progress, and the fraction that is done if that is known."""
 
     @abstractmethod
-    def _await(self, seconds: float) -> None:
-        """Read it again, once it has ended or after so long."""
+    def _poll(self, seconds: float) -> None:
+        """Read it again as soon as it ends, or after `seconds` at the latest."""

@@ -11,8 +11,8 @@ from app.cli.display import print_json
 from app.cli.exits import REFUSED, Stop
 from app.cli.options import Kind
 from qbm_client import Client, Dataset, Job, JobFailed, Model, Result, Sweep
-from qbm_client.datasets import ID
 from qbm_client.records import Owned
+from qbm_client.specs import DATASET_ID
 
 Thing = TypeVar("Thing", bound=Owned)
 
@@ -63,7 +63,7 @@ def find_learned(id: str) -> Model | Result:
 
 def uploaded(path: Path) -> str:
     """The id of a file once it is uploaded. What is an id already stays one."""
-    if ID.fullmatch(path.name):
+    if DATASET_ID.fullmatch(path.name):
         return path.name
     if not os.path.isfile(path):  # noqa: PTH113 - `Path.is_file` raises for a name that is too long
         raise Stop(f"There is no file {path}.", REFUSED)

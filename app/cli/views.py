@@ -8,8 +8,8 @@ from datetime import datetime
 from app.cli.display import print_table, text
 from qbm_client import Dataset, Job, Model, Result, Sweep
 from qbm_client.connection import Json
+from qbm_client.jobs import MAIN_FIGURES
 from qbm_client.records import Owned
-from qbm_client.results import HEADLINES
 
 ROWS = 8
 LONG_SECONDS = 10
@@ -60,7 +60,7 @@ def _outcome(job: Job) -> str:
     if not job.ended:
         return job.state()[0]
     figures = {path.partition(".")[2]: value for path, value in (job.summary or {}).items()}
-    name = next((name for name in HEADLINES if figures.get(name) is not None), None)
+    name = next((name for name in MAIN_FIGURES if figures.get(name) is not None), None)
     return f"{name.replace('kl_divergence', 'KL')} {figures[name]:.4g}" if name else ""
 
 

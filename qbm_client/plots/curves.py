@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from qbm_client.connection import Json
 from qbm_client.plots.page import BLUE, ORANGE, Panel
-
-if TYPE_CHECKING:
-    from qbm_client.results import Result
+from qbm_client.plots.protocols import PlottedResult
 
 POINTS = 1000
 SERIES = {"loss": ("training", BLUE), "validation_loss": ("validation", ORANGE)}
 
 
-def panels(result: "Result") -> Iterator[Panel]:
+def panels(result: PlottedResult) -> Iterator[Panel]:
     if result.job.type == "gibbs":
         if evolution := result.document.get("evolution"):
             yield partial(_energy, evolution)

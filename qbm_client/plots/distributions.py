@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,19 +13,17 @@ from numpy.typing import NDArray
 
 from qbm_client.errors import ApiError
 from qbm_client.plots.page import BLUE, GRAY, Panel, literal
-
-if TYPE_CHECKING:
-    from qbm_client.results import Result
+from qbm_client.plots.protocols import PlottedResult
 
 MOST_BARS = 32
 MOST_ROWS = 64
 MOSAIC = 4, 8
 
 
-def panels(result: "Result") -> Iterator[Panel]:
-    if "samples" in result:
-        yield partial(_samples, result.samples)
-    elif "probabilities.npy" in result.artifacts and "classes" not in result:
+def panels(result: PlottedResult) -> Iterator[Panel]:
+    if "samples" in result.document:
+        yield partial(_samples, result.document["samples"])
+    elif "probabilities.npy" in result.artifacts and "classes" not in result.document:
         model = result.array("probabilities")
         yield partial(_histogram, result, model)
         if (shape := _image_shape(result)) and len(model) > MOST_BARS:
@@ -33,21 +31,21 @@ def panels(result: "Result") -> Iterator[Panel]:
             yield partial(_images, drawn[:, None] >> np.arange(np.prod(shape))[::-1] & 1, shape)
     elif "samples.npy" in result.artifacts:
         yield _drawn(result, result.array("samples"))
-    elif result.job.type == "train" and "model_id" in result and "classes" not in result:
+    elif result.job.type == "train" and "model_id" in result.document and "classes" not in result.document:
         with suppress(ApiError):  # the model is too wide to list, and may be deleted or not shared
             yield _drawn(result, result.ask("sample", count=MOST_ROWS, seed=0).array("samples"))
 
 
-def _drawn(result: "Result", bits: NDArray[Any]) -> Panel:
+def _drawn(result: PlottedResult, bits: NDArray[Any]) -> Panel:
     return partial(_images, bits, shape) if (shape := _image_shape(result)) else partial(_raster, bits)
 
 
-def _image_shape(result: "Result") -> tuple[int, int] | None:
+def _image_shape(result: PlottedResult) -> tuple[int, int] | None:
     dataset = result.job.spec.get("dataset", {})
     return (dataset["rows"], dataset["columns"]) if dataset.get("type") == "bars_and_stripes" else None
 
 
-def _histogram(result: "Result", model: NDArray[Any], axes: Axes) -> None:
+def _histogram(result: PlottedResult, model: NDArray[Any], axes: Axes) -> None:
     data = np.zeros(len(model))
     for string, probability in (result.data_probabilities() or {}).items():
         data[int(string, 2)] = probability

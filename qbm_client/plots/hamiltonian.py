@@ -3,26 +3,23 @@
 import heapq
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 
 from qbm_client.plots.page import BLUE, ORANGE, Panel, literal
-
-if TYPE_CHECKING:
-    from qbm_client.results import Result
+from qbm_client.plots.protocols import PlottedResult
 
 MOST_TERMS = 16
 
 
-def panels(result: "Result") -> Iterator[Panel]:
+def panels(result: PlottedResult) -> Iterator[Panel]:
     if result.job.type in ("train", "gibbs"):
         yield partial(_terms, result)
-    if (features := result.document.get("feature_coefficients")) and result.hamiltonian:
+    if (features := result.document.get("feature_coefficients")) and result.document["hamiltonian"]:
         yield partial(_features, features)
 
 
-def _terms(result: "Result", axes: Axes) -> None:
+def _terms(result: PlottedResult, axes: Axes) -> None:
     units, terms = result.sparse_hamiltonian()
     names = [literal(name, 16) for name in result.unit_names_of(units)]
     bars = [

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -12,15 +12,13 @@ from numpy.typing import NDArray
 
 from qbm_client.connection import Json
 from qbm_client.plots.page import BLUE, GRAY, ORANGE, Panel, literal
-
-if TYPE_CHECKING:
-    from qbm_client.results import Result
+from qbm_client.plots.protocols import PlottedResult
 
 MOST_IN_LEGEND = 10
 
 
-def panels(result: "Result") -> Iterator[Panel]:
-    if "spectrum" in result:
+def panels(result: PlottedResult) -> Iterator[Panel]:
+    if "spectrum" in result.document:
         yield partial(_spectrum, result)
         yield partial(_variances, result)
     if "plot.json" not in result.artifacts:
@@ -90,20 +88,30 @@ def _kernel(plot: Json, axes: Axes) -> None:
     axes.set(title="Kernel", xlabel="training rows, by class")
 
 
-def _spectrum(result: "Result", axes: Axes) -> None:
-    spectrum, resolution = result["spectrum"], result["resolution"]
+def _spectrum(result: PlottedResult, axes: Axes) -> None:
+    spectrum, resolution = result.document["spectrum"], result.document["resolution"]
     edges = (np.arange(len(spectrum) + 1) - 0.5) * resolution
     axes.stairs(spectrum, edges, fill=True, color=BLUE, linewidth=1, label="phase estimation")
-    exact = result["baseline_explained_variance_ratio"]
+    exact = result.document["baseline_explained_variance_ratio"]
     axes.plot(exact, np.zeros(len(exact)), "^", color=ORANGE, clip_on=False, zorder=3, label="exact")
     axes.set(title=f"Spectrum, to {resolution:.2g}", xlabel="eigenvalue", ylabel="probability")
     axes.legend()
 
 
-def _variances(result: "Result", axes: Axes) -> None:
-    found, exact = result.explained_variance_ratio, result["baseline_explained_variance_ratio"]
+def _variances(result: PlottedResult, axes: Axes) -> None:
+    found, exact = (
+        result.document["explained_variance_ratio"],
+        result.document["baseline_explained_variance_ratio"],
+    )
     axes.bar(np.arange(len(exact)) + 0.8, exact, 0.4, color=GRAY, label="classical")
-    axes.bar(np.arange(len(found)) + 1.2, found, 0.4, yerr=result["resolution"], color=BLUE, label="quantum")
+    axes.bar(
+        np.arange(len(found)) + 1.2,
+        found,
+        0.4,
+        yerr=result.document["resolution"],
+        color=BLUE,
+        label="quantum",
+    )
     axes.set(title="Explained variance", xlabel="component", ylabel="share")
     axes.locator_params(axis="x", integer=True)
     axes.legend()

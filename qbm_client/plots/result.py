@@ -1,18 +1,14 @@
 """Which panels a result gets."""
 
-from typing import TYPE_CHECKING
-
 from matplotlib.figure import Figure
 
 from qbm_client.errors import QbmError
 from qbm_client.plots import curves, distributions, hamiltonian, learners
 from qbm_client.plots.page import Destination, present
-
-if TYPE_CHECKING:
-    from qbm_client.results import Result
+from qbm_client.plots.protocols import PlottedResult
 
 
-def draw(result: "Result", path: Destination) -> Figure:
+def draw(result: PlottedResult, path: Destination) -> Figure:
     parts = distributions, learners, hamiltonian, curves
     if not (panels := [panel for part in parts for panel in part.panels(result)]):
         raise QbmError(f"This {result.job.type} job's result has nothing to draw.")

@@ -3,26 +3,18 @@
 import json
 from collections import defaultdict
 from functools import partial
-from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from qbm_client.connection import Json
-from qbm_client.errors import QbmError
 from qbm_client.plots.page import Destination, literal, present
-
-if TYPE_CHECKING:
-    from qbm_client.sweeps import Sweep
 
 MOST_IN_LEGEND = 12
 
 
-def draw(sweep: "Sweep", by: str | None, path: Destination) -> Figure:
-    table = sweep.rows(by=by, each_seed=list(sweep.grid) == ["seed"])
-    if not table["best"]:
-        raise QbmError(f"No job of {sweep.id} has a figure to draw. Wait for it, or name one in `by`.")
-    return present(sweep.name or sweep.id, [partial(_lines, table["data"], table["by"])], path)
+def draw(title: str, table: Json, path: Destination) -> Figure:
+    return present(title, [partial(_lines, table["data"], table["by"])], path)
 
 
 def _lines(rows: list[Json], figure: str, axes: Axes) -> None:

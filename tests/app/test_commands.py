@@ -90,7 +90,7 @@ def test_a_samples_warnings_are_not_lost_in_csv(qbm, monkeypatch):
     qbm("train", "table.csv", *QUICK)
     best = Job.best
     monkeypatch.setattr(
-        Job, "best", lambda job: Result(remote.client(), {**best(job), "warnings": ["Hm."]}, job)
+        Job, "best", lambda job: Result(remote.client().connection, {**best(job), "warnings": ["Hm."]}, job)
     )
     assert qbm("sample").err == "Warning: Hm.\n"
 
