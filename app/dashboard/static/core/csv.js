@@ -1,6 +1,7 @@
-// Rows as a CSV file.
+// Rows and results as CSV files. The command line writes the same columns (app/spreadsheets.py).
 
-const FORMULA = /^\s*[=+\-@]|^[\t\r]/;
+// How a formula starts. Apostrophes before it count too, so that the table reader can always strip one.
+const FORMULA = /^'*(\s*[=+\-@]|[\t\r])/;
 
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 function cell(value) {
@@ -8,18 +9,40 @@ function cell(value) {
   return `"${FORMULA.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`;
 }
 
-/** Rows are objects, with a column for each entry; lists of coordinates; or plain values, under `column`. */
-export function csv(given, column) {
-  const components = (row) => Object.fromEntries(row.map((value, i) => [`component ${i + 1}`, value]));
-  const rows = given.map((row) =>
-    Array.isArray(row) ? components(row) : row instanceof Object ? row : { [column]: row },
-  );
+/** Each column is a name, and a function from a row's position to its value. */
+function file(columns, length) {
+  const line = (cells) => `${cells.map(cell).join(",")}\r\n`;
+  const rows = Array.from({ length }, (_, i) => line(columns.map(([, value]) => value(i))));
+  return new Blob([line(columns.map(([name]) => name)), ...rows], { type: "text/csv" });
+}
+
+/** Objects as rows, with a column for each key. */
+export function csv(rows) {
   const names = new Set();
   for (const row of rows) for (const name in row) names.add(name);
-  const header = [...names];
-  const lines = [header, ...rows.map((row) => header.map((name) => row[name]))];
-  return new Blob(
-    lines.map((line) => `${line.map(cell).join(",")}\r\n`),
-    { type: "text/csv" },
-  );
+  const columns = [...names].map((name) => [name, (i) => rows[i][name]]);
+  return file(columns, rows.length);
 }
+
+function answerColumns(result) {
+  const rows = result.samples ?? result.predictions;
+  if (!rows) return [["log_likelihood", (i) => result.log_likelihoods[i]]];
+  if (Array.isArray(rows[0])) return rows[0].map((_, k) => [`component ${k + 1}`, (i) => rows[i][k]]);
+  if (rows[0] instanceof Object)
+    return (result.columns ?? Object.keys(rows[0])).map((name) => [name, (i) => rows[i][name]]);
+  return [
+    [result.samples ? "bits" : "prediction", (i) => rows[i]],
+    ...(result.classes ?? []).map((name, k) => [`p(${name})`, (i) => result.class_probabilities[i][k]]),
+  ];
+}
+
+/** The columns of a sample, predict or score result, and how many rows it has. */
+export function resultColumns(result) {
+  const columns = answerColumns(result);
+  if (result.ids) columns.unshift([result.id_column, (i) => result.ids[i]]);
+  const taken = columns.some(([name]) => name === "row");
+  if (result.row_numbers) columns.unshift([taken ? "source row" : "row", (i) => result.row_numbers[i]]);
+  return [columns, (result.samples ?? result.predictions ?? result.log_likelihoods).length];
+}
+
+export const resultCsv = (result) => file(...resultColumns(result));

@@ -1,6 +1,7 @@
 // Results that are rows: samples, predictions and scores.
 
 import { absent, get } from "../core/api.js";
+import { resultColumns } from "../core/csv.js";
 import { brief, count } from "../core/format.js";
 import { readNpy } from "../core/numpy.js";
 import { BLUE, axis } from "../plots/style.js";
@@ -15,18 +16,25 @@ const COLUMNS = 40;
 const cell = (value) =>
   typeof value === "number" ? String(+value.toPrecision(8)) : brief(value ?? undefined);
 
-/** Rows that are objects or lists get a column for each entry; plain values get one, called `name`. */
-function rowTable(rows, name, more = []) {
-  const keys = rows[0] instanceof Object ? Object.keys(rows[0]).slice(0, COLUMNS) : null;
-  const columns = keys?.map((key) => ({ name: key, cell: (i) => cell(rows[i][key]) }));
-  return {
-    columns: [
-      { name: "Row", cell: String, look: "note" },
-      ...(columns ?? [{ name, cell: (i) => cell(rows[i]) }]),
-      ...more,
-    ],
-    rows: [...rows.keys()],
-  };
+const HEADINGS = new Map([
+  ["row", "Row"],
+  ["bits", "Bit string"],
+  ["prediction", "Prediction"],
+  ["log_likelihood", "Log-likelihood"],
+]);
+
+/** The first columns of the result's CSV file. Rows that come from no table are counted from 1. */
+function rowTable(result) {
+  const [all, length] = resultColumns(result);
+  const own = new Set([result.id_column, ...(result.columns ?? [])]);
+  const isFigure = (name) => !own.has(name) && (name === "log_likelihood" || name.startsWith("p("));
+  const columns = all.slice(0, COLUMNS).map(([name, value]) => {
+    const heading = (!own.has(name) && HEADINGS.get(name)) || name;
+    return isFigure(name) ? numeric(heading, value) : { name: heading, cell: (i) => cell(value(i)) };
+  });
+  if (!result.row_numbers) columns.unshift({ name: "Row", cell: (i) => String(i + 1) });
+  columns[0].look = "note";
+  return { columns, rows: Array.from({ length }, (_, i) => i) };
 }
 
 /** The rows of samples.npy as bit strings. */
@@ -67,35 +75,26 @@ export async function samples({ result, model, artifact }) {
         note: `Of ${count(counts.size, "distinct row")}. ${legend(model?.unit_names)}`,
         figure: bars([series], "Count"),
       },
-    { name: "Samples", note: count(total, "row"), table: rowTable(result.samples, "Bit string") },
+    { name: "Samples", note: count(total, "row"), table: rowTable(result) },
   ];
 }
 
 export function predictions({ result }) {
-  const { predictions: rows, classes, class_probabilities: chances } = result;
-  const columns =
-    chances && classes.slice(0, COLUMNS).map((name, k) => numeric(`p(${name})`, (i) => chances[i][k]));
-  return (
-    rows && {
-      name: "Predictions",
-      wide: true,
-      note: count(rows.length, "row"),
-      table: rowTable(rows, "Prediction", columns),
-    }
-  );
+  const rows = result.predictions;
+  return rows && { name: "Predictions", wide: true, note: count(rows.length, "row"), table: rowTable(result) };
 }
 
-export function scores({ result: { log_likelihoods: values } }) {
+export function scores({ result }) {
+  const values = result.log_likelihoods;
   if (!values) return null;
   const trace = { type: "histogram", x: values, nbinsx: 60, marker: { color: BLUE } };
   const layout = { xaxis: axis("Log-likelihood"), yaxis: axis("Rows"), bargap: 0.05 };
-  const columns = [{ name: "Row", cell: String, look: "note" }, numeric("Log-likelihood", (i) => values[i])];
   return [
     {
       name: "Log-likelihood",
       note: "Rows far to the left are those that the model does not expect.",
       figure: { traces: [trace], layout },
     },
-    { name: "Scores", table: { columns, rows: [...values.keys()] } },
+    { name: "Scores", table: rowTable(result) },
   ];
 }
