@@ -55,3 +55,9 @@ def bytes_text(size: float) -> str:
     """A size for a message, to four significant digits."""
     power = min(max(int(size).bit_length() - 1, 0) // 10, len(BINARY_UNITS) - 1)
     return f"{size / 1024**power:.4g} {BINARY_UNITS[power]}"
+
+
+def seconds_text(seconds: float) -> str:
+    """A time for a message, in the largest unit of which it has at least two."""
+    unit = next((unit for unit in ("days", "h", "min") if seconds >= 2 * SECONDS_IN[unit]), "s")
+    return f"{round(seconds / SECONDS_IN[unit], 1) or seconds:,g} {unit}"

@@ -1,9 +1,9 @@
-"""What every request passes first. A key is checked here, before a route or a body is looked at."""
+"""The middleware that checks a request's key before its route or body, and logs and times its answer."""
 
 import re
 import time
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import explain
@@ -14,7 +14,7 @@ from app.logs import logger
 GUARDED = ("/v1", "/metrics")
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 KEY = re.compile(r"qbm_[\w-]+")
-"""People paste a key where its id belongs."""
+"""A key that was pasted into a URL in place of its id, and must be kept out of the log."""
 
 log = logger("api")
 
@@ -33,14 +33,17 @@ class Gate:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = int(message["status"])
-                message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
+                headers = MutableHeaders(scope=message)
+                headers["X-Content-Type-Options"] = "nosniff"
+                if caller := scope.get("user"):
+                    headers.update(self._service.callers.rate_headers(caller))
             await send(message)
 
         try:
             await self._admit(scope)
             await self._app(scope, receive, answer)
         except Exception as error:
-            if status:  # too late for anything but breaking the connection
+            if status:  # the answer has begun, so only breaking the connection can signal the error
                 raise
             await explain(error)(scope, receive, answer)
         finally:
@@ -61,7 +64,7 @@ class Gate:
         self._service.instruments.observe(
             method, getattr(scope.get("route"), "path", "other"), status, seconds
         )
-        if method not in ("GET", "HEAD", "OPTIONS") or status == 401:  # polls would drown the rest
+        if method not in ("GET", "HEAD", "OPTIONS") or status == 401:  # polling would flood the log
             user = getattr(scope.get("user"), "name", None)
             named = {**scope.get("path_params", {}), "path": scope["path"]}
             fields = {name: KEY.sub("qbm_…", str(value))[:200] for name, value in named.items()}

@@ -1,4 +1,4 @@
-"""The OpenAPI document: FastAPI's, plus the bodies, errors and keys that are handled outside its sight."""
+"""The OpenAPI document: FastAPI's, plus the bodies, errors and keys that FastAPI does not handle itself."""
 
 from typing import Any
 
@@ -20,6 +20,7 @@ def describe(app: FastAPI) -> Json:
         ref_template="#/components/schemas/{model}",
     )
     schemas = [found[number, "validation"] for number in range(len(adapters))]
+    document["servers"] = [{"url": "."}]  # relative to this document, so a proxy's path prefix is kept
     components = document["components"]
     components["schemas"] |= shared["$defs"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
@@ -36,4 +37,13 @@ def describe(app: FastAPI) -> Json:
                     operation["responses"]["304"] = {"description": "It still matches If-None-Match."}
             if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
                 body["schema"] = schemas[body["schema"]["x-shape"]]
+            if form := operation.get("requestBody", {}).get("content", {}).get("multipart/form-data"):
+                _leave_empty(form["schema"])
     return document
+
+
+def _leave_empty(form: Json) -> None:
+    """Swagger UI fills a form's fields with the word "string", and sends it, unless they have an example."""
+    for name, field in form["properties"].items():
+        if name not in form["required"]:
+            field["example"] = ""

@@ -1,4 +1,4 @@
-"""People, their limits and what they use."""
+"""Users, their limits and their usage."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
@@ -37,6 +37,7 @@ class Caller:
     name: str
     admin: bool
     limits: Limits
+    key_id: str | None = None
 
 
 def default_limits(settings: Settings) -> Limits:
@@ -48,6 +49,7 @@ def limits_of(user: AnyRow, defaults: Limits) -> Limits:
 
 
 def recent_usage(user: AnyRow, now: float) -> float:
+    """The seconds for which the user's jobs have run, each decayed by its age. The scheduler ranks by it."""
     return float(user.usage * 0.5 ** (max(now - user.usage_at, 0) / USAGE_HALF_LIFE_SECONDS))
 
 
@@ -56,8 +58,13 @@ def add_usage(connection: Connection, user_id: str, seconds: float, now: float) 
     connection.execute(_UPDATE, {"user_id": user_id, "usage": usage, "usage_at": now})
 
 
+def named(connection: Connection, name: str) -> AnyRow | None:
+    """The user of that name, whatever its letter case."""
+    return connection.execute(select(users).where(func.lower(users.c.name) == func.lower(name))).first()
+
+
 def create(connection: Connection, name: str, admin: bool, overrides: Overrides) -> str:
-    if connection.scalar(select(users.c.id).where(func.lower(users.c.name) == func.lower(name))):
+    if named(connection, name):
         raise Conflict("name_taken", f"There is already a user named {shown(name)}. Choose another name.")
     user_id = new_id("user")
     connection.execute(

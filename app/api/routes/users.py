@@ -1,4 +1,4 @@
-"""People and their keys. `me` stands for the caller's own id."""
+"""Users and their keys. `me` stands for the caller's own id."""
 
 from typing import Annotated
 
@@ -10,9 +10,10 @@ from app.api.requests import Body, Cursor, Limit, Shape, Slicing, StrictRoute
 from app.api.responses import changed, created, respond
 from app.api.service import service_of
 from app.errors import Conflict, Forbidden, NotFound
-from app.store import keys, lifecycle, users
+from app.store import admins, keys, lifecycle, users
 from app.store import tables as t
-from app.store.views import KeyView, NewKey, NewUser, Page, UserView
+from app.store.keys import KeyView, NewKey
+from app.store.views import NewUser, Page, UserView
 from app.units import Bytes, Seconds
 from qbm_engine.specs.base import Spec, Text
 
@@ -101,6 +102,7 @@ def change_user(request: Request, user_id: str, body: Body) -> Response:
             raise Conflict("own_account", "You would lock yourself out. Let another admin do this.")
         flags = changes.model_dump(exclude={"limits"}, exclude_none=True)
         users.change(connection, user_id, flags, changes.limits.model_dump(exclude_unset=True))
+        admins.check_one_remains(connection)
         if changes.disabled:
             lifecycle.cancel(connection, t.jobs.c.owner_id == user_id)
         user = users.describe(connection, user_id, service.default_limits)
@@ -112,7 +114,8 @@ def change_user(request: Request, user_id: str, body: Body) -> Response:
 @router.get("/{user_id}/keys", response_model=Page[KeyView])
 def list_keys(request: Request, user_id: str, part: Slicing) -> Response:
     with service_of(request).database.read() as connection:
-        return respond(request, part.of(keys.of_user(connection, _id(request, connection, user_id))))
+        found = keys.of_user(connection, _id(request, connection, user_id), request.user.key_id)
+    return respond(request, part.of(found))
 
 
 @router.post("/{user_id}/keys", status_code=201, response_model=NewKey, openapi_extra=KEY_NAME.openapi)
@@ -120,7 +123,9 @@ def add_key(request: Request, user_id: str, body: Body) -> Response:
     """Make another key. The others keep working."""
     name = KEY_NAME.parse(body).name
     with service_of(request).database.write() as connection:
-        return changed(keys.issue(connection, _id(request, connection, user_id), name), 201)
+        user_id = _id(request, connection, user_id)
+        keys.check_count(connection, user_id)
+        return changed(keys.issue(connection, user_id, name), 201)
 
 
 @router.post("/{user_id}/keys/{key_id}/rotate", status_code=201, response_model=NewKey)
@@ -136,9 +141,11 @@ def rotate_key(request: Request, user_id: str, key_id: str) -> Response:
 
 @router.delete("/{user_id}/keys/{key_id}", status_code=204)
 def revoke_key(request: Request, user_id: str, key_id: str) -> None:
+    """Refused if it is the last key with which any admin can sign in."""
     service = service_of(request)
     with service.database.write() as connection:
         keys.revoke(connection, _id(request, connection, user_id), key_id)
+        admins.check_one_remains(connection)
     service.callers.forget()
 
 

@@ -18,7 +18,11 @@ commands = Typer(name="users", help="Manage users and their keys.")
 Name = Annotated[str, Argument(metavar="USER", help="A name, an id, or `me`.")]
 Limits = Annotated[
     list[str] | None,
-    Option("--limit", metavar="NAME=VALUE", help="Such as running_jobs=4. null is the installation's."),
+    Option(
+        "--limit",
+        metavar="NAME=VALUE",
+        help="Such as running_jobs=4, storage_bytes=20GiB or job_seconds=12h. null is the installation's.",
+    ),
 ]
 
 
@@ -82,10 +86,36 @@ def add_key(
 
 
 @commands.command()
+def rotate_key(user: Name, key_id: str, as_json: AsJson = False) -> None:
+    """Replace a key with a new one of the same name, and print that this once."""
+    _hand_out(_find(user).rotate_key(key_id), as_json)
+
+
+@commands.command()
 def revoke_key(user: Name, key_id: str) -> None:
     """Stop a key from working."""
     _find(user).revoke_key(key_id)
     print(key_id, "revoked")
+
+
+@commands.command()
+def recover(name: Annotated[str, Argument(help="The user to make an admin. A new name is added.")]) -> None:
+    """On the server, when no admin can sign in: print a new admin key. It needs only the database."""
+    from app.settings import Settings
+    from app.store import admins, schema
+    from app.store.database import Database
+    from qbm_engine.specs.base import Text
+    from qbm_engine.specs.parsing import adapter_for, parse
+
+    database = Database.of(Settings())
+    with database.read() as connection:
+        if not schema.revision_of(connection):
+            raise Stop("This database holds no lab. Use the service's QBM_HOME or QBM_DATABASE_URL.", REFUSED)
+    schema.migrate(database)
+    with database.write() as connection:
+        made = admins.recover(connection, parse(adapter_for(Text), name))
+    print(f"{name} is an admin. Their new key is shown this once:", file=sys.stderr)
+    print(made.key)
 
 
 def _find(name: str) -> User:
@@ -123,4 +153,9 @@ def _describe(user: User, as_json: bool) -> None:
         ["limit", "at most", "in use"], ((n, most, user.usage.get(n)) for n, most in user.limits.items())
     )
     print()
-    print_table(["key", "name", "created"], ((key.id, key.name, moment(key.created_at)) for key in keys))
+    print_table(["key", "name", "ends with", "created", "last used"], map(_key_row, keys))
+
+
+def _key_row(key: Key) -> list[str | None]:
+    last_used = "now, by this command" if key.current else key.last_used_at and moment(key.last_used_at)
+    return [key.id, key.name, key.ends_with, moment(key.created_at), last_used]

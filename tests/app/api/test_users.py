@@ -94,3 +94,43 @@ def test_a_key_that_is_pasted_in_place_of_its_id_stays_out_of_the_log(lab, user)
     refused(user.delete(f"/v1/users/{user.user_id}/keys/{user.key}"), 404, "not_found")
     until(lambda: f"{user.user_id}/keys/" in lab.api.log.read_text())
     assert user.key not in lab.api.log.read_text()
+
+
+def test_keys_are_told_apart_by_their_endings_their_last_use_and_which_one_asks(lab, user):
+    spare = ok(user.post("/v1/users/me/keys"), 201)
+    until(lambda: user.everything("/v1/users/me/keys")[0]["last_used_at"])
+    first, second = user.everything("/v1/users/me/keys")
+    assert (first["ends_with"], first["current"]) == (user.key[-4:], True)
+    assert (second["ends_with"], second["current"], second["last_used_at"]) == (
+        spare["key"][-4:],
+        False,
+        None,
+    )
+    assert not any(key["current"] for key in lab.admin.everything(f"/v1/users/{user.user_id}/keys"))
+    [configured] = lab.admin.everything("/v1/users/me/keys")
+    assert (configured["configured"], configured["ends_with"]) == (True, None)  # it may be a short password
+
+
+def test_limits_take_units(lab, user):
+    path = f"/v1/users/{user.user_id}"
+    given = {"storage_bytes": "1.5 GiB", "job_memory_bytes": "800MB", "job_seconds": "2 days"}
+    limits = ok(lab.admin.patch(path, json={"limits": given}))["limits"]
+    assert [limits[name] for name in given] == [3 * 2**29, 800_000_000, 172_800]
+    told = refused(lab.admin.patch(path, json={"limits": {"storage_bytes": "1,5 GiB"}}), 422, "invalid_spec")
+    assert (
+        told["detail"] == "/limits/storage_bytes: Expected a size such as 500 MB or 1.5 GiB, got '1,5 GiB'."
+    )
+    job = ok(user.post("/v1/jobs?max_seconds=2h&max_memory_bytes=0.5GiB", json=GIBBS), 201)
+    assert job["limits"] == {"max_seconds": 7200, "max_memory_bytes": 2**29}
+    told = refused(user.post("/v1/jobs?max_seconds=soon", json=GIBBS), 422, "invalid_parameter")
+    assert told["detail"].endswith("or 7 days, got 'soon'.")
+
+
+def test_an_answer_tells_how_many_requests_are_left(new_user):
+    user = new_user(requests_per_minute=2)
+    answers = [user.get("/v1/workers") for _ in range(3)]
+    assert [answer.headers["x-ratelimit-remaining"] for answer in answers] == ["1", "0", "0"]
+    assert {answer.headers["x-ratelimit-limit"] for answer in answers} == {"2"}
+    told = refused(answers[-1], 429, "rate_limit")
+    assert "?wait=" in told["hint"]
+    assert told["detail"].endswith(told["hint"])
