@@ -2,40 +2,67 @@
 
 import shutil
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, delete, func, insert, select, text, tuple_, update
-from sqlalchemy.exc import DatabaseError
 
 from app.errors import Conflict, Refusal
+from app.store import integrity
 from app.store import tables as t
 from app.store.database import Database
 from app.store.schema import known_revisions, migrate, revision_of
 
 
-def back_up(database: Database, path: Path) -> None:
+def back_up(database: Database, path: Path, replace: bool = False) -> None:
     """Copy one moment of a running installation. The file appears only once it is whole."""
     with database.read() as connection:
         if revision_of(connection) != known_revisions()[0]:
             message = "The database is empty, or of another version. Check QBM_HOME and QBM_DATABASE_URL."
             raise Conflict("other_schema", message)
-    if str(path.resolve()) == database.engine.url.database:
+    if database.is_sqlite and path.resolve() == Path(database.engine.url.database or "").resolve():
         raise Conflict("in_use", "That file is the database itself. Choose another.")
+    if path.exists() and not replace:
+        raise Conflict("file_exists", f"{path} exists. Choose another name, or replace it with --force.")
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, "backup")
         draft.touch(mode=0o600)
-        migrate(copy := _opened(draft))
-        with copy.write() as target, database.snapshot() as source:
-            _copy(source, target)
-        copy.engine.dispose()
+        (_copy_sqlite if database.is_sqlite else _copy_postgresql)(database, draft)
+        integrity.append_checksum(draft)
         draft.replace(path)
 
 
-def restore(path: Path, database: Database) -> None:
-    """Fill a database that holds no work yet. The backup may come from an earlier release."""
-    with tempfile.TemporaryDirectory() as folder:
-        copy = _opened(Path(shutil.copyfile(path, Path(folder, "backup"))))
-        if not _is_whole(copy):
+def _copy_sqlite(database: Database, path: Path) -> None:
+    """Hold the writers' turn, since a writer that waited to commit would lock out every reader."""
+    with database.write() as turn, database.read() as source:
+        started = time.monotonic()
+        source.execute(text("VACUUM INTO :path"), {"path": str(path)})
+        # No worker could renew its leases in that time.
+        extended = t.jobs.c.lease_expires_at + (time.monotonic() - started)
+        turn.execute(update(t.jobs).where(t.jobs.c.status.in_(t.LEASED)).values(lease_expires_at=extended))
+
+
+def _copy_postgresql(database: Database, path: Path) -> None:
+    with _opened(path) as copy:
+        migrate(copy)
+        with copy.write() as target, database.snapshot() as source:
+            _copy(source, target)
+
+
+def restore(path: Path, database: Database) -> bool:
+    """Fill a database that holds no work yet, and say whether the backup had a checksum.
+
+    The backup may come from an earlier release.
+    """
+    with tempfile.TemporaryDirectory() as folder, _opened(file := Path(folder, "backup")) as copy:
+        shutil.copyfile(path, file)
+        if checksum := integrity.remove_checksum(file):
+            intact = checksum == integrity.checksum(file)
+        else:
+            intact = integrity.is_intact_without_checksum(copy)
+        if not intact:
             raise Refusal("not_a_backup", f"{path} is damaged, or was not made by `qbm backup`.")
         migrate(copy)
         migrate(database)
@@ -44,19 +71,16 @@ def restore(path: Path, database: Database) -> None:
                 raise Conflict("not_empty", "The database is in use already. Restore into a new one.")
             _copy(source, target)
             target.execute(update(t.jobs).where(t.jobs.c.status.in_(t.LEASED)).values(lease_expires_at=0))
-        copy.engine.dispose()
+    return bool(checksum)
 
 
-def _opened(path: Path) -> Database:
-    return Database(URL.create("sqlite", database=str(path)))
-
-
-def _is_whole(backup: Database) -> bool:
+@contextmanager
+def _opened(path: Path) -> Iterator[Database]:
+    database = Database(URL.create("sqlite", database=str(path)))
     try:
-        with backup.read() as connection:
-            return bool(revision_of(connection)) and connection.scalar(text("PRAGMA quick_check")) == "ok"
-    except DatabaseError:
-        return False
+        yield database
+    finally:
+        database.engine.dispose()
 
 
 def _holds_work(connection: Connection) -> bool:

@@ -17,6 +17,8 @@ from app.settings import Settings
 
 WRITER_LOCK = 0x71626D  # "qbm"
 PATIENCE_SECONDS = 30
+OLDEST_SQLITE = (3, 35)
+"""The first version with RETURNING."""
 
 LOCK_TIMED_OUT = "55P03"
 # A client that froze halfway through sending a statement does not count as idle, so no time-out ends it.
@@ -68,6 +70,7 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._turn: AbstractContextManager[object] = nullcontext()
         if self.is_sqlite:
+            _check_sqlite_version()
             self._turn = threading.Lock()  # hands over at once, where SQLite's own waiting sleeps
             arguments: dict[str, Any] = {"timeout": PATIENCE_SECONDS}
         else:
@@ -149,6 +152,15 @@ class Database:
             if refusal := _outage(error):
                 raise refusal from error
             raise
+
+
+def _check_sqlite_version() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise Refusal(
+            "old_sqlite",
+            f"Expected SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has "
+            f"{sqlite3.sqlite_version}. Use a newer build of Python, or PostgreSQL with QBM_DATABASE_URL.",
+        )
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

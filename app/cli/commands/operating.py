@@ -21,7 +21,9 @@ def serve(
     host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
     workers: Annotated[int | None, Option(min=0, help=f"{SLOTS} 0 serves the API alone.")] = None,
-    example: Annotated[str | None, Option(metavar="NAME", help="Train this example once it is up.")] = None,
+    example: Annotated[
+        str | None, Option(metavar="NAME", help="Train this example, unless an earlier start has.")
+    ] = None,
 ) -> None:
     """Serve the API and run jobs."""
     from app.cli.serve import serve
@@ -47,11 +49,14 @@ def migrate() -> None:
 
 
 @commands.command()
-def backup(file: Annotated[Path, Argument(dir_okay=False)]) -> None:
+def backup(
+    file: Annotated[Path, Argument(dir_okay=False)],
+    force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
+) -> None:
     """Copy all that is stored into a file, even while serving."""
     from app.store.backup import back_up
 
-    back_up(_database(), file)
+    back_up(_database(), file, replace=force)
 
 
 @commands.command()
@@ -59,7 +64,9 @@ def restore(file: Annotated[Path, Argument(dir_okay=False, exists=True)]) -> Non
     """Fill a new database from a backup."""
     from app.store.backup import restore
 
-    restore(file, _database())
+    if not restore(file, _database()):
+        message = "Restored. This backup is from before checksums, so a changed value would go unnoticed."
+        print(message, file=sys.stderr)
 
 
 @commands.command()

@@ -1,8 +1,9 @@
+import sqlite3
 from contextlib import suppress
 
 import pytest
 
-from app.errors import Unavailable
+from app.errors import Refusal, Unavailable
 from tests.support.servers import until
 
 
@@ -39,3 +40,9 @@ def test_a_restart_of_postgresql_costs_no_later_request(new_lab, postgres, redis
     postgres.stop()
     postgres.start()
     assert takes_a_turn(database)
+
+
+def test_a_sqlite_without_returning_is_refused_at_the_start(new_lab, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(Refusal, match=r"Expected SQLite 3\.35 or later"):
+        new_lab().database()
