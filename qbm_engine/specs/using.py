@@ -5,12 +5,13 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, Field
 
 from qbm_engine.exchange import Documents, Json
 from qbm_engine.paulis import Terms
+from qbm_engine.specs import answer_size
 from qbm_engine.specs.backends import Backend, Sampling, Statevector, affordable
 from qbm_engine.specs.base import Id, Reference
 from qbm_engine.specs.datasets import Dataset, Shape, check_compatible
@@ -21,13 +22,16 @@ from qbm_engine.specs.sampling_cost import SAMPLING_TEMPERATURES, Effort, Size, 
 from qbm_engine.specs.varqite_method import Varqite
 from qbm_engine.specs.workload import Workload, too_large
 
+if TYPE_CHECKING:
+    from qbm_engine.datasets.codec import Codec
+
 MAX_ANSWER_CELLS = 20_000_000
-READING_SECONDS, COMPLETION_SECONDS, CELL_SECONDS = 1.5e-8, 7e-9, 4e-8
-"""For a cell of a dataset, for one way to fill a row, and for a cell of an answer."""
+READING_SECONDS, COMPLETION_SECONDS, ANSWER_SECONDS = 1.5e-8, 7e-9, 1.5e-9
+"""To read a cell of a dataset, to try one way to fill a row, and to build a byte of an answer."""
 INLINE_NUMBERS = 12
 """How many times as long a cell takes to read if the spec holds it as a number."""
-BITS_TO_A_CELL = 5
-"""In a bit string, so many take the time and the memory of one cell of a table."""
+ROW_BYTES = 200
+"""For each row that is read: its indices, and its number and id in the answer."""
 
 
 class Usage(BaseModel):
@@ -58,8 +62,8 @@ class Work(NamedTuple):
 
     rows: int
     """Distinct ones, which the model works on."""
-    cells: int
-    """Of the answer."""
+    answer_bytes: int
+    """The memory that the answer takes."""
     seconds: float
     """To read the rows, and to sum or search over what is unknown in them."""
     memory_bytes: int = 0
@@ -76,25 +80,25 @@ class ModelJob(Job):
         yield from super().references(pointer)
 
     def estimate(self, documents: Documents) -> Estimate:
+        from qbm_engine.datasets.codec import Codec  # which itself imports the specs
+
         model = documents[self.model_id]
-        usage, codec = Usage.model_validate(model["usage"]), model["codec"]
+        usage = Usage.model_validate(model["usage"])
         if self.type not in usage.jobs:
             message = f"This model cannot {self.type}. It can {' and '.join(usage.jobs)}."
             raise SpecError(Fault("/model_id", message))
-        work = self._work(usage, documents)
-        strings = self.type != "score" and (not codec or codec["origin"] == "strings")
-        cells = work.cells // BITS_TO_A_CELL if strings else work.cells
+        work = self._work(usage, Codec.of_model(model), documents)
         seconds = usage.seconds + 5e-5 * usage.units + work.rows * usage.row_seconds + work.seconds
-        seconds += CELL_SECONDS * cells
+        seconds += ANSWER_SECONDS * work.answer_bytes
         return Estimate(
             qubits=usage.qubits,
-            memory_bytes=2**21 + usage.memory_bytes + 50 * work.rows + 50 * cells + work.memory_bytes,
+            memory_bytes=2**21 + usage.memory_bytes + 50 * work.rows + work.answer_bytes + work.memory_bytes,
             seconds=seconds,
             evaluation_seconds=seconds,
         )
 
     @abstractmethod
-    def _work(self, usage: Usage, documents: Documents) -> Work: ...
+    def _work(self, usage: Usage, codec: "Codec", documents: Documents) -> Work: ...
 
 
 class Sample(ModelJob):
@@ -147,10 +151,8 @@ class Sample(ModelJob):
                     return written
         return None
 
-    def _work(self, usage: Usage, documents: Documents) -> Work:
-        from qbm_engine.datasets.codec import Codec  # which itself imports the specs
-
-        Codec.of_model(documents[self.model_id]).condition(self.given or {})
+    def _work(self, usage: Usage, codec: "Codec", documents: Documents) -> Work:
+        codec.condition(self.given or {})
         if self.count > (most := min(1_000_000, MAX_ANSWER_CELLS // usage.units)):
             error = too_large(
                 f"Expected at most {most:,} rows of this model, got {shown(self.count)}.", "/count"
@@ -158,14 +160,14 @@ class Sample(ModelJob):
             error.suggestion = self.model_dump(mode="json", exclude_unset=True) | {"count": most}
             raise error
         chains = usage.network.sampling_seconds(self.count, SAMPLING_TEMPERATURES) if usage.network else 0
-        return Work(self.count, self.count * usage.units, chains)
+        return Work(self.count, self.count * answer_size.table_row(codec), chains)
 
 
 class RowJob(ModelJob):
     dataset: Dataset
     """Rows with the columns that the model was trained on."""
 
-    def _work(self, usage: Usage, documents: Documents) -> Work:
+    def _work(self, usage: Usage, codec: "Codec", documents: Documents) -> Work:
         trained, labeled = documents[self.model_id]["codec"] or usage.units, self.type == "score"
         shape = check_compatible(self.dataset, documents, "/dataset", trained, labeled=labeled)
         if (cells := self._cells(shape)) > MAX_ANSWER_CELLS:
@@ -182,10 +184,16 @@ class RowJob(ModelJob):
         else:
             unknown = 0
         reading = READING_SECONDS * shape.cells * (INLINE_NUMBERS if self.dataset.type == "points" else 1)
-        return Work(shape.rows, cells, reading + unknown, shape.cells * (32 if shape.features else 8))
+        held = shape.cells * (32 if shape.features else 8) + shape.count * ROW_BYTES
+        return Work(shape.rows, shape.count * self._row_bytes(usage, codec, shape), reading + unknown, held)
 
     @abstractmethod
-    def _cells(self, shape: Shape) -> int: ...
+    def _cells(self, shape: Shape) -> int:
+        """How many cells the answer has."""
+
+    @abstractmethod
+    def _row_bytes(self, usage: Usage, codec: "Codec", shape: Shape) -> int:
+        """The memory that one row of the answer takes."""
 
 
 class Score(RowJob):
@@ -198,6 +206,9 @@ class Score(RowJob):
             raise SpecError(Fault("/dataset", "Expected rows or a state to score, got expectation values."))
         return shape.count
 
+    def _row_bytes(self, usage: Usage, codec: "Codec", shape: Shape) -> int:
+        return answer_size.NUMBER
+
 
 class Predict(RowJob):
     """Each row's class or, from a model of whole rows, the likeliest values of its missing cells."""
@@ -208,3 +219,8 @@ class Predict(RowJob):
         if not shape.count:
             raise SpecError(Fault("/dataset", "Expected rows to predict from, got quantum data."))
         return shape.count * (1 + shape.classes if shape.classes else shape.units or shape.features)
+
+    def _row_bytes(self, usage: Usage, codec: "Codec", shape: Shape) -> int:
+        if codec.classes and "score" in usage.jobs:  # an unsupervised model ignores the classes
+            return answer_size.class_row(codec)
+        return answer_size.number_row(shape.features) if shape.features else answer_size.table_row(codec)
