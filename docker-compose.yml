@@ -37,8 +37,8 @@ services:
       QBM_MAX_UPLOAD_BYTES: ${QBM_MAX_UPLOAD_BYTES:-}
       QBM_UPLOAD_MEMORY_BYTES: ${QBM_UPLOAD_MEMORY_BYTES:-}
       QBM_UPLOAD_SECONDS: ${QBM_UPLOAD_SECONDS:-}
-      # Only a proxy on this machine reaches the published port, so what it says of a request is believed.
-      FORWARDED_ALLOW_IPS: "*"
+      # By default only a proxy on this machine reaches the published port, so any sender is believed.
+      FORWARDED_ALLOW_IPS: "${FORWARDED_ALLOW_IPS:-*}"
     ports: ["${QBM_LISTEN:-127.0.0.1:8000}:8000"]
     volumes: ["api:/var/lib/qbm"]
     healthcheck:

@@ -9,16 +9,19 @@ from app.encoding import as_text
 from app.errors import invalid_parameter
 from app.store import access, assets, jobs, tables
 from app.store.database import Database
-from app.store.lifecycle import Draft
+from app.store.lifecycle import CheckedEstimate, Draft
 from app.store.users import AnyRow, Caller
 from app.store.views import JobLimits
 from app.sweeps.grid import Sweep
+from app.units import bytes_text, seconds_text
 from qbm_engine.exchange import Json
 from qbm_engine.specs import Job, SpecError, parse_job
 from qbm_engine.specs.backends import qpu_cap, with_qpu_cap
 from qbm_engine.specs.errors import Fault
 
 MAX_SWEEP_BYTES = 64 * 2**20
+INPUT_COPIES = 3
+"""The worker holds each input as it is stored, and the engine holds it both so and as arrays."""
 
 
 @dataclass
@@ -39,17 +42,21 @@ class Drafter:
                 self._documents |= assets.documents(connection, self.caller, unseen)
                 self._sizes |= {each.id: assets.array_bytes(connection, each.id) for each in unseen}
         named = {reference.id: self._documents[reference.id] for reference in references}
-        estimate = job.estimate(named)
-        # The engine's process holds each input twice: as it is stored, and as arrays.
-        held = 2 * sum(self._sizes[input_id] for input_id in named)
-        estimate = estimate.model_copy(update={"memory_bytes": estimate.memory_bytes + held})
+        estimate = CheckedEstimate(**dict(job.estimate(named)))
+        estimate.memory_bytes += INPUT_COPIES * sum(self._sizes[input_id] for input_id in named)
         limits = self._limits()
         if estimate.memory_bytes > limits.max_memory_bytes:
             message = (
-                f"The job needs about {estimate.memory_bytes:,} bytes of memory, and its limit is "
-                f"{limits.max_memory_bytes:,}. Make it smaller, or have the limit raised."
+                f"The job needs about {bytes_text(estimate.memory_bytes)} of memory, and its limit is "
+                f"{bytes_text(limits.max_memory_bytes)}. Make it smaller, or have the limit raised."
             )
             raise SpecError(Fault("", message), code="too_large")
+        if estimate.seconds > limits.max_seconds:  # no refusal: training often converges before its last step
+            estimate.warnings.append(
+                f"The job is estimated at {seconds_text(estimate.seconds)}, and its time limit is "
+                f"{seconds_text(limits.max_seconds)}. Unless it ends sooner, it stops there with its best "
+                "result so far, if it has one. Make it smaller, or have the limit raised."
+            )
         spec = job.model_dump(mode="json")
         return Draft(as_text(spec), spec["type"], job.name, job.tags, references, estimate, limits)
 

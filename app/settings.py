@@ -6,10 +6,10 @@ import secrets
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-Size = Annotated[ByteSize, Field(gt=0)]
+from app.units import Bytes, Seconds
 
 
 def _origins(given: str | list[str]) -> list[str]:
@@ -32,22 +32,22 @@ class Settings(BaseSettings):
         Annotated[str, Field(pattern=r"^https?://"), AfterValidator(lambda url: url.rstrip("/"))] | None
     ) = None
     cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_origins)] = []
-    lease_seconds: Annotated[float, Field(ge=1)] = 15
+    lease_seconds: Annotated[Seconds, Field(ge=1)] = 15
 
     # A user's limits, unless the admin gives that user others.
     max_running_jobs: PositiveInt = 32
     max_queued_jobs: PositiveInt = 10_000
-    max_storage_bytes: Size = ByteSize(20 * 2**30)
+    max_storage_bytes: Bytes = 20 * 2**30
     max_requests_per_minute: PositiveInt = 600_000
-    max_job_seconds: PositiveFloat = 7 * 24 * 3600
-    max_job_memory_bytes: Size = ByteSize(64 * 2**30)
+    max_job_seconds: Seconds = 7 * 24 * 3600
+    max_job_memory_bytes: Bytes = 64 * 2**30
 
-    max_upload_bytes: Size = ByteSize(512 * 2**20)
-    upload_memory_bytes: Size = ByteSize(2 * 2**30)
-    upload_seconds: PositiveFloat = 60
+    max_upload_bytes: Bytes = 512 * 2**20
+    upload_memory_bytes: Bytes = 2 * 2**30
+    upload_seconds: Seconds = 60
 
     worker_cores: PositiveInt | None = None
-    worker_memory_bytes: Size | None = None
+    worker_memory_bytes: Bytes | None = None
 
     @property
     def admin_key_file(self) -> Path:

@@ -1,10 +1,10 @@
 """One attempt at a job: feed the engine, store what it sends, and hold it to the job's limits."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import BinaryIO
 
 from sqlalchemy import Connection
 
@@ -16,7 +16,8 @@ from app.store.advance import ARRAYS, STATE, STATE_ARRAYS, Advance
 from app.store.leases import Lease, LeaseLost
 from app.store.tables import Status
 from app.store.users import AnyRow
-from worker.context import Context, persist
+from app.units import seconds_text
+from worker.context import Context, Returned, persist
 from worker.protocol import (
     Answer,
     AskCredentials,
@@ -24,14 +25,19 @@ from worker.protocol import (
     Cores,
     Ending,
     Failure,
+    FilePart,
     Packed,
     Recall,
     Record,
     Stop,
 )
+from worker.stopwatch import Stopwatch
+from worker.transfer import Spool
 
 WATCH_SECONDS = 0.05
-STATUS_SECONDS = 0.2
+REFRESH_SECONDS = 0.2
+SAVE_SECONDS = 1.5
+"""How often a job's running time is stored while its engine reports nothing."""
 GRACE_SECONDS = 0.7
 """How long an engine that was told to stop has, before it is killed."""
 SHUTDOWN_GRACE_SECONDS = 5
@@ -62,14 +68,19 @@ class Interruption:
 
 
 class Attempt:
+    """A long wait for the database is not the job's time, so that an outage does not use up its limit."""
+
     def __init__(self, context: Context, engine: Child, lease: Lease, short_only: bool) -> None:
         self._context = context
         self._database = context.database
         self._engine = engine
         self._lease = lease
         self._short_only = short_only
-        self._started = time.monotonic()
-        self._status_due = self._started + STATUS_SECONDS
+        self._stopwatch = Stopwatch()
+        self._seconds_before = 0.0
+        """How long earlier attempts ran, since the job was submitted or resumed."""
+        self._refresh_due, self._save_due = REFRESH_SECONDS, SAVE_SECONDS
+        self._spool = Spool()
         self._idle_bytes = engine.memory_bytes
         self._engine_busy = False
 
@@ -83,42 +94,67 @@ class Attempt:
                 status = self._end(partial(leases.engine_died, how=str(death)))
             except StorageFull as full:
                 status = self._end(_fail(Failure(full.code, f"{full.message} Resuming continues this job.")))
-            log.info("attempt ended", status=status, seconds=round(time.monotonic() - self._started, 3))
+            log.info("attempt ended", status=status, seconds=round(self._stopwatch.seconds, 3))
         except LeaseLost:
             log.warning("attempt abandoned: its lease was lost")
         finally:
             self._context.running.discard(self._lease.job_id)
+            self._spool.clear()
             if self._engine_busy:
                 self._engine.kill()
 
+    @property
+    def _run_seconds(self) -> float:
+        return self._seconds_before + self._stopwatch.seconds
+
     def _supervise(self) -> Status:
-        job, assignment = persist(self._load)
-        self._engine_busy = True
+        job, assignment = self._persist(self._load)
+        self._seconds_before, self._engine_busy = job.run_seconds, True
         self._engine.send(assignment)
         interruption, deadline, cores = None, float("inf"), assignment.cores
         while True:
             match self._engine.receive(WATCH_SECONDS):
+                case FilePart() as part:
+                    self._spool.add(part)
                 case Advance() as advance:
-                    persist(partial(self._save, advance))
+                    self._persist(partial(self._save, advance, self._spool.files))
+                    self._spool.clear()
                     self._engine.send(Answer())
                 case Record() | Recall() | AskCredentials() as question:
-                    self._engine.send(Answer(persist(partial(self._answer, job, question))))
+                    self._engine.send(Answer(self._persist(partial(self._answer, job, question))))
                 case Ending(advance, finished, failure, pause):
                     self._engine_busy = False
                     stopped = interruption.release if interruption else _hand_back
                     if pause and not interruption:
                         stopped = partial(leases.set_aside, reason=pause.reason, seconds=pause.seconds)
                     release = _succeed if finished else _fail(failure) if failure else stopped
-                    return persist(partial(self._save, advance, release))
+                    return self._persist(partial(self._save, advance, self._spool.files, release))
             if (free := self._context.free_cores()) != cores:
                 self._engine.send(Cores(cores := free))
+            job = self._refreshed(job)
             if failure := self._over_memory(job):
                 return self._end(_fail(failure))
             if interruption is None and (interruption := self._interruption(job)):
-                deadline = time.monotonic() + interruption.grace
+                deadline = self._stopwatch.seconds + interruption.grace
                 self._engine.send(Stop())
-            if interruption and time.monotonic() > deadline:
+            if interruption and self._stopwatch.seconds > deadline:
                 return self._end(interruption.release)
+
+    def _persist(self, action: Callable[[], Returned], through: type[Refusal] = Unavailable) -> Returned:
+        with self._stopwatch.waiting():
+            return persist(action, through)
+
+    def _refreshed(self, job: AnyRow) -> AnyRow:
+        """The job's row, read again now and then: it may be cancelled, or its limits lowered."""
+        if (now := self._stopwatch.seconds) < self._refresh_due:
+            return job
+        self._refresh_due = now + REFRESH_SECONDS
+        with suppress(Refusal), self._stopwatch.waiting():
+            if now > self._save_due:
+                self._save(Advance(), {})
+            with self._database.read() as connection:
+                return leases.held(connection, self._lease)
+        return job
 
     def _load(self) -> tuple[AnyRow, Assignment]:
         job_id = self._lease.job_id
@@ -153,16 +189,21 @@ class Attempt:
         except Conflict as error:
             return Failure(error.code, error.message)
 
-    def _save(self, advance: Advance, release: Release | None = None) -> Status:
-        with files.staged(self._database, advance.files) as ready, self._database.write() as connection:
-            leases.save(connection, self._lease, advance, ready)
+    def _save(
+        self, advance: Advance, large_files: Mapping[str, BinaryIO], release: Release | None = None
+    ) -> Status:
+        self._save_due = self._stopwatch.seconds + SAVE_SECONDS
+        contents: dict[str, bytes | BinaryIO] = {**advance.files, **large_files}
+        with files.staged(self._database, contents) as ready, self._database.write() as connection:
+            leases.save(connection, self._lease, replace(advance, run_seconds=self._run_seconds), ready)
             return release(connection, leases.held(connection, self._lease)) if release else Status.RUNNING
 
     def _end(self, release: Release) -> Status:
         """End with what is stored already. If even that cannot be written, wait until it can."""
         if self._engine_busy:
             self._engine.kill()
-        return persist(partial(self._save, Advance(), release), through=Refusal)
+        self._spool.clear()
+        return self._persist(partial(self._save, Advance(), {}, release), through=Refusal)
 
     def _over_memory(self, job: AnyRow) -> Failure | None:
         allowed = min(job.max_memory_bytes, self._context.profile.memory_bytes)
@@ -175,17 +216,13 @@ class Attempt:
         )
 
     def _interruption(self, job: AnyRow) -> Interruption | None:
-        now = time.monotonic()
         if self._context.stopping.is_set():
             return Interruption(_hand_back, SHUTDOWN_GRACE_SECONDS)
-        if job.run_seconds + now - self._started > job.max_seconds and not job.ending:
-            message = f"The job ran for its limit of {job.max_seconds:g} s. Resume it to let it go on."
+        if self._run_seconds > job.max_seconds and not job.ending:
+            message = (
+                f"The job ran for its limit of {seconds_text(job.max_seconds)}. Resume it to let it go on."
+            )
             return Interruption(_fail(Failure("time_limit", message)))
-        if self._short_only and now - self._started > SHORT_SLOT_SECONDS:
+        if self._short_only and self._stopwatch.seconds > SHORT_SLOT_SECONDS:
             return Interruption(partial(leases.release, outcome=Status.QUEUED, short=False))
-        if now > self._status_due:
-            self._status_due = now + STATUS_SECONDS
-            with suppress(Unavailable), self._database.read() as connection:
-                if leases.status(connection, self._lease) == Status.CANCELLING:
-                    return Interruption(_hand_back)
-        return None
+        return Interruption(_hand_back) if job.status == Status.CANCELLING else None

@@ -18,7 +18,7 @@ from worker import machine
 
 RETRY_SECONDS = 0.25
 
-Answer = TypeVar("Answer")
+Returned = TypeVar("Returned")
 
 log = logger("worker")
 
@@ -58,7 +58,7 @@ class Context:
         return max(ours // max(len(self.running), 1), 1)
 
 
-def persist(action: Callable[[], Answer], through: type[Refusal] = Unavailable) -> Answer:
+def persist(action: Callable[[], Returned], through: type[Refusal] = Unavailable) -> Returned:
     """Repeat a transaction until the database takes it. It must be harmless to have committed it twice."""
     warned = False
     while True:

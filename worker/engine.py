@@ -23,6 +23,7 @@ from qbm_engine.specs import SpecError, parse_job
 from qbm_engine.threads import lend_cores
 from worker.host import Host, SetAside
 from worker.protocol import Assignment, Ending, Failure, Packed, Ready
+from worker.transfer import send_large_files
 
 REPORT_SECONDS = 0.5
 CHECKPOINT_SHARE = 0.1
@@ -38,6 +39,7 @@ class Run:
     """One attempt at a job. Metrics rows wait here for the checkpoint or the result that covers them."""
 
     def __init__(self, parent: Parent, assignment: Assignment) -> None:
+        self._parent = parent
         self._host = Host(parent, assignment.cores)
         self._assignment = assignment
         self._rows: list[tuple[int, str]] = []
@@ -52,7 +54,11 @@ class Run:
         self._checkpoint_due = self._report_due = time.monotonic() + REPORT_SECONDS / 2
         """A job that ends sooner stores nothing but its result."""
 
-    def to_the_end(self) -> Ending:
+    def to_the_end(self) -> None:
+        ending = self._ending()
+        self._parent.send(replace(ending, advance=send_large_files(self._parent, ending.advance)))
+
+    def _ending(self) -> Ending:
         try:
             with lend_cores(self._host.free_cores):
                 return self._follow()
@@ -108,7 +114,7 @@ class Run:
             self._store(Advance(as_text(self._progress)))
 
     def _store(self, advance: Advance) -> None:
-        self._host.ask(advance)
+        self._host.ask(send_large_files(self._parent, advance))
         self._report_due = time.monotonic() + REPORT_SECONDS
 
     def _checkpoint(self, final: Result | None = None) -> Advance:
@@ -152,7 +158,7 @@ def main() -> None:
             gc.freeze()
         elif isinstance(order, Assignment):  # else a `Stop` or `Cores` that came too late
             with bound_contextvars(job_id=order.job_id), libraries.limit(limits=order.threads):
-                parent.send(Run(parent, order).to_the_end())
+                Run(parent, order).to_the_end()
 
 
 if __name__ == "__main__":

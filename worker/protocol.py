@@ -6,6 +6,8 @@ engine: Advance, Record, Recall or AskCredentials
 slot:   Answer                         (these two any number of times; the engine waits for each answer)
 slot:   Stop or Cores                  (at any time, or never)
 engine: Ending
+
+The large files of an Advance or an Ending go ahead of it, as a series of FilePart.
 """
 
 from collections.abc import Mapping
@@ -39,6 +41,12 @@ class Assignment:
 
 class Ready:
     """Every kernel is loaded."""
+
+
+@dataclass(frozen=True)
+class FilePart:
+    name: str
+    data: bytes
 
 
 @dataclass(frozen=True)

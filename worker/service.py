@@ -27,27 +27,27 @@ class Worker:
         kinds = [False] * context.profile.slots + [True]
         self._slots = [Slot(context, short_only, self._slot_changed) for short_only in kinds]
         self._nudged = threading.Event()
-        self._announced: bool | None = None
+        self._announced: tuple[bool, str | None] | None = None
         self._others = 0
 
     def run(self) -> None:
         """Work until `stop`, then hand the running jobs back."""
         log.info("worker started", **vars(self.context.profile))
         threading.Thread(target=self._consume, daemon=True).start()
-        self._slots[0].start()
+        self._slots[0].thread.start()
         tick = min(POLL_SECONDS, self.context.lease_seconds / 4)
         beat_due, prune_due = 0.0, time.monotonic() + PRUNE_SECONDS
         deadline = float("inf")
-        while time.monotonic() < deadline and any(slot.is_alive() for slot in self._slots):
+        while time.monotonic() < deadline and any(slot.thread.is_alive() for slot in self._slots):
             now = time.monotonic()
             if self.context.stopping.is_set():
                 deadline, tick = min(deadline, now + SHUTDOWN_SECONDS), 0.05
             elif self._slots[0].warm:  # the first engine has compiled the kernels, which the others only load
                 for slot in self._slots:
-                    if slot.ident is None:
-                        slot.start()
+                    if slot.thread.ident is None:
+                        slot.thread.start()
             try:
-                if now >= beat_due or self._announced != self._ready:
+                if now >= beat_due or self._announced != self._condition:
                     self._beat()
                     beat_due = now + self.context.lease_seconds / 5
                 leases.reap(self.context.database)
@@ -69,22 +69,25 @@ class Worker:
         self._nudged.set()
 
     @property
-    def _ready(self) -> bool:
-        return any(slot.warm for slot in self._slots) and not self.context.stopping.is_set()
+    def _condition(self) -> tuple[bool, str | None]:
+        """Whether the worker is ready for jobs and, if none of its engines can start, why."""
+        if any(slot.warm for slot in self._slots):
+            return not self.context.stopping.is_set(), None
+        return False, self._slots[0].error
 
     def _beat(self) -> None:
-        context, ready = self.context, self._ready
+        context, (ready, error) = self.context, self._condition
         with context.database.write() as connection:
             held = [lease for slot in self._slots if (lease := slot.lease)]
             leases.renew(connection, held, context.lease_seconds)
-            workers.beat(connection, context.profile, ready, context.lease_seconds)
+            workers.beat(connection, context.profile, ready, context.lease_seconds, error)
             alive = workers.alive(connection)
         neighbors = sum(worker.slots for worker in alive if worker.machine == context.profile.machine)
         context.slots_on_machine = max(neighbors, context.profile.slots)
-        self._announced, self._others = ready, len(alive) - 1
+        self._announced, self._others = (ready, error), len(alive) - 1
 
     def _slot_changed(self) -> None:
-        if not self._announced:
+        if self._announced != self._condition:
             self._nudged.set()
         self._wake_one()
 

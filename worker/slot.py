@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from structlog.contextvars import bound_contextvars
 
@@ -20,15 +21,17 @@ SWOLLEN_BYTES = 512 * 2**20
 log = logger("worker")
 
 
-class Slot(threading.Thread):
+class Slot:
     """`notify` is called when the slot's engine is ready and when it has taken a job: more may be waiting."""
 
     def __init__(self, context: Context, short_only: bool, notify: Callable[[], object]) -> None:
-        super().__init__(daemon=True)
+        self.thread = threading.Thread(target=self._run, daemon=True)
         self.short_only = short_only
         self.lease: Lease | None = None
         self.warm = False
         self.idle = False
+        self.error: str | None = None
+        """Why the engine did not start, the last time that it was tried."""
         self._context = context
         self._offer = context.offer(short_only)
         self._notify = notify
@@ -37,25 +40,33 @@ class Slot(threading.Thread):
     def wake(self) -> None:
         self._woken.set()
 
-    def run(self) -> None:
+    def _run(self) -> None:
         while not self._context.stopping.is_set():
-            threads = str(self._context.threads(self.short_only))
-            engine = Child("worker.engine", {"OPENBLAS_NUM_THREADS": threads, "OMP_NUM_THREADS": threads})
+            engine = Child("worker.engine", self._environment())
             try:
                 self._serve(engine)
             except ChildDied as death:
                 log.error("the engine died while starting", how=str(death))
+                self.error = f"the engine {death} while starting. The worker's log says why"
                 self._context.stopping.wait(RESTART_SECONDS)
             finally:
                 self.warm = self.idle = False
                 engine.kill()
+
+    def _environment(self) -> dict[str, str]:
+        """Where the installation is read-only, numba keeps the compiled kernels under XDG_CACHE_HOME."""
+        threads = str(self._context.threads(self.short_only))
+        environment = {"OPENBLAS_NUM_THREADS": threads, "OMP_NUM_THREADS": threads}
+        with suppress(OSError):  # a worker on PostgreSQL needs no home that it can write
+            environment["XDG_CACHE_HOME"] = str(self._context.settings.in_home("cache"))
+        return environment
 
     def _serve(self, engine: Child) -> None:
         stopping = self._context.stopping
         while not engine.receive(0.1):
             if stopping.is_set():
                 return
-        self.warm = True
+        self.warm, self.error = True, None
         self._notify()
         most_bytes = engine.memory_bytes + SWOLLEN_BYTES
         while not stopping.is_set() and engine.alive and engine.memory_bytes < most_bytes:

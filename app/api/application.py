@@ -8,6 +8,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from app.api import openapi, problems
 from app.api.gate import Gate
+from app.api.locations import RelativeLocations
 from app.api.routes import (
     assets,
     backends,
@@ -42,6 +43,16 @@ ROUTERS = (
     users.router,
     operations.router,
 )
+EXPOSED_HEADERS = (
+    "Content-Disposition",
+    "ETag",
+    "Idempotent-Replayed",
+    "Location",
+    "Retry-After",
+    "X-RateLimit-Limit",
+    "X-RateLimit-Remaining",
+)
+"""What the scripts of another origin may read."""
 
 
 def create_app(service: Service) -> FastAPI:
@@ -59,6 +70,7 @@ def create_app(service: Service) -> FastAPI:
     app.openapi = cache(partial(openapi.describe, app))  # type: ignore[method-assign]
     problems.install(app)
     site.install(app)
+    app.add_middleware(RelativeLocations)
     app.add_middleware(Gate, service=service)
     if origins := service.settings.cors_origins:
         app.add_middleware(
@@ -66,6 +78,6 @@ def create_app(service: Service) -> FastAPI:
             allow_origins=origins,
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["ETag", "Location", "Retry-After", "Idempotent-Replayed", "Content-Disposition"],
+            expose_headers=EXPOSED_HEADERS,
         )
     return app

@@ -3,9 +3,11 @@
 import hashlib
 import mimetypes
 import zlib
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext, suppress
+from functools import partial
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
@@ -56,16 +58,46 @@ def deleted(request: Request) -> Response:
     return Response(status_code=204)
 
 
-def artifact(request: Request, connection: Connection, holder_id: str, name: str) -> Response:
+def artifact(
+    request: Request, connection: Connection, holder_id: str, name: str, changing: bool = False
+) -> Response:
     if not (blob := files.find(connection, holder_id, ARTIFACTS + name)):
         names = files.artifact_names(connection, [holder_id])[holder_id]
         raise NotFound("artifact", name, nearest(name, names) if names else "This has none.")
     headers = validators(f'"{blob.id}"')
-    return unchanged(request, headers) or StreamingResponse(
-        files.stream(service_of(request).database, blob),
-        headers=headers | {"Content-Length": str(blob.size)} | attachment(name),
-        media_type=mimetypes.guess_type(name)[0] or "application/octet-stream",
+    return unchanged(request, headers) or streamed(
+        content_of(request, connection, blob, changing),
+        blob.size,
+        headers | attachment(name),
+        mimetypes.guess_type(name)[0] or "application/octet-stream",
     )
+
+
+def content_of(request: Request, connection: Connection, blob: files.Blob, changing: bool) -> Iterator[bytes]:
+    """A stored file in chunks, with no connection held while the client takes them.
+
+    A running job may replace its files at any time. So one that is `changing` is first copied out of
+    `connection`, which is then a snapshot, to a temporary file. A small one is read at once in any case.
+    """
+    if not changing and blob.size > files.CHUNK_BYTES:
+        return files.stream(service_of(request).database.read, blob)
+    copy = SpooledTemporaryFile(files.CHUNK_BYTES)  # noqa: SIM115  (`_drained` closes it)
+    for chunk in files.stream(partial(nullcontext, connection), blob):
+        copy.write(chunk)
+    return _drained(copy)
+
+
+def _drained(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(partial(file.read, files.CHUNK_BYTES), b"")
+
+
+def streamed(chunks: Iterator[bytes], size: int, headers: dict[str, str], media_type: str) -> Response:
+    """A small answer goes out whole, which saves a trip to a thread for each of its parts."""
+    if size <= files.CHUNK_BYTES:
+        return Response(b"".join(chunks), headers=headers, media_type=media_type)
+    return StreamingResponse(chunks, headers=headers | {"Content-Length": str(size)}, media_type=media_type)
 
 
 def attachment(filename: str) -> dict[str, str]:

@@ -52,6 +52,7 @@ class Service:
     def _tidy(self) -> None:
         files.collect(self.database)
         self.database.shrink()
+        self.callers.record_use()
 
 
 def _repeat(chore: Callable[[], None], seconds: float) -> None:

@@ -1,51 +1,29 @@
 """`qbm serve`: the API in this process, and a worker that it keeps running."""
 
+import fcntl
 import signal
 import socket
 import subprocess
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
+from typing import TextIO
 
 from app.child import python
 from app.cli import welcome
 from app.cli.exits import Stop
 from app.logs import configure_logs, logger
 from app.settings import Settings
-from app.store import keys
+from app.store import keys, limits
 from app.store.database import Database
 from app.store.schema import migrate
+from app.store.users import default_limits
 
 RESTART_SECONDS = 1
+POLL_SECONDS = 0.2
 
 log = logger("serve")
-
-
-class AttachedWorker(threading.Thread):
-    """Restarts the worker when it dies. It stops when its standard input closes, as happens if we die."""
-
-    def __init__(self, slots: int | None) -> None:
-        super().__init__(daemon=True)
-        self._command = python("worker", "--attached", *([f"--slots={slots}"] if slots else []))
-        self._stopping = threading.Event()
-
-    def run(self) -> None:
-        # Ctrl-C is for us. The worker's processes, which inherit this, would print tracebacks as they load.
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        while not self._stopping.is_set():
-            with subprocess.Popen(self._command, stdin=subprocess.PIPE) as process:
-                while process.poll() is None and not self._stopping.wait(0.2):
-                    pass
-            if not self._stopping.wait(RESTART_SECONDS):
-                log.warning("the worker exited, and is started again", status=process.returncode)
-
-    def __enter__(self) -> None:
-        self.start()
-
-    def __exit__(self, *_: object) -> None:
-        self._stopping.set()
-        self.join()
 
 
 def serve(host: str, port: int, slots: int | None, example: str | None) -> None:
@@ -57,7 +35,9 @@ def serve(host: str, port: int, slots: int | None, example: str | None) -> None:
     migrate(database)
     with database.write() as connection:
         keys.configure_admin(connection, settings.resolve_admin_key())
-    with AttachedWorker(slots) if slots != 0 else nullcontext(), _announced(settings, url):
+        limits.enforce(connection, default_limits(settings))
+    worker = _in_background(partial(_keep_worker_running, slots)) if slots != 0 else nullcontext()
+    with worker, _in_background(partial(_announce, settings, url)):
         from app.api.service import Service  # the API loads while the worker starts
         from app.cli.server import Server
 
@@ -66,16 +46,51 @@ def serve(host: str, port: int, slots: int | None, example: str | None) -> None:
 
 
 @contextmanager
-def _announced(settings: Settings, url: str) -> Iterator[None]:
-    """Clients send the admin's key to this address, so it is withdrawn before another program can have it."""
-    file = settings.in_home(settings.url_file.name)
-    file.write_text(url + "\n")
+def _in_background(task: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Run a task in a thread. On leaving, set the event that it was given, and wait for it to return."""
+    stopping = threading.Event()
+    thread = threading.Thread(target=task, args=(stopping,), daemon=True)
+    thread.start()
     try:
         yield
     finally:
-        with suppress(FileNotFoundError):
-            if file.read_text().strip() == url:  # and not that of a server that started later
-                file.unlink()
+        stopping.set()
+        thread.join()
+
+
+def _keep_worker_running(slots: int | None, stopping: threading.Event) -> None:
+    """Restart the worker when it dies. It stops when its standard input closes, as happens if we die."""
+    command = python("worker", "--attached", *([f"--slots={slots}"] if slots else []))
+    # Ctrl-C is for us. The worker's processes, which inherit this, would print tracebacks as they load.
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    while not stopping.is_set():
+        with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
+            while process.poll() is None and not stopping.wait(POLL_SECONDS):
+                pass
+        if not stopping.wait(RESTART_SECONDS):
+            log.warning("the worker exited, and is started again", status=process.returncode)
+
+
+def _announce(settings: Settings, url: str, stopping: threading.Event) -> None:
+    """Keep our address in the `url` file. Of several servers one has the file, until it stops.
+
+    Clients send the admin's key to that address, so it is removed before another program can have the port.
+    """
+    with settings.in_home("url.lock").open("w") as lock:
+        while not _try_lock(lock):
+            if stopping.wait(POLL_SECONDS):
+                return
+        settings.url_file.write_text(url + "\n")
+        stopping.wait()
+        settings.url_file.unlink(missing_ok=True)
+
+
+def _try_lock(file: TextIO) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _listen(host: str, port: int) -> tuple[socket.socket, str]:

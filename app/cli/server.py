@@ -11,6 +11,8 @@ from app.api.application import create_app
 from app.api.service import Service
 
 USUAL_GC_THRESHOLD = 700
+KEEP_ALIVE_SECONDS = 150
+"""Caddy keeps an idle connection for 120 s. A proxy answers 502 if we close one just as it reuses it."""
 
 
 class Server(uvicorn.Server):
@@ -21,7 +23,7 @@ class Server(uvicorn.Server):
             access_log=False,
             server_header=False,
             ws="none",
-            timeout_keep_alive=75,  # longer than clients and proxies keep theirs, so that they close first
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=5,
         )
         super().__init__(config)

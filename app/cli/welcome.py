@@ -4,13 +4,15 @@ import shlex
 import sys
 import threading
 import time
+from hashlib import sha256
 from urllib.parse import quote
 
 from app.cli.exits import REFUSED, Stop
 from app.cli.views import show_job
+from app.encoding import encode
 from app.settings import Settings
 from app.shipped import examples
-from qbm_client import Client, QbmError
+from qbm_client import Client, Job, QbmError
 from qbm_client.progress import progress_bar
 from qbm_engine.exchange import Json
 from qbm_engine.specs.errors import nearest, shown
@@ -44,20 +46,27 @@ def _key_place(settings: Settings) -> str:
 def greet(settings: Settings, url: str, name: str | None, spec: Json | None) -> None:
     print(f"Serving on {url}. The admin's key is in {_key_place(settings)}.", flush=True)
     if name and spec:
-        threading.Thread(target=_demonstrate, args=(settings, url, name, spec), daemon=True).start()
+        threading.Thread(target=demonstrate, args=(settings, url, name, spec), daemon=True).start()
     elif sys.stdout.isatty():
         print(_invitation(settings, url, "jobs"), flush=True)
 
 
-def _demonstrate(settings: Settings, url: str, name: str, spec: Json) -> None:
+def _example_job(client: Client, spec: Json) -> Job:
+    """The job that an earlier start made of this spec, or else a new one."""
+    job = client.submit(spec, idempotency_key=f"example-{sha256(encode(spec)).hexdigest()}")
+    return job.resume() if job.status in ("failed", "cancelled") else job
+
+
+def demonstrate(settings: Settings, url: str, name: str, spec: Json) -> None:
+    """Run the example through the API, and show its result and how to go on."""
     client = Client(url, settings.resolve_admin_key())
     try:
         with progress_bar() as show:
-            while not any(worker["ready"] for worker in client.workers()):
+            while not any(worker["ready"] or worker["error"] for worker in client.workers()):
                 show("Starting the engine. The very first time, it compiles for up to a minute.", None)
                 time.sleep(0.2)
         print(f"Running the example {name}", flush=True)
-        result = client.submit(spec).result(progress=True)
+        result = _example_job(client, spec).result(progress=True)
     except QbmError as error:
         print(f"The example did not finish. {error}", file=sys.stderr)
         return

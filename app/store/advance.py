@@ -24,3 +24,5 @@ class Advance:
     summary: str | None = None
     """That of the new best result, if there is one."""
     files: Mapping[str, bytes] = field(default_factory=dict)
+    run_seconds: float = 0
+    """How long the job has run since it was submitted or resumed, as its slot measures it."""

@@ -6,8 +6,8 @@ A blob without a name expires, and `collect` deletes it.
 """
 
 import io
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -30,6 +30,7 @@ _READ = (
     .where(_NAMED)
     .order_by(chunks.c.start)
 )
+_CHUNK = select(chunks.c.data).filter_by(blob_id=bindparam("blob_id"), start=bindparam("start"))
 _CHARGE = (
     update(users)
     .where(users.c.id == bindparam("owner_id"))
@@ -131,12 +132,12 @@ def read(connection: Connection, holder_id: str, name: str) -> bytes | None:
     return b"".join(parts) if parts else None
 
 
-def stream(database: Database, blob: Blob) -> Iterator[bytes]:
-    """A blob's chunks, with no connection held between them."""
+def stream(connect: Callable[[], AbstractContextManager[Connection]], blob: Blob) -> Iterator[bytes]:
+    """A blob's chunks, each read through a connection from `connect`."""
     start = 0
     while start < blob.size:
-        with database.read() as connection:
-            data = connection.scalar(select(chunks.c.data).filter_by(blob_id=blob.id, start=start))
+        with connect() as connection:
+            data = connection.scalar(_CHUNK, {"blob_id": blob.id, "start": start})
         if data is None:
             raise Unavailable("file_replaced", "The file was replaced or deleted while it was being read.")
         start += len(data)

@@ -59,16 +59,15 @@ class Forecast:
 
     def __init__(self, connection: Connection, defaults: Limits) -> None:
         self.version, self.now = connection.execute(select(QUEUE_VERSION, NOW)).one()
-        self.workers = workers.alive(connection)
+        self.alive = workers.alive(connection)
+        self.workers = [worker for worker in self.alive if not worker.error]
         running = connection.execute(scheduling.RUNNING).all()
         self.lines = {
             contender.first.owner_id: _line(connection, contender)
             for contender in scheduling.contenders(connection, running, defaults, memory_bytes=2**62)
         }
         self.size = sum(len(line.ids) for line in self.lines.values())
-        left = [
-            max(job.estimated_seconds - job.run_seconds - (self.now - job.claimed_at), 0) for job in running
-        ]
+        left = [max(job.estimated_seconds - job.run_seconds, 0) for job in running]
         slots = sum(worker.slots for worker in self.workers)
         self.free_in = sorted(sorted(left, reverse=True)[:slots] + [0.0] * (slots - len(left)))
 
@@ -86,17 +85,24 @@ class Forecast:
             (other, index if other is line else other.ahead_of(line, index)) for other in self.lines.values()
         ]
         ahead = sum(count for _, count in counts)
-        if not self.workers:
-            return Place(ahead + 1, waiting_for="a worker: none is running")
-        if job.estimated_bytes > max(worker.memory_bytes for worker in self.workers):
-            return Place(
-                ahead + 1, waiting_for=f"a worker with {job.estimated_bytes / 2**20:,.0f} MiB of memory"
-            )
+        if missing := self._missing_worker(job):
+            return Place(ahead + 1, waiting_for=missing)
         if line.contender.held_by and not job.ending:
             return Place(ahead + 1, waiting_for=line.contender.held_by)
         return Place(
             ahead + 1, self.now + self._wait(job, ahead, sum(other.before[n] for other, n in counts))
         )
+
+    def _missing_worker(self, job: AnyRow) -> str | None:
+        """What a job waits for if no worker can run it."""
+        if not self.alive:
+            return "a worker: none is running"
+        if not self.workers:
+            broken = self.alive[0]
+            return f"a worker that can run it: on {broken.host}, {broken.error}"
+        if job.estimated_bytes > max(worker.memory_bytes for worker in self.workers):
+            return f"a worker with {job.estimated_bytes / 2**20:,.0f} MiB of memory"
+        return None
 
     def _wait(self, job: AnyRow, ahead: int, seconds_ahead: float) -> float:
         """Pour the work ahead into the slots as they come free; the level is when the next one is."""

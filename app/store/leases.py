@@ -28,7 +28,7 @@ _HOLDS = (
     & (jobs.c.attempts == bindparam("attempt"))
     & jobs.c.worker_id.is_not(None)
 )
-_STATUS, _HELD = select(jobs.c.status).where(_HOLDS), select(jobs, NOW.label("now")).where(_HOLDS)
+_HELD = select(jobs, NOW.label("now")).where(_HOLDS)
 _EXPIRED = select(jobs, NOW.label("now")).where(jobs.c.status.in_(LEASED), jobs.c.lease_expires_at < NOW)
 _UPDATE = update(jobs).where(jobs.c.id == bindparam("job_id"))
 
@@ -43,12 +43,6 @@ class LeaseLost(Exception):
 class Lease:
     job_id: str
     attempt: int
-
-
-def status(connection: Connection, lease: Lease) -> Status:
-    if found := connection.scalar(_STATUS, vars(lease)):
-        return Status(found)
-    raise LeaseLost
 
 
 def held(connection: Connection, lease: Lease) -> AnyRow:
@@ -68,7 +62,11 @@ def renew(connection: Connection, leases: Collection[Lease], seconds: float) -> 
 def save(connection: Connection, lease: Lease, advance: Advance, ready: Mapping[str, files.Blob]) -> None:
     """Store an advance whose files are staged. Storing the same one twice is harmless."""
     job = held(connection, lease)
-    columns: dict[str, Any] = {"version": job.version + 1, "progress": advance.progress or job.progress}
+    columns: dict[str, Any] = {
+        "version": job.version + 1,
+        "progress": advance.progress or job.progress,
+        "run_seconds": max(advance.run_seconds, job.run_seconds),
+    }
     if rows := {iteration: row for iteration, row in advance.rows if iteration > job.iterations}:
         metrics.append(connection, job.id, rows)
         size = sum(map(len, rows.values()))
@@ -90,7 +88,7 @@ def release(connection: Connection, job: AnyRow, outcome: Status, **columns: Any
     """End the attempt at a job from `held`, and return the job's status. A cancel outranks any outcome."""
     seconds = max(min(job.now, job.lease_expires_at) - job.claimed_at, 0)
     users.add_usage(connection, job.owner_id, seconds, job.now)
-    columns.update(worker_id=None, lease_expires_at=None, run_seconds=job.run_seconds + seconds)
+    columns.update(worker_id=None, lease_expires_at=None)
     if job.status == Status.CANCELLING:
         outcome, columns["error"] = Status.CANCELLED, None
     if job.ending and outcome != Status.QUEUED:

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
 from app.encoding import as_text
@@ -38,6 +39,12 @@ _TALLY = (
 )
 
 
+class CheckedEstimate(Estimate):
+    """What a job is expected to cost, on one core, and how that compares with its limits."""
+
+    warnings: list[str] = Field([], description="Why the job may not finish, though it is accepted.")
+
+
 @dataclass(frozen=True)
 class Draft:
     """A job that has been checked and may be queued."""
@@ -47,7 +54,7 @@ class Draft:
     name: str | None
     tags: Sequence[str]
     references: Sequence[Reference]
-    estimate: Estimate
+    estimate: CheckedEstimate
     limits: JobLimits
 
     def columns(self) -> dict[str, Any]:
@@ -158,6 +165,7 @@ def _requeue(connection: Connection, job: AnyRow, draft: Draft) -> None:
         queued_at=NOW,
         finished_at=None,
         error=None,
+        earlier_seconds=jobs.c.earlier_seconds + jobs.c.run_seconds,
         run_seconds=0,
         engine_deaths=0,
         lost_leases=0,

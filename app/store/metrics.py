@@ -43,7 +43,7 @@ def read(
     """Rows past an iteration. With `points`, at most that many, evenly spaced from the first to the last."""
     iteration = metrics.c.iteration
     rows = select(iteration, metrics.c.document).where(
-        metrics.c.job_id == job.id, iteration > max(after, cursor)
+        metrics.c.job_id == job.id, iteration > max(after, cursor), iteration <= job.iterations
     )
     span = job.iterations - after - 1
     if points and span >= points:

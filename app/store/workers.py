@@ -22,8 +22,11 @@ class Profile:
     memory_bytes: int
 
 
-def beat(connection: Connection, profile: Profile, ready: bool, lease_seconds: float) -> None:
-    signs = {"ready": ready, "seen_at": NOW, "expires_at": NOW + lease_seconds}
+def beat(
+    connection: Connection, profile: Profile, ready: bool, lease_seconds: float, error: str | None = None
+) -> None:
+    """Record that a worker is alive. `error` says why its engine cannot start."""
+    signs = {"ready": ready, "error": error, "seen_at": NOW, "expires_at": NOW + lease_seconds}
     if not connection.execute(update(workers).where(workers.c.id == profile.id).values(signs)).rowcount:
         connection.execute(delete(workers).where(workers.c.expires_at < NOW))
         connection.execute(insert(workers).values(**vars(profile), **signs, started_at=NOW))
@@ -52,6 +55,7 @@ def describe(connection: Connection, caller: Caller) -> list[WorkerView]:
             jobs=[job.id for job in running if job.worker_id == worker.id and may_see(caller, job)],
             started_at=moment(worker.started_at),
             seen_at=moment(worker.seen_at),
+            error=worker.error,
         )
         for worker in alive(connection)
     ]

@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import stat
 import subprocess
@@ -8,10 +9,11 @@ import httpx
 import psutil
 import pytest
 
-from app.cli.welcome import greet
+from app.cli.welcome import demonstrate, greet
 from app.settings import Settings
-from tests.support.client import ENDLESS, GIBBS, TABLE, refused
+from tests.support.client import BELL, ENDLESS, GIBBS, TABLE, refused
 from tests.support.lab import COMPILE_SECONDS
+from tests.support.marks import ON_SQLITE
 from tests.support.servers import until
 
 LOCAL_SPEC = """
@@ -104,3 +106,35 @@ def test_a_first_start_makes_a_key_trains_the_example_and_serves_until_it_is_sto
     lab.start("serve", "--port", lab.port, "--workers", 0)
     refused(until(lambda: admin.get("/v1/jobs"), ignoring=[httpx.TransportError]), 401, "invalid_key")
     assert lab.client(key_file.read_text().strip()).job(job_id)["status"] == "queued"
+
+
+def test_of_two_servers_the_first_keeps_the_url_file_and_the_second_takes_it_over(new_lab):
+    lab = new_lab()
+    file, first = lab.settings["home"] / "url", lab.serve()
+
+    def another():
+        server = lab.start("serve", "--port", 0, "--workers", 0)
+        return server, until(lambda: re.search(r"Serving on (\S+)\.", server.log.read_text()))[1]
+
+    (second, _), (third, url) = another(), another()
+    second.stop()
+    assert file.read_text() == f"{lab.url}\n"
+    first.stop()
+    until(lambda: file.read_text() == f"{url}\n", ignoring=[FileNotFoundError])
+    third.stop()
+    assert not file.exists()
+
+
+@ON_SQLITE
+def test_each_start_shows_the_same_example_job(lab, user, capsys):
+    settings = Settings(home=lab.settings["home"], admin_key=user.key)
+    for _ in range(2):
+        demonstrate(settings, lab.url, "bell", BELL)
+    [job] = user.everything("/v1/jobs", mine=True)
+    assert capsys.readouterr().out.count(f"/#/jobs/{job['id']}") == 2
+
+
+@ON_SQLITE
+def test_an_example_whose_admin_is_shut_out_says_so(lab, capsys):
+    demonstrate(Settings(home=lab.settings["home"], admin_key="revoked"), lab.url, "bell", BELL)
+    assert "The example did not finish." in capsys.readouterr().err

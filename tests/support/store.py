@@ -8,7 +8,6 @@ from app.store import tables as t
 from app.store.forecast import Forecaster
 from app.store.schema import migrate
 from app.store.views import JobLimits
-from qbm_engine.specs import Estimate
 
 DEFAULTS = users.default_limits(Settings())
 
@@ -25,7 +24,9 @@ class Store:
             return users.Caller(user_id, name, False, users.describe(connection, user_id, DEFAULTS).limits)
 
     def submit(self, caller, count=1, seconds=10, memory_bytes=1, tags=()):
-        estimate = Estimate(qubits=2, memory_bytes=memory_bytes, seconds=seconds, evaluation_seconds=seconds)
+        estimate = lifecycle.CheckedEstimate(
+            qubits=2, memory_bytes=memory_bytes, seconds=seconds, evaluation_seconds=seconds
+        )
         draft = lifecycle.Draft('{"type":"gibbs"}', "gibbs", None, tags, [], estimate, JobLimits(60, 2**30))
         with self.database.write() as connection:
             return lifecycle.submit(connection, caller, [draft] * count)

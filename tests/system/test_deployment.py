@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import ssl
+import stat
 import subprocess
 import sys
 import tempfile
@@ -13,8 +14,11 @@ import httpx
 import pytest
 from ruamel.yaml import YAML
 
+from app.cli.server import KEEP_ALIVE_SECONDS
+from app.settings import Settings
 from tests.support.client import BELL, ENDLESS, Client, ok
 from tests.support.lab import COMPILE_SECONDS, Process, clean_environment
+from tests.support.marks import ON_SQLITE
 from tests.support.servers import free_port, postgres_program, program, until
 
 ROOT = Path(__file__).parents[2]
@@ -115,25 +119,68 @@ def test_the_same_commands_and_settings_work_as_plain_processes(services, new_la
     until(lambda: len(admin.everything("/v1/workers")) == 2)
 
 
-def test_the_documented_proxy_serves_tls_and_passes_events_on_live(lab, user, tmp_path):
-    [documented] = re.findall(
-        r"```caddyfile\n(.*?)```", (ROOT / "docs/running-a-lab.md").read_text(), re.DOTALL
-    )
+def documented(language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/running-a-lab.md").read_text(), re.DOTALL)
+
+
+def test_every_setting_in_the_env_file_reaches_a_service():
+    names = {f"QBM_{name.upper()}" for name in Settings.model_fields} | {"FORWARDED_ALLOW_IPS"}
+    names -= {"QBM_HOME", "QBM_DATABASE_URL", "QBM_BROKER_URL"}
+    config = compose_config(SECRETS | dict.fromkeys(names, "given")).stdout
+    api, worker = (YAML(typ="safe").load(config)["services"][name] for name in ("api", "worker"))
+    passed = {
+        name for name, value in (api["environment"] | worker["environment"]).items() if value == "given"
+    }
+    assert passed == names
+
+
+def test_the_documented_commands_add_passwords_to_an_env_file_and_keep_those_it_has(tmp_path):
+    [commands] = (text.partition("docker compose")[0] for text in documented("sh") if "openssl" in text)
+    (file := tmp_path / ".env").write_text("POSTGRES_PASSWORD=kept\nQBM_SLOTS=4")
+
+    def run():
+        subprocess.run(commands, shell=True, cwd=tmp_path, check=True)
+        return [tuple(line.split("=")) for line in file.read_text().split()]
+
+    first = run()
+    assert first[:2] == [("POSTGRES_PASSWORD", "kept"), ("QBM_SLOTS", "4")]
+    assert sorted(name for name, _ in first) == sorted([*SECRETS, "QBM_SLOTS"])
+    assert (run(), stat.S_IMODE(file.stat().st_mode)) == (first, 0o600)
+
+
+@ON_SQLITE
+@pytest.mark.parametrize(("example", "prefix"), [(0, ""), (1, "/qbm")])
+def test_the_documented_proxy_serves_tls_keeps_its_prefix_and_passes_events_on_live(
+    lab, user, tmp_path, example, prefix
+):
     port = free_port()
-    site = documented.replace(
+    site = documented("caddyfile")[example].replace(
         "qbm.example.org {", f"https://localhost:{port} {{\nbind 127.0.0.1\ntls internal"
     )
     private = "{\nadmin off\nauto_https disable_redirects\nskip_install_trust\n}\n"
     (tmp_path / "Caddyfile").write_text(private + site.replace(":8000", f":{lab.port}"))
     folders = dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(tmp_path))
     proxy = Process([program("caddy"), "run"], folders, tmp_path / "caddy.log")
+    root = f"https://localhost:{port}{prefix}"
+
+    def location(response):
+        return str(response.url.join(response.headers["location"]))
+
     try:
         authority = tmp_path / "caddy/pki/authorities/local/root.crt"
         trusted = until(lambda: ssl.create_default_context(cafile=authority), ignoring=[OSError])
-        with Client(f"https://localhost:{port}", user.key, verify=trusted) as secure:
+        with Client(root, user.key, verify=trusted) as secure:
             ok(until(lambda: secure.get("/healthz"), ignoring=[httpx.TransportError]))
-            assert secure.get("/v1/jobs/").headers["location"] == f"https://localhost:{port}/v1/jobs"
-            with secure.stream("GET", f"/v1/jobs/{secure.submit(ENDLESS)}/events") as events:
+            assert location(secure.get("/v1/jobs/?limit=1")) == f"{root}/v1/jobs?limit=1"
+            assert location(secure.get("/docs/")) == f"{root}/docs"
+            assert location(secure.get("/static")) == f"{root}/static/"
+            job_id = ok(created := secure.post("/v1/jobs", json=ENDLESS), 201)["id"]
+            assert location(created) == f"{root}/v1/jobs/{job_id}"
+            with secure.stream("GET", f"/v1/jobs/{job_id}/events") as events:
                 assert "event: metrics" in events.iter_lines()
     finally:
         proxy.destroy()
+
+
+def test_idle_connections_are_kept_longer_than_the_two_minutes_of_caddy():
+    assert KEEP_ALIVE_SECONDS > 120

@@ -1,7 +1,8 @@
 import signal
 import time
+from datetime import datetime
 
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from app.store import tables as t
 from tests.support.client import ENDLESS, GIBBS, ok, refused, training
@@ -15,6 +16,41 @@ def test_a_job_stops_at_its_time_limit_with_its_best_result_and_can_go_on(user):
     assert user.result(job_id)["model_id"]
     assert ok(user.post(f"/v1/jobs/{job_id}/resume"))["error"] is None
     user.past(job_id, reached + 1)
+
+
+def test_the_seconds_that_a_job_ran_add_up_over_resumes(user):
+    job_id = user.submit(ENDLESS, max_seconds=0.3)
+    first = user.ended(job_id, "failed")["run_seconds"]
+    ok(user.post(f"/v1/jobs/{job_id}/resume", params={"max_seconds": 0.3}))
+    assert 0.3 <= first <= user.ended(job_id, "failed")["run_seconds"] - 0.3
+
+
+def test_a_wait_for_the_database_does_not_count_against_the_time_limit(lab, user):
+    job_id, outage = user.submit(ENDLESS), 3
+    user.past(job_id)
+    with lab.database().write() as connection:
+        job = connection.execute(select(t.jobs).where(t.jobs.c.id == job_id)).one()
+        time.sleep(outage)
+    saved = until(lambda: (later := user.job(job_id))["run_seconds"] > job.run_seconds + 0.6 and later)
+    ended = user.cancel(job_id)
+    in_slot = datetime.fromisoformat(ended["finished_at"]) - datetime.fromisoformat(ended["started_at"])
+    assert saved["run_seconds"] <= ended["run_seconds"] < in_slot.total_seconds() - outage / 3
+
+
+def test_a_lowered_time_limit_stops_running_and_queued_jobs(lab, user):
+    running, queued = user.submit(ENDLESS), user.submit(ENDLESS)
+    user.past(running)
+    ok(lab.admin.patch(f"/v1/users/{user.user_id}", json={"limits": {"job_seconds": 0.1}}))
+    for job_id in running, queued:
+        job = user.ended(job_id, "failed")
+        assert (job["error"]["code"], job["limits"]["max_seconds"]) == ("time_limit", 0.1)
+
+
+def test_a_job_that_is_expected_to_pass_its_time_limit_is_accepted_with_a_warning(user):
+    assert ok(user.post("/v1/estimates", json=ENDLESS))["warnings"] == []
+    [warning] = ok(user.post("/v1/estimates?max_seconds=1", json=ENDLESS))["warnings"]
+    assert "its time limit is 1 s" in warning
+    assert user.job(user.submit(ENDLESS, max_seconds=1))["estimate"]["warnings"] == [warning]
 
 
 def test_a_job_that_outgrows_its_memory_is_stopped(lab, user):

@@ -1,9 +1,11 @@
+import os
 import signal
 
 import psutil
 
 from tests.support.chaos import assert_as_undisturbed, undisturbed
 from tests.support.client import ENDLESS, GIBBS, ok, refused, training
+from tests.support.lab import COMPILE_SECONDS
 from tests.support.servers import until
 
 
@@ -87,3 +89,19 @@ def test_jobs_run_without_any_broker(new_lab, postgres, redis):
     finally:
         redis.start()
     assert ok(lab.admin.get("/readyz"))
+
+
+def test_a_job_says_why_no_worker_can_run_it_and_runs_once_one_can(new_lab, backend, monkeypatch):
+    lab = new_lab(**backend)
+    (broken := lab.folder / "numba.py").write_text("raise ImportError('a broken installation')")
+    monkeypatch.setenv("PYTHONPATH", str(lab.folder), prepend=os.pathsep)
+    lab.serve(workers=1)
+    job_id = lab.admin.submit(GIBBS)
+    until(lambda: "exited with status 1 while starting" in (lab.admin.job(job_id)["waiting_for"] or ""))
+    [worker] = lab.admin.everything("/v1/workers")
+    assert worker["error"] in lab.admin.job(job_id)["waiting_for"]
+    assert "a broken installation" in lab.api.log.read_text()
+    broken.unlink()
+    until(lambda: lab.admin.get("/readyz").is_success, COMPILE_SECONDS)
+    lab.admin.ended(job_id)
+    assert lab.admin.everything("/v1/workers")[0]["error"] is None

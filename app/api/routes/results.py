@@ -1,24 +1,29 @@
 """What a job has made: its result, its files and its metrics."""
 
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import orjson
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from sqlalchemy import Connection
 
 from app.api.requests import StrictRoute
-from app.api.responses import FILE, JSON, artifact, respond, unchanged, validators
+from app.api.responses import FILE, JSON, artifact, content_of, streamed, unchanged, validators
 from app.api.service import service_of
-from app.encoding import encode
+from app.encoding import as_text, encode
 from app.errors import Conflict
 from app.store import access, files, metrics
 from app.store import tables as t
 from app.store.advance import RESULT
 from app.store.tables import UNFINISHED
 from app.store.users import AnyRow
-from app.store.views import Object, Page, verbatim
+from app.store.views import Object, Page
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], route_class=StrictRoute)
+
+METRICS_BATCH = 2000
+"""How many rows of metrics are in memory at once."""
 
 Partial = Annotated[bool, Query(description="Accept the best so far of a job that has not ended.")]
 Iteration = Annotated[int, Query(ge=0, lt=2**53)]
@@ -32,18 +37,26 @@ def get_result(request: Request, job_id: str, partial: Partial = False) -> Respo
         headers = validators(f'"{job.version}"')
         if answer := unchanged(request, headers):
             return answer
-        stored = memoryview(files.read(connection, job_id, RESULT) or b"")
+        stored = files.find(connection, job_id, RESULT)
+        assert stored  # a job with a summary has a result
+        content = content_of(request, connection, stored, changing=job.status in UNFINISHED)
         names = files.artifact_names(connection, [job_id])[job_id]
     added = encode(({"model_id": job.model_id} if job.model_id else {}) | {"artifacts": names})
-    # The two objects are joined as text: parsing a million samples would take seconds.
-    return Response(b",".join([stored[:-1], added[1:]]), headers=headers, media_type=JSON)
+    return streamed(_merged(content, stored.size, added), stored.size + len(added) - 1, headers, JSON)
+
+
+def _merged(chunks: Iterator[bytes], size: int, added: bytes) -> Iterator[bytes]:
+    """A JSON object of `size` bytes, with the members of another added. Neither is parsed."""
+    for chunk in chunks:
+        size -= len(chunk)
+        yield chunk if size else chunk[:-1] + b"," + added[1:]
 
 
 @router.get("/artifacts/{name}", response_class=Response, responses=FILE)
 def get_job_artifact(request: Request, job_id: str, name: str, partial: Partial = False) -> Response:
-    with service_of(request).database.read() as connection:
-        _with_result(request, connection, job_id, partial)
-        return artifact(request, connection, job_id, name)
+    with service_of(request).database.snapshot() as connection:
+        job = _with_result(request, connection, job_id, partial)
+        return artifact(request, connection, job_id, name, changing=job.status in UNFINISHED)
 
 
 @router.get("/metrics", response_model=Page[Object])
@@ -59,20 +72,44 @@ def get_metrics(
     cursor: Iteration = 0,
 ) -> Response:
     """One row an iteration. A row that has been served never changes, unless its job fails and is resumed."""
-    with service_of(request).database.read() as connection:
+    database = service_of(request).database
+    with database.read() as connection:
         job = access.readable(connection, t.jobs, request.user, job_id)
-        rows = metrics.read(connection, job, after, limit + 1, points, cursor)
-    if more := len(rows) > limit:
-        rows.popitem()
-    data = verbatim(f"[{','.join(rows.values())}]")
-    return respond(request, {"data": data, "next_cursor": str(max(rows)) if more else None})
+    headers = validators(f'"{job.iterations}-{job.queued_at}"')  # a resume queues the job anew
+    if answer := unchanged(request, headers):
+        return answer
+
+    def read(past: int, count: int) -> dict[int, str]:
+        with database.read() as connection:
+            return metrics.read(connection, job, after, count, points, past)
+
+    page = _metrics_page(read, cursor, limit)
+    if min(limit, points or limit, job.iterations - max(after, cursor)) <= METRICS_BATCH:
+        return Response("".join(page), headers=headers, media_type=JSON)
+    return StreamingResponse(page, headers=headers, media_type=JSON)
+
+
+def _metrics_page(read: Callable[[int, int], dict[int, str]], cursor: int, limit: int) -> Iterator[str]:
+    """A page as parts of its JSON text, a batch of rows at a time. `read` gives rows past an iteration."""
+    yield '{"data":['
+    separator, more = "", True
+    while more and (count := min(limit, METRICS_BATCH)):
+        rows = read(cursor, count + 1)
+        if more := len(rows) > count:
+            rows.popitem()
+        if rows:
+            yield separator + ",".join(rows.values())
+            separator, cursor, limit = ",", max(rows), limit - len(rows)
+    yield f'],"next_cursor":{as_text(str(cursor) if more else None)}}}'
 
 
 def _with_result(request: Request, connection: Connection, job_id: str, partial: bool) -> AnyRow:
     job = access.readable(connection, t.jobs, request.user, job_id)
     if job.status in UNFINISHED and not (partial and job.summary):
         raise Conflict(
-            "no_result", f"The job is {job.status}. Wait for it with GET /v1/jobs/{job.id}?wait=60."
+            "no_result",
+            f"The job is {job.status}, and has no result yet.",
+            hint=f"Wait for it with GET /v1/jobs/{job.id}?wait=60.",
         )
     if job.summary is None:
         reason = f" {orjson.loads(job.error)['message']}" if job.error else ""

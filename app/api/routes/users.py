@@ -10,7 +10,7 @@ from app.api.requests import Body, Cursor, Limit, Shape, Slicing, StrictRoute
 from app.api.responses import changed, created, respond
 from app.api.service import service_of
 from app.errors import Conflict, Forbidden, NotFound
-from app.store import admins, keys, lifecycle, users
+from app.store import admins, keys, lifecycle, limits, users
 from app.store import tables as t
 from app.store.keys import KeyView, NewKey
 from app.store.views import NewUser, Page, UserView
@@ -102,6 +102,7 @@ def change_user(request: Request, user_id: str, body: Body) -> Response:
             raise Conflict("own_account", "You would lock yourself out. Let another admin do this.")
         flags = changes.model_dump(exclude={"limits"}, exclude_none=True)
         users.change(connection, user_id, flags, changes.limits.model_dump(exclude_unset=True))
+        limits.enforce(connection, service.default_limits)
         admins.check_one_remains(connection)
         if changes.disabled:
             lifecycle.cancel(connection, t.jobs.c.owner_id == user_id)

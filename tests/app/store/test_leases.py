@@ -115,7 +115,7 @@ def test_a_large_file_comes_back_whole_and_is_stored_once_for_job_and_model(stor
         assert files.artifact_names(connection, [model_id]) == {model_id: ["new"]}
         blob = files.find(connection, model_id, ARTIFACTS + "new")
         assert connection.scalar(select(t.users.c.stored_bytes)) == len(content) + len("{}")
-    assert b"".join(files.stream(store.database, blob)) == content
+    assert b"".join(files.stream(store.database.read, blob)) == content
     assert (count(store, t.blobs), count(store, t.chunks)) == (1, 3)
 
 
@@ -126,3 +126,10 @@ def test_what_was_staged_for_a_lost_lease_is_collected(store, lease):
     assert count(store, t.chunks) == 2
     files.collect(store.database)
     assert count(store, t.chunks) == 0
+
+
+def test_a_job_is_charged_the_seconds_that_its_slot_stored_and_not_its_lapsed_lease(store, lease):
+    save(store, lease, Advance(run_seconds=3))
+    store.set(lease.job_id, claimed_at=0, lease_expires_at=1000)
+    leases.reap(store.database)
+    assert (store.row(lease.job_id).status, store.view(lease.job_id).run_seconds) == ("queued", 3)

@@ -4,7 +4,8 @@ import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { bytes, count } from "../core/format.js";
 
-function describe({ host, ready, slots, busy_slots, cores, memory_bytes }) {
+function describe({ host, ready, error, slots, busy_slots, cores, memory_bytes }) {
+  if (error) return h("span.worker.missing", `${host} cannot run jobs: ${error}.`);
   const load = ready ? `${busy_slots} of ${count(slots, "slot")} busy` : "starting its engine";
   const text = `${host}: ${load} · ${count(cores, "core")} · ${bytes(memory_bytes)}`;
   return h(`span.worker.${ready ? "ready" : "starting"}`, text);

@@ -1,0 +1,28 @@
+"""The clock that a job's time limit goes by."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+ORDINARY_WAIT_SECONDS = 0.25
+
+
+class Stopwatch:
+    """Runs from its creation. Of each wait it counts only as much as a working database may take."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._stops_at = float("inf")
+
+    @property
+    def seconds(self) -> float:
+        return min(time.monotonic(), self._stops_at) - self._started
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        self._stops_at = time.monotonic() + ORDINARY_WAIT_SECONDS
+        try:
+            yield
+        finally:
+            self._started += max(time.monotonic() - self._stops_at, 0)
+            self._stops_at = float("inf")
