@@ -108,7 +108,9 @@ class Optimized(Learner):
             return handler(given)
         job = handler({name: value for name, value in given.items() if name != "optimizer"})
         checked = {name: getattr(job, name) for name in job.model_fields_set}
-        return handler(checked | {"optimizer": job.optimizer_defaults(written.get("type")) | written})
+        job = handler(checked | {"optimizer": job.optimizer_defaults(written.get("type")) | written})
+        job.model_fields_set.intersection_update(given)  # a suggestion repeats only what the user wrote
+        return job
 
     def extended(self, iterations: int) -> Self:
         return self.model_copy(update={"optimizer": self.optimizer.extended(iterations)})

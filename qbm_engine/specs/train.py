@@ -65,7 +65,9 @@ class Train(BoltzmannJob):
         if "optimizer" not in untyped:
             choices["optimizer"] = _with_defaults(job.optimizer, suited["optimizer"])
         parsed = {name: getattr(job, name) for name in job.model_fields_set}
-        return handler(parsed | choices)
+        job = handler(parsed | choices)
+        job.model_fields_set.intersection_update(given)  # a suggestion repeats only what the user wrote
+        return job
 
     @model_validator(mode="after")
     def _check_held_out(self) -> Self:

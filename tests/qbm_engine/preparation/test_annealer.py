@@ -147,7 +147,7 @@ def test_hardware_trains_through_an_embedding_on_the_owners_key(qpu, monkeypatch
 
 def test_an_owner_without_a_key_never_gets_the_servers(qpu, monkeypatch):
     monkeypatch.setenv("DWAVE_API_TOKEN", "the server's")
-    with pytest.raises(JobError, match="/v1/credentials/dwave"):
+    with pytest.raises(JobError, match="no D-Wave key"):
         list(run(on_dwave(1), {}, remote=Host(key=None)))
     assert qpu.accounts == []
 

@@ -139,3 +139,9 @@ def test_a_stored_spec_has_its_defaults_and_seed_but_stays_open(dataset, objecti
 def test_specs_load_no_heavy_library():
     code = "import sys, qbm_engine.specs; print(*{'numba', 'qiskit', 'scipy', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_a_suggestion_leaves_open_what_the_user_left_open():
+    with pytest.raises(SpecError) as refusal:
+        parse_job(train(model={"hidden": 40})).estimate({})
+    assert refusal.value.suggestion.keys().isdisjoint({"objective", "optimizer"})
