@@ -119,19 +119,6 @@ class NewUser(UserView):
 
 
 @dataclass
-class KeyView(View):
-    id: str
-    name: str | None
-    created_at: datetime
-
-
-@dataclass
-class NewKey(KeyView):
-    key: str
-    """Shown this once."""
-
-
-@dataclass
 class CredentialsView(View):
     provider: str
     instance: str | None

@@ -1,6 +1,6 @@
 """Datasets and models, which are listed, read, renamed, shared and deleted alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -49,6 +49,8 @@ class DatasetView(AssetView):
     columns: list[Column]
     notes: list[str]
     """How the file was read."""
+    warnings: list[str] = field(default_factory=list)
+    """Those of the notes that tell of an assumption or a change."""
     weights: str | None = None
     """The column that counts each row by default."""
     id_column: str | None = None

@@ -29,7 +29,7 @@ from app.store import tables as t
 from app.store.tables import UNFINISHED, Status
 from app.store.users import AnyRow
 from app.store.views import JobView, Page
-from qbm_engine.specs import Estimate, JobSpec, parse_job
+from qbm_engine.specs import JobSpec, parse_job
 from qbm_engine.specs.base import Spec
 
 router = APIRouter(tags=["jobs"], route_class=StrictRoute)
@@ -85,7 +85,7 @@ async def submit_job(
     return created(request, (await service.feed.wait(request.user, job_id, wait)).view, job_id, replayed)
 
 
-@router.post("/v1/estimates", response_model=Estimate, openapi_extra=SPEC.openapi)
+@router.post("/v1/estimates", response_model=lifecycle.CheckedEstimate, openapi_extra=SPEC.openapi)
 def estimate_job(body: Body, drafter: Drafting) -> Response:
     """Check a spec and say what it would cost. Nothing is queued."""
     return changed(drafter.job(parse_job(decode(body))).estimate.model_dump(mode="json"))

@@ -24,8 +24,9 @@ const SPELLINGS = {
   zz: "ZZ",
 };
 
-/** "metrics.kl_divergence" as "KL divergence". */
+/** "metrics.kl_divergence" as "KL divergence", and "observables.ZI" as "⟨ZI⟩". */
 export function title(name) {
+  if (name.startsWith("observables.")) return `⟨${name.slice("observables.".length)}⟩`;
   const words = name
     .replace(/^(metrics|quality)\./, "")
     .replace(/^seconds\.(.*)/, "$1_seconds")

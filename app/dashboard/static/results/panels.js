@@ -1,7 +1,7 @@
 // Which panels a result gets. Each view looks for the fields that it can draw, whatever the type of job.
 
 import { absent, blob, everything } from "../core/api.js";
-import { csv } from "../core/csv.js";
+import { csv, resultCsv } from "../core/csv.js";
 import { h } from "../core/dom.js";
 import { brief, number, title } from "../core/format.js";
 import { settingsOf } from "../core/specs.js";
@@ -69,8 +69,8 @@ function downloads({ job, result }) {
   const table = (name, rows, column) => file(name, async () => download(name, csv(await rows(), column)));
   const buttons = [
     stored("result.json", `${path}/result`),
-    result.samples && table("samples.csv", () => result.samples, "bits"),
-    result.predictions && table("predictions.csv", () => result.predictions, "prediction"),
+    result.samples && file("samples.csv", (name) => download(name, resultCsv(result))),
+    result.predictions && file("predictions.csv", (name) => download(name, resultCsv(result))),
     job.progress?.iteration > 0 &&
       table("metrics.csv", () => everything(`${path}/metrics`, { limit: 100_000 })),
     result.artifacts.map((name) => stored(name, `${path}/artifacts/${name}`)),
