@@ -2,18 +2,22 @@
 
 import math
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Annotated, Any, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from app.encoding import encode
+from app.encoding import as_text, encode
+from app.sweeps.paths import changed
 from qbm_engine.exchange import Json
 from qbm_engine.specs.base import Spec, Text, invalid
-from qbm_engine.specs.errors import Fault, SpecError, pointer, shown
+from qbm_engine.specs.errors import Fault, SpecError, pointer, printable, shown
 
 MAX_JOBS = 10_000
+NAME_LETTERS = 200
+VALUE_LETTERS = 40
+"""In a job's name, a longer value is replaced by its number in the grid's list."""
 
 Grid: TypeAlias = dict[str, list[Any]]
 Seed = Annotated[int, Field(ge=0, lt=2**53)]
@@ -27,6 +31,7 @@ class Sweep(Spec):
     seeds: Annotated[list[Seed], Field(min_length=1)] | None = None
     """Repeats each combination with each of these seeds. Otherwise all jobs have the same seed."""
     name: Text | None = None
+    """A name for people. By default that of `job`."""
     max_qpu_seconds: Annotated[float, Field(gt=0, le=1e9)] | None = None
     """The most that its jobs may use together. Needed if any runs on hardware."""
 
@@ -52,11 +57,20 @@ class Sweep(Spec):
     def axes(self) -> Grid:
         return {**self.grid, "seed": self.seeds} if self.seeds else self.grid
 
+    @property
+    def title(self) -> str | None:
+        return self.name or (None if "name" in self.grid else self.job.get("name"))
+
     def specs(self) -> Iterator[tuple[Json, Json]]:
-        """Each point of the grid with its spec. Settings are compared best on the same random numbers."""
+        """Each point of the grid with its spec, which is named after it.
+
+        Unless the seed is varied, all share one: settings are compared best on the same random numbers.
+        """
         base = self.job if "seed" in self.job else {**self.job, "seed": secrets.randbelow(2**31)}
-        for point in points(self.axes):
-            yield point, changed(base, point)
+        wordings = product(*(_worded(path, self.axes) for path in self.axes))
+        for number, (point, words) in enumerate(zip(points(self.axes), wordings, strict=True), 1):
+            spec = changed(base, point)
+            yield point, spec | {"name": _job_name(spec.get("name", self.name), words, number)}
 
     def blame(self, error: SpecError, point: Json) -> SpecError:
         """Point a refusal of one job's spec into the request that it came from."""
@@ -83,25 +97,26 @@ def points(grid: Grid) -> Iterator[Json]:
     return (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
 
 
-def changed(spec: Json, point: Json) -> Json:
-    """A copy of a spec with these values at their dotted paths."""
-    for path in sorted(point, key=lambda path: path.count(".")):  # a whole choice before its fields
-        spec = _with(spec, path.split("."), point[path], path)
-    return spec
+def _worded(path: str, grid: Grid) -> list[str]:
+    """Each value of one field as a job's name gives it, such as "steps=8"; nothing if the field is fixed."""
+    values, field = grid[path], path.rpartition(".")[2]
+    if path == "name" or len(values) == 1:
+        return [""] * len(values)
+    if field.isdecimal() or sum(other.rpartition(".")[2] == field for other in grid) > 1:
+        field = path
+    texts = (value if isinstance(value, str) and value.isprintable() else as_text(value) for value in values)
+    return [
+        f"{field}={text}" if len(text) <= VALUE_LETTERS else f"{field} no. {number}"
+        for number, text in enumerate(texts, 1)
+    ]
 
 
-def _with(node: Any, steps: list[str], value: Any, path: str) -> Any:
-    """A copy of `node` with `value` at the end of `steps`. What is off the path is shared, not copied."""
-    if not steps:
-        return value
-    step, *rest = steps
-    if node is None or isinstance(node, str):  # a choice that is left out, or given by its bare name
-        node = {"type": node} if node else {}
-    if isinstance(node, dict):
-        return {**node, step: _with(node.get(step), rest, value, path)}
-    if isinstance(node, list) and step in map(str, range(len(node))):
-        index = int(step)
-        return [*node[:index], _with(node[index], rest, value, path), *node[index + 1 :]]
-    raise SpecError(
-        Fault(pointer("grid", path), f"The path leads to {shown(step)} in {shown(node)}, which has none.")
-    )
+def _job_name(given: object, words: Iterable[str], number: int) -> object:
+    """The given name, shortened if need be, and then the settings. An invalid one is left to be refused."""
+    if not (settings := ", ".join(filter(None, words))):
+        return given
+    if len(settings) > NAME_LETTERS - VALUE_LETTERS:
+        settings = f"job {number}"
+    if given and isinstance(given, str) and len(given) <= NAME_LETTERS:
+        return f"{printable(given, NAME_LETTERS - len(settings) - 2)}: {settings}"
+    return settings if given is None else given

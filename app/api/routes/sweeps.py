@@ -1,5 +1,6 @@
 """Sweeps: many jobs from one request, and one table of their results."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import orjson
@@ -14,6 +15,7 @@ from app.store import access, lifecycle, sweeps
 from app.store import tables as t
 from app.store.tables import Status
 from app.store.views import Page, SweepView
+from app.sweeps.cost import SweepEstimate, total, warnings_of
 from app.sweeps.grid import Sweep
 from app.sweeps.table import Table, as_csv, tabulate
 from qbm_engine.figures import Goal
@@ -26,7 +28,13 @@ SWEEP = Shape[Sweep](
 )
 
 
-@router.post("", status_code=201, response_model=SweepView, openapi_extra=SWEEP.openapi)
+@dataclass
+class SubmittedSweep(SweepView):
+    warnings: list[str]
+    """Why some of its jobs may not finish, though they are accepted."""
+
+
+@router.post("", status_code=201, response_model=SubmittedSweep, openapi_extra=SWEEP.openapi)
 def submit_sweep(
     request: Request, body: Body, drafter: Drafting, idempotency_key: IdempotencyKey = None
 ) -> Response:
@@ -36,12 +44,22 @@ def submit_sweep(
         service.database,
         lambda: drafter.sweep(sweep),
         lambda connection, drafts: sweeps.create(
-            connection, request.user, sweep.name, as_text(sweep.axes), drafts
+            connection, request.user, sweep.title, as_text(sweep.axes), drafts
         ),
     )
     service.broker.wake()
     log.info("sweep submitted", sweep_id=sweep_id, user=request.user.name, replayed=replayed)
-    return created(request, _view(request, sweep_id), sweep_id, replayed)
+    with service.database.read() as connection:
+        view = sweeps.describe(connection, request.user, sweep_id)
+        jobs = sweeps.members(connection, request.user, sweep_id, "estimate")
+    warnings = warnings_of([lifecycle.CheckedEstimate.model_validate_json(job.estimate) for job in jobs])
+    return created(request, SubmittedSweep(**vars(view), warnings=warnings), sweep_id, replayed)
+
+
+@router.post("/estimates", response_model=SweepEstimate, openapi_extra=SWEEP.openapi)
+def estimate_sweep(body: Body, drafter: Drafting) -> Response:
+    """Check a sweep and say what its jobs would cost together. Nothing is queued."""
+    return changed(total([draft.estimate for draft in drafter.sweep(SWEEP.parse(body))]))
 
 
 @router.get("", response_model=Page[SweepView])
@@ -104,7 +122,7 @@ def resume_sweep(request: Request, sweep_id: str, drafter: Drafting) -> Response
         access.owned(connection, t.sweeps, request.user, sweep_id)
         jobs = sweeps.members(connection, request.user, sweep_id)
     resumed = [drafter.resumed(job.id) for job in jobs if job.status in (Status.CANCELLED, Status.FAILED)]
-    for start in range(0, len(resumed), 100):  # in turns, so that others can write in between
+    for start in range(0, len(resumed), 100):  # in batches, so that others can write in between
         with service.database.write() as connection:
             lifecycle.resume(connection, request.user, resumed[start : start + 100])
         service.broker.wake()

@@ -1,5 +1,6 @@
 import csv
 import io
+import math
 import statistics
 
 import pytest
@@ -108,3 +109,54 @@ def test_a_whole_number_that_cannot_be_stored_is_refused(user):
     sweep = {"job": BELL, "grid": {"optimizer.tolerance": [10**20]}}
     problem = refused(user.post("/v1/sweeps", json=sweep), 422, "invalid_spec")
     assert problem["errors"][0]["pointer"] == "/grid"
+
+
+def test_a_sweep_is_estimated_as_the_sum_of_its_jobs_and_they_are_named_after_their_settings(user):
+    job = {"type": "gibbs", "name": "Chain", "hamiltonian": "ZZ", "preparation": "exact", "seed": 1}
+    body = {"job": job, "grid": {"hamiltonian": ["ZZ", "Z0 Z4"], "beta": [1]}}
+    total = ok(user.post("/v1/sweeps/estimates", json=body))
+    assert user.everything("/v1/jobs", mine=True) == []
+    sweep = ok(user.post("/v1/sweeps", json=body), 201)
+    jobs = [user.job(job_id) for job_id in sweep["jobs"]]
+    assert (total["jobs"], total["qubits"]) == (2, 5)
+    assert total["seconds"] == pytest.approx(sum(job["estimate"]["seconds"] for job in jobs))
+    assert [each["name"] for each in (sweep, *jobs)] == [
+        "Chain",
+        "Chain: hamiltonian=ZZ",
+        "Chain: hamiltonian=Z0 Z4",
+    ]
+
+
+def test_observables_are_in_the_table_and_best_only_by_a_goal_that_is_given(user):
+    job = {"type": "gibbs", "hamiltonian": "-Z", "preparation": "exact", "observables": ["Z"]}
+    sweep = user.sweep_ended(user.sweep(job, grid={"beta": [1, 2]})["id"])
+    path = f"/v1/sweeps/{sweep['id']}/table"
+    table = ok(user.get(path, params={"by": "observables.Z"}))
+    assert [row["mean"]["observables.Z"] for row in table["data"]] == pytest.approx(
+        [math.tanh(1), math.tanh(2)]
+    )
+    assert (table["goal"], table["best"]) == (None, None)
+    assert ok(user.get(path, params={"by": "observables.Z", "goal": "max"}))["best"]["settings"] == {
+        "beta": 2
+    }
+
+
+def test_the_best_row_goes_by_validation_data_and_by_the_direction_that_the_api_declares(user):
+    job = {"type": "train", "dataset": "bernoulli_mixture", "preparation": "exact", "seed": 1}
+    job |= {"test_fraction": 0.2, "validation_fraction": 0.2}
+    trained = user.sweep(job, grid={"optimizer.max_iterations": [0, 5]})
+    points = {"type": "points", "features": [[1, 0], [1, 0.1], [0, 1], [0.1, 1]], "labels": [0, 0, 1, 1]}
+    clustered = user.sweep({"type": "kmeans", "dataset": points, "seed": 1}, grid={"clusters": [3, 2]})
+    goals = {figure["name"]: figure["goal"] for figure in user.everything("/v1/figures")}
+    for sweep, by in (trained, "metrics.validation_log_likelihood"), (clustered, "metrics.class_agreement"):
+        user.sweep_ended(sweep["id"])
+        table = ok(user.get(f"/v1/sweeps/{sweep['id']}/table"))
+        assert (table["by"], table["goal"], goals[by]) == (by, "max", "max")
+        assert [row["best"] for row in table["data"]] == [False, True]
+
+
+def test_a_sweep_says_how_many_of_its_jobs_would_outlast_their_limit(user):
+    body = {"job": ENDLESS, "grid": {"optimizer.max_iterations": [0, ENDLESS["optimizer"]["max_iterations"]]}}
+    for path, status in ("/v1/sweeps/estimates", 200), ("/v1/sweeps", 201):
+        (warning,) = ok(user.post(path, json=body, params={"max_seconds": 5}), status)["warnings"]
+        assert "1 of 2 jobs" in warning

@@ -1,6 +1,9 @@
 import copy
 
+import pytest
+
 from app.sweeps.grid import Sweep
+from qbm_engine.specs import SpecError, parse_job
 
 
 def specs(job, grid):
@@ -22,3 +25,26 @@ def test_a_path_reaches_into_lists_keeps_the_order_of_keys_and_changes_no_other_
     assert (list(first["hamiltonian"].items()), first["tags"]) == ([("ZZ", 3), ("XI", 2)], ["a", "c"])
     assert second["hamiltonian"]["ZZ"] == 4
     assert job == original
+
+
+@pytest.mark.parametrize("label", ["ZZ", "zz", "Z1 Z0"])
+@pytest.mark.parametrize(
+    "written", [{"zz": 1, "XI": 2}, [["ZZ", 0.5], ["XI", 2], ["ZZ", 0.5]], "Z0 Z1 + 2 X0"]
+)
+def test_a_path_replaces_a_term_however_it_and_the_hamiltonian_are_written(written, label):
+    (spec,) = specs({"type": "gibbs", "hamiltonian": written}, {f"hamiltonian.{label}": [3]})
+    assert parse_job(spec).dense_hamiltonian == {"ZZ": 3, "XI": 2}
+
+
+@pytest.mark.parametrize(("written", "label"), [("ZZ + oops", "ZZ"), ("ZZ", "oops"), ("ZZ", "ZZZ")])
+def test_a_term_that_cannot_be_set_is_refused(written, label):
+    (spec,) = specs({"type": "gibbs", "hamiltonian": written}, {f"hamiltonian.{label}": [3]})
+    with pytest.raises(SpecError, match=r"oops|ZZZ"):
+        parse_job(spec)
+
+
+def test_jobs_have_different_names_that_fit_however_long_their_settings_are():
+    grid = {"hamiltonian": ["Z" * 60, "X" * 60], "beta": [1, 2]}
+    names = [spec["name"] for spec in specs({"name": "n" * 200}, grid)]
+    assert names[1].endswith("n…: hamiltonian no. 1, beta=2")
+    assert (len(set(names)), max(map(len, names))) == (4, 200)
