@@ -25,7 +25,11 @@ JOBS = [
     CLASSES,
     BITS | {"preparation": "markov_chain", "model": "ising", "optimizer": ONE_STEP},
     {"type": "train", "dataset": "bell", "objective": "relative_entropy", "preparation": "exact"},
-    {"type": "train", "dataset": {"type": "expectations", "values": {"Z": 0.5, "X": 0.1}}, "preparation": "exact"},
+    {
+        "type": "train",
+        "dataset": {"type": "expectations", "values": {"Z": 0.5, "X": 0.1}},
+        "preparation": "exact",
+    },
     {"type": "kernel_svm", "dataset": POINTS, "test_fraction": 0.2},
     {"type": "variational_classifier", "dataset": POINTS, "test_fraction": 0.2, "optimizer": ONE_STEP},
     {"type": "kmeans", "dataset": POINTS, "clusters": 2},

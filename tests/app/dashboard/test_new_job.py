@@ -1,69 +1,24 @@
 """The form, and the requests that it writes."""
 
 import json
+import math
 import re
-import subprocess
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.support.client import BELL, ok
-from tests.support.lab import clean_environment
-
-WEATHER = "rain;wet;degrees;season\n" + "".join(
-    f"{'yes' if i % 2 else 'no'};{i % 4 // 3};{i},5;{'abc'[i % 3]}\n" for i in range(40)
+from tests.app.dashboard.form import (
+    drop,
+    estimated,
+    json_editor,
+    run_as_shown,
+    say_what_it_is,
+    shown_spec,
+    submitted,
+    written,
 )
-DRAG = """text => {
-    const drag = new DataTransfer();
-    drag.items.add(new File([text], "weather.csv"));
-    return drag;
-}"""
-
-
-def shown_spec(tab):
-    return json.loads(tab.page.get_by_label("The spec as JSON").input_value())
-
-
-def run_as_shown(tab, user, language, interpreter, folder=None):
-    tab.press(language)
-    code = tab.page.get_by_role("group", name="Request").inner_text()
-    environment = clean_environment() | {"QBM_KEY": user.key, "no_proxy": "*"}
-    subprocess.run([interpreter, "-c", code], env=environment, cwd=folder, check=True)
-
-
-def submitted(tab, user):
-    tab.press("Submit")
-    tab.page.wait_for_url("**/#/jobs/*")
-    return user.ended(tab.page.url.rpartition("/")[2])
-
-
-def test_a_dropped_file_shows_its_columns_and_the_picked_ones_are_trained_on(tab, user, tmp_path):
-    page = tab.visit("/new", "New job")
-    tab.card("Settings").dispatch_event("drop", {"dataTransfer": page.evaluate_handle(DRAG, WEATHER)})
-    expect(tab.row("season")).to_contain_text("a, b, c")
-    page.get_by_label("Use season").uncheck()
-    page.get_by_label("Encoding of degrees").select_option("bins")
-    tab.field("/preparation").select_option("exact")
-    expect(tab.card("Estimate").get_by_role("definition").first).to_have_text("3")
-    (tmp_path / "weather.csv").write_text(WEATHER)
-    run_as_shown(tab, user, "Python", sys.executable, tmp_path)
-    submitted(tab, user)
-    units = [user.result(job["id"])["unit_names"] for job in user.everything("/v1/jobs")]
-    assert units == [["rain", "wet", "degrees"]] * 2
-    expect(tab.plot("Model against data")).to_be_visible()
-
-
-def test_a_file_that_was_misread_can_be_read_again_in_its_place(tab, user):
-    page = tab.visit("/new", "New job")
-    page.locator("[type=file]").set_input_files(
-        {"name": "w.csv", "mimeType": "text/csv", "buffer": b"7,8\n0,1\n1,0\n"}
-    )
-    page.get_by_text("Say how to read w.csv").click()
-    page.get_by_label("Header").fill("true")
-    with page.expect_response(lambda response: response.request.method == "DELETE"):
-        tab.press("Read it again")
-    expect(page.get_by_label("Use 7")).to_be_checked()
-    assert [table["rows"] for table in user.everything("/v1/datasets")] == [2]
+from tests.support.client import BELL, GIBBS, ok
 
 
 def test_the_form_has_every_type_of_job_and_every_field_of_each(tab, user):
@@ -115,3 +70,68 @@ def test_a_clone_its_curl_and_its_python_all_make_the_same_job(tab, user):
     run_as_shown(tab, user, "Python", sys.executable)
     submitted(tab, user)
     assert [job["spec"] for job in user.everything("/v1/jobs")] == [original["spec"]] * 4
+
+
+def test_nothing_is_submitted_while_the_json_is_invalid(tab):
+    page = written(tab, GIBBS)
+    submit = page.get_by_role("button", name="Submit")
+    for text in '{"type": "gibbs", "beta": 2,', "[]", '{"type": "gibbs", "beta": 1e999}':
+        json_editor(tab).fill(text)
+        expect(tab.card("Estimate")).to_contain_text("is not valid")
+        expect(submit).to_be_disabled()
+    tab.press("curl")
+    tab.press("JSON")
+    expect(submit).to_be_disabled()
+    tab.field("/beta").fill("3")
+    expect(submit).to_be_enabled()
+    assert shown_spec(tab) == GIBBS | {"beta": 3}
+
+
+def test_a_hamiltonian_and_labels_are_typed_or_dropped_in_any_form(tab, user):
+    page = written(tab, {"type": "gibbs", "preparation": "exact"})
+    hamiltonian = tab.field("/hamiltonian")
+    expect(hamiltonian).to_have_attribute("placeholder", re.compile("ZZI"))
+    for text, sent, qubits in [
+        ('{"ZZ": 1}', {"ZZ": 1}, 2),
+        ('[["zzi", 1], ["X0", 2]]', [["zzi", 1], ["X0", 2]], 3),
+        ("Z0 Z3 - 0.5 X1", "Z0 Z3 - 0.5 X1", 4),
+    ]:
+        hamiltonian.fill(text)
+        expect(estimated(tab, "Qubits")).to_have_text(str(qubits))
+        assert shown_spec(tab)["hamiltonian"] == sent
+    drop(tab, "0.5 [Z0] +\n1 [X4]\n", "h.txt", on=hamiltonian)
+    expect(estimated(tab, "Qubits")).to_have_text("5")
+    drop(tab, "(-1+0j) [Z0] +\n-1 [Z1]\n", "h.txt")
+    say_what_it_is(tab, "The Hamiltonian")
+    expect(hamiltonian).to_have_value(re.compile("0j"))
+    page.get_by_text("More settings").click()
+    tab.field("/observables").fill("Z0\nZ1, ZZ")
+    z = math.tanh(1)
+    observed = user.result(submitted(tab, user)["id"])["observables"]
+    assert observed == pytest.approx({"Z0": z, "Z1": z, "ZZ": z * z})
+
+
+def test_a_table_dropped_on_a_gibbs_job_loses_nothing_of_it(tab):
+    page = written(tab, GIBBS | {"preparation": "exact"})
+    drop(tab)
+    say_what_it_is(tab, "Training data")
+    expect(tab.row("season")).to_be_visible()
+    assert shown_spec(tab)["preparation"] == "exact"
+    page.get_by_label("Type of job").select_option("gibbs")
+    assert shown_spec(tab) == GIBBS | {"preparation": "exact", "name": "weather.csv"}
+
+
+def test_devices_are_listed_and_given_has_an_example(tab):
+    page = written(tab, {"type": "sample", "backend": "aer"})
+    expect(tab.field("/given")).to_have_attribute("placeholder", re.compile(r"For example: \{"))
+    page.get_by_text("Backend settings").click()
+    tab.field("/backend/device").select_option(label="fake_manila (5 qubits)")
+    assert shown_spec(tab)["backend"] == {"type": "aer", "device": "fake_manila"}
+
+
+def test_a_setting_is_not_kept_for_a_type_in_which_it_means_something_else(tab):
+    written(tab, {"dataset": {"type": "bars_and_stripes", "columns": 3}})
+    tab.field("/dataset").select_option("stored")
+    assert shown_spec(tab) == {"dataset": "stored"}
+    tab.press("Choose a table")
+    expect(tab.page.locator("[name=id]")).to_be_focused()

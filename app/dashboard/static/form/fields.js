@@ -1,44 +1,110 @@
 // A form made from a schema. Each editor takes a value, and reports the whole new one whenever it changes.
+//
+// An editor's `place` has the field's `pointer` in the spec, whether it `mayVary`, and the job's `tables`.
 
 import { fill, h, uniqueId } from "../core/dom.js";
 import { title } from "../core/format.js";
 import { prose } from "../widgets/blocks.js";
-import { menu } from "../widgets/controls.js";
-import { input } from "./inputs.js";
+import { button, menu } from "../widgets/controls.js";
+import { input, valueList } from "./inputs.js";
 import { expanded, fieldsOf, withField } from "./schema.js";
-import { tableEditor } from "./table-editor.js";
+import { firstOf, several, valuesOf } from "./variation.js";
+
+const inside = (place, step) => ({ ...place, pointer: `${place.pointer}/${step}` });
+const labelOf = (field) => field.label ?? title(field.name);
 
 /** Returns a function that makes the editor of any one field of an object. */
-export function editorsOf(value, onChange, pointer = "") {
+export function editorsOf(value, onChange, place = { pointer: "" }) {
   return (field) => {
     const change = (inner) => onChange((value = withField(value, field.name, inner)));
-    const make = { choice: choiceEditor, object: objectEditor }[field.kind] ?? plainEditor;
-    return make(field, value?.[field.name], change, `${pointer}/${field.name}`);
+    return fieldEditor(field, value?.[field.name], change, inside(place, field.name));
   };
 }
 
-function frame(field, pointer, control, hint = prose(field.description ?? "")) {
+/** Where a field may vary, a button switches between the editor of one value and that of several. */
+export function fieldEditor(field, value, onChange, place) {
+  const element = h("div.editor");
+  const report = (changed) => onChange((value = changed));
+  function toggle() {
+    report(valuesOf(value) ? firstOf(value) : several([firstOf(value) ?? defaultOf(field)]));
+    draw();
+    element.querySelector("input, select, textarea")?.focus();
+  }
+  function draw() {
+    const varied = Boolean(valuesOf(value));
+    const text = ["Vary", h("span.unseen", ` ${labelOf(field)}`)];
+    const action =
+      place.mayVary && button(text, toggle, "small.quiet.vary", { "aria-pressed": String(varied) });
+    element.replaceChildren(
+      (varied ? variedEditor : editorOfOne(field))({ ...field, action }, value, report, place),
+    );
+  }
+  draw();
+  return element;
+}
+
+function editorOfOne({ kind }) {
+  return { choice: choiceEditor, object: objectEditor }[kind] ?? plainEditor;
+}
+
+/** A grid has no way to leave a field out, so it spells out the default. */
+function defaultOf(field) {
+  return (field.kind === "choice" ? field.default?.type : field.default) ?? null;
+}
+
+/** A field's label with its `action`, the control, and below them its description and its faults. */
+export function frame(field, { pointer }, control, hint = prose(field.description ?? "")) {
   const [id, about] = [uniqueId(), uniqueId()];
   return h(
     `div.field.${field.kind}`,
     { "data-pointer": pointer },
-    h("label", { for: id }, title(field.name)),
+    h("div.title", h("label", { for: id }, labelOf(field)), field.action),
     control({ id, "aria-describedby": about }),
-    h("div", { id: about }, h("p.hint", hint), h("p.fault")),
+    h("div.about", { id: about }, h("p.hint", hint), h("p.fault")),
   );
 }
 
-function plainEditor(field, value, onChange, pointer) {
-  return frame(field, pointer, (attributes) => input(field, value, onChange, attributes));
+function plainEditor(field, value, onChange, place) {
+  return frame(field, place, (attributes) => input(field, value, onChange, attributes));
 }
 
-function objectEditor(field, value, onChange, pointer) {
-  const editors = fieldsOf(field.object).map(editorsOf(value, onChange, pointer));
-  return h("fieldset", h("legend", title(field.name)), h("div.fields", editors));
+function objectEditor(field, value, onChange, place) {
+  const editors = fieldsOf(field.object).map(editorsOf(value, onChange, place));
+  return h("fieldset", h("legend", labelOf(field)), h("div.fields", editors));
+}
+
+/** Numbers are one list, parted by commas. Any other field has an editor for each of its values. */
+function variedEditor(field, value, onChange, place) {
+  let values = valuesOf(value);
+  const report = (changed) => onChange(several((values = changed)));
+  if (field.kind === "value") {
+    const known = values.length === 1 && values[0] === null ? [] : values;
+    const control = (attributes) =>
+      valueList({ example: [1, 2, 4] }, known, (list) => report(list ?? []), attributes);
+    return frame(field, place, control, ["Values, parted by commas. ", prose(field.description ?? "")]);
+  }
+  const list = h("div.stack");
+  function resize(changed) {
+    report(changed);
+    draw();
+    [...list.querySelectorAll(":scope > .field > :is(input, select, textarea)")].at(-1)?.focus();
+  }
+  function item(each, position) {
+    const text = ["Remove", h("span.unseen", ` value ${position + 1}`)];
+    const action =
+      values.length > 1 && button(text, () => resize(values.toSpliced(position, 1)), "small.quiet");
+    const numbered = { ...field, label: `Value ${position + 1}`, description: "", action };
+    const change = (changed) => report(values.with(position, changed ?? defaultOf(field)));
+    return editorOfOne(field)(numbered, each, change, { ...inside(place, position), mayVary: false });
+  }
+  const draw = () => list.replaceChildren(...values.map(item));
+  const add = button("Add a value", () => resize([...values, values.at(-1) ?? defaultOf(field)]), "small");
+  draw();
+  return frame({ ...field, kind: "varied" }, place, () => h("div.values", list, h("div", add)));
 }
 
 /** A menu of types, and under it the settings of the one that is chosen. */
-function choiceEditor(field, given, onChange, pointer) {
+function choiceEditor(field, given, onChange, place) {
   let value = expanded(given) ?? undefined;
   if (value?.id && field.members.has("stored")) value = { type: "stored", ...value }; // an id says as much
   // Where the description says that the default depends on other fields, the service must be left to pick it.
@@ -52,8 +118,11 @@ function choiceEditor(field, given, onChange, pointer) {
     onChange(names.length === 1 && value.type ? value.type : names.length ? value : undefined);
   }
   function choose(type) {
-    const known = field.members.get(type || usual)?.properties ?? {};
-    const kept = Object.entries(value ?? {}).filter(([name]) => name !== "type" && name in known);
+    // Settings stay if they mean the same: `columns` is a number for bars and stripes, and a list for a table.
+    const [before, after] = [value?.type ?? usual, type].map((each) => kindsOf(field.members.get(each)));
+    const kept = Object.entries(value ?? {}).filter(
+      ([name]) => after.has(name) && after.get(name) === before.get(name),
+    );
     report(type ? { type, ...Object.fromEntries(kept) } : undefined);
     showSettings();
   }
@@ -61,7 +130,7 @@ function choiceEditor(field, given, onChange, pointer) {
     const member = field.members.get(value?.type ?? usual);
     const explained = (value?.type || settled) && member?.description;
     fill(hint, prose((explained || field.description || "").split("\n\n")[0]));
-    settings.replaceChildren(...(member ? memberEditors(field, member, value, report, pointer) : []));
+    settings.replaceChildren(...(member ? memberEditors(field, member, value, report, place) : []));
   }
 
   const none = field.required
@@ -74,7 +143,7 @@ function choiceEditor(field, given, onChange, pointer) {
   const options = [["", none], ...[...field.members.keys()].map((type) => [type, title(type)])];
   const element = frame(
     field,
-    pointer,
+    place,
     (attributes) => menu(options, value?.type ?? "", choose, attributes),
     hint,
   );
@@ -83,25 +152,15 @@ function choiceEditor(field, given, onChange, pointer) {
   return element;
 }
 
-function memberEditors(field, member, value, onChange, pointer) {
-  if (member.properties.type.const === "stored") return [tableEditor(member, value, onChange)];
+function kindsOf(member) {
+  return new Map(member ? fieldsOf(member).map(({ name, kind }) => [name, kind]) : []);
+}
+
+function memberEditors(field, member, value, onChange, place) {
+  if (member.properties.type.const === "stored") return [place.tables.editor(value, onChange, place.pointer)];
   const fields = fieldsOf(member);
   if (!fields.length) return [];
   const open = fields.some(({ name, required }) => required || value?.[name] != null);
-  const editors = h("div.fields", fields.map(editorsOf(value, onChange, pointer)));
-  return [h("details", { open }, h("summary", `${title(field.name)} settings`), editors)];
-}
-
-/** Show each fault of a refusal under the field that it points into, and clear all others. */
-export function showFaults(form, faults) {
-  const fields = [...form.querySelectorAll("[data-pointer]")];
-  const holder = ({ pointer }) =>
-    fields.findLast(({ dataset }) => `${pointer}/`.startsWith(`${dataset.pointer}/`));
-  for (const field of fields) {
-    const messages = faults.filter((fault) => holder(fault) === field).map(({ message }) => message);
-    fill(field.querySelector(".fault"), messages.join(" "));
-    field.querySelector("[aria-describedby]").ariaInvalid = messages.length ? "true" : null;
-    for (let fold = field; messages.length && (fold = fold.parentElement.closest("details"));)
-      fold.open = true;
-  }
+  const editors = h("div.fields", fields.map(editorsOf(value, onChange, place)));
+  return [h("details", { open }, h("summary", `${labelOf(field)} settings`), editors)];
 }

@@ -2,6 +2,8 @@
 
 import { get } from "../core/api.js";
 
+const LABEL_LISTS = ["terms", "frozen", "labels", "observables"];
+
 let api;
 
 /** The field that describes the body of a request. */
@@ -19,15 +21,21 @@ function alternatives(schema) {
   return (anyOf ?? oneOf)?.flatMap(alternatives) ?? [single];
 }
 
-/** `{ kind, description, default, nullable }`, and what else its kind needs. */
-function fieldOf(schema) {
+/** `{ kind, description, default, example, nullable }`, and what else its kind needs. */
+function fieldOf(schema, name) {
   const all = alternatives(schema);
   const forms = all.filter(({ type }) => type !== "null");
-  const { description, default: fallback } = resolved(schema);
-  return { description, default: fallback, nullable: forms.length < all.length, ...kindOf(forms) };
+  const { description, default: fallback, examples = forms[0].examples } = resolved(schema);
+  return {
+    description,
+    default: fallback,
+    example: examples?.[0],
+    nullable: forms.length < all.length,
+    ...kindOf(forms, name),
+  };
 }
 
-function kindOf(forms) {
+function kindOf(forms, name) {
   const [first] = forms;
   const typed = forms.filter(({ properties }) => properties?.type?.const);
   if (typed.length) {
@@ -41,22 +49,37 @@ function kindOf(forms) {
   );
   if (forms.every((form) => form.enum || "const" in form || form.type === "boolean"))
     return { kind: "menu", options };
+  const takes = (type) => forms.find((form) => form.type === type);
+  if (takes("object") && takes("array") && takes("string")) return { kind: "paulis", holds: "sum" };
+  if (LABEL_LISTS.includes(name) && takes("array")?.items?.type === "string")
+    return { kind: "paulis", holds: "labels" };
   if (forms.length > 1) return { kind: "value", options };
   if (first.properties) return { kind: "object", object: first };
   if (first.type === "array" && first.items?.type === "string") return { kind: "words" };
   return { kind: { string: "text", array: "json", object: "json" }[first.type] ?? "value" };
 }
 
-/** The fields of an object or of a choice's member, each with its `name` and whether it is `required`. */
+/** The fields of an object or of a choice's member. Each has a `name`, `required`, and its `owner`'s type. */
 export function fieldsOf(object) {
+  const owner = object.properties.type?.const;
   return Object.entries(object.properties)
     .filter(([name]) => name !== "type")
-    .map(([name, schema]) => ({ name, required: object.required?.includes(name), ...fieldOf(schema) }));
+    .map(([name, schema]) => ({
+      name,
+      owner,
+      required: object.required?.includes(name),
+      ...fieldOf(schema, name),
+    }));
 }
 
 /** A choice in its long form: "exact" is short for `{ type: "exact" }`. */
 export function expanded(choice) {
   return typeof choice === "string" ? { type: choice } : choice;
+}
+
+/** The schema of the type that a choice names. Without a type, that is the default, or else the first. */
+export function memberOf({ members, default: fallback }, choice) {
+  return members.get(expanded(choice)?.type ?? fallback?.type) ?? members.values().next().value;
 }
 
 /** A choice without the settings that are left open. Defaults stay, since some depend on other settings. */

@@ -1,5 +1,7 @@
 // One request, written out as JSON, as a shell command and as a Python program.
 
+import { isSweep } from "./variation.js";
+
 const WIDTH = 56;
 const PYTHON_WORDS = new Map([
   [true, "True"],
@@ -34,25 +36,40 @@ export function json(value) {
   return literal(value, JSON.stringify, "  ");
 }
 
+/** A number such as 1e999 is refused, since it would be sent as null, which means the default. */
+export function parseJson(text) {
+  return JSON.parse(text, (_, value) => {
+    if (value === Infinity || value === -Infinity) throw new SyntaxError("A number is too large.");
+    return value;
+  });
+}
+
 const quoted = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
 const serviceUrl = () => new URL(".", location.href).href.slice(0, -1);
 
-export function curl(spec) {
-  const url = quoted(`${serviceUrl()}/v1/jobs?wait=60`);
-  return [`curl ${url}`, '-H "Authorization: Bearer $QBM_KEY"', `-d ${quoted(json(spec))}`].join(" \\\n  ");
+export function curl(request) {
+  const url = quoted(`${serviceUrl()}/v1/${isSweep(request) ? "sweeps" : "jobs?wait=60"}`);
+  return [`curl ${url}`, '-H "Authorization: Bearer $QBM_KEY"', `-d ${quoted(json(request))}`].join(
+    " \\\n  ",
+  );
 }
 
-/** A file in `uploaded` that needed no options is uploaded by the program too. */
-export function python(spec, uploaded) {
-  const write = (value) =>
-    literal(value, (plain) => PYTHON_WORDS.get(plain) ?? JSON.stringify(plain), "    ");
-  const source = uploaded.get(spec.dataset?.id);
+/** A training file in `uploaded` that needed no options is uploaded by the program too. */
+export function python(request, uploaded) {
+  const write = (value, indent) =>
+    literal(value, (plain) => PYTHON_WORDS.get(plain) ?? JSON.stringify(plain), "    ", indent);
+  const { job: spec, ...sweep } = isSweep(request) ? request : { job: request };
+  const source = uploaded.get(spec?.dataset?.id);
   const file = source && !Object.keys(source.options).length && source.file;
-  const request = file ? { ...spec, dataset: { ...spec.dataset, id: new Expression("table.id") } } : spec;
+  const job = file ? { ...spec, dataset: { ...spec.dataset, id: new Expression("table.id") } } : spec;
+  const keywords = Object.entries(sweep).map(([name, value]) => `    ${name}=${write(value, "    ")},`);
+  const run = isSweep(request)
+    ? ["sweep = client.sweep(", `    ${write(job, "    ")},`, ...keywords, ").wait()"]
+    : [`result = client.run(${write(job)})`];
   return [
     "import os\n\nfrom qbm_client import Client\n",
     `client = Client(${write(serviceUrl())}, os.environ["QBM_KEY"])`,
     ...(file ? [`table = client.upload(${write(file.name)})`] : []),
-    `result = client.run(${write(request)})`,
+    ...run,
   ].join("\n");
 }

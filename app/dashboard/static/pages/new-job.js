@@ -1,16 +1,23 @@
-// Writing a job: from an example, a file, a stored table or model, or another job.
+// Writing a job or a sweep: from an example, a file, a stored table or model, or another job.
 
 import { get, send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { debounced } from "../core/lifetime.js";
 import { go } from "../core/router.js";
-import { showFaults } from "../form/fields.js";
-import { jobForm } from "../form/job-form.js";
-import { appraise, costs, objection, requestCard } from "../form/request.js";
+import { Draft } from "../form/draft.js";
+import { appraise, costs, objection } from "../form/estimate.js";
+import { showFaults } from "../form/faults.js";
+import { JobForm } from "../form/job-form.js";
+import { JobTables } from "../form/job-tables.js";
+import { readingFields } from "../form/reading.js";
+import { requestCard } from "../form/request.js";
 import { bodyOf, expanded, sparse } from "../form/schema.js";
 import { starters } from "../form/starters.js";
-import { card, heading } from "../widgets/blocks.js";
+import { keepDatasetsOf } from "../form/uploads.js";
+import { isSweep, pointerInForm } from "../form/variation.js";
+import { callout, card, heading } from "../widgets/blocks.js";
 import { button } from "../widgets/controls.js";
+import { refusal } from "../widgets/refusal.js";
 
 const PAUSE_SECONDS = 0.2;
 
@@ -28,65 +35,84 @@ async function firstSpec(schema, query) {
 }
 
 export async function newJobPage({ query }) {
-  const [schema, examples] = await Promise.all([bodyOf("post", "/v1/jobs"), get("v1/examples")]);
-  const [form, verdict] = [h("div.stack.form"), h("div", { role: "status" })];
-  const request = requestCard(replace);
-  let spec, idempotencyKey;
+  const [schema, { data }] = await Promise.all([bodyOf("post", "/v1/jobs"), get("v1/examples")]);
+  const examples = data.filter(
+    ({ spec }) => schema.members.has(spec.type) && expanded(spec.dataset)?.type !== "stored",
+  );
+  const draft = await Draft.open(schema, () => firstSpec(schema, query));
+  const tables = new JobTables(
+    draft,
+    await readingFields(),
+    examples.map(({ spec }) => spec.name),
+    show,
+  );
+  const form = new JobForm(schema, draft, tables, show);
+  const requestView = requestCard(replace, hold);
+  const [verdict, submitButton] = [h("div", { role: "status" }), button("Submit", submit, "primary.large")];
+  const check = debounced(estimate, PAUSE_SECONDS);
+  let idempotencyKey;
 
-  function judge({ estimate, problem }) {
-    verdict.replaceChildren(estimate ? costs(estimate) : objection(problem, spec, replace));
-    showFaults(form, problem?.errors ?? []);
-    verdict.ariaBusy = null;
+  function replace(request) {
+    draft.replace(request);
+    show();
   }
-  const check = debounced(async () => {
-    const asked = spec;
-    const answer = await appraise(asked);
-    if (asked === spec) judge(answer);
-  }, PAUSE_SECONDS);
-
-  function change(changed) {
-    spec = changed;
+  /** Bring the whole page into line with the draft. */
+  function show() {
     idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
+    tables.forgetSuperseded();
+    form.update();
+    requestView.show(draft.request);
+    submitButton.textContent = isSweep(draft.request) ? "Submit the sweep" : "Submit";
+    if (tables.obstacle) return hold(tables.obstacle);
+    submitButton.disabled = false;
     verdict.ariaBusy = "true";
-    request.show(spec);
     check();
   }
-  function replace(other) {
-    const retyping = form.contains(document.activeElement);
-    change(other);
-    form.replaceChildren(...jobForm(schema, spec, change, replace).filter(Boolean));
-    if (retyping) form.querySelector("[name=type]").focus();
+  /** Keep the user from submitting what is not what they see. */
+  function hold(reason) {
+    submitButton.disabled = true;
+    report(callout("warning", "This cannot run yet", reason));
   }
-  function useDataset({ id, name }) {
-    const takesData = schema.members.get(spec.type)?.properties.dataset;
-    replace({ ...(takesData ? spec : { type: "train" }), name, dataset: { type: "stored", id } });
+  function report(content, faults = []) {
+    verdict.replaceChildren(content);
+    verdict.ariaBusy = null;
+    showFaults(form.element, faults);
+  }
+  function refuse(problem) {
+    const inForm = isSweep(draft.request) ? pointerInForm : String;
+    const faults = (problem.errors ?? []).map((fault) => ({ ...fault, pointer: inForm(fault.pointer) }));
+    report(objection(problem, faults, draft.request, form.element, replace), faults);
+  }
+  async function estimate() {
+    const asked = draft.request;
+    const answer = await appraise(asked);
+    if (asked !== draft.request || submitButton.disabled) return;
+    if (answer.estimate) report(costs(answer.estimate));
+    else refuse(answer.problem);
   }
   async function submit() {
+    const { request } = draft;
+    const kind = isSweep(request) ? "sweeps" : "jobs";
     try {
-      go(`/jobs/${(await send("POST", "v1/jobs", spec, idempotencyKey)).id}`);
+      const { id } = await send("POST", `v1/${kind}`, request, idempotencyKey);
+      keepDatasetsOf(request);
+      go(`/${kind}/${id}`);
     } catch (error) {
-      if (error.problem?.status !== 422) throw error;
-      judge(error);
+      if (!error.problem) throw error;
+      if (error.problem.status === 422) refuse(error.problem);
+      else report(refusal(error));
     }
   }
 
-  replace(await firstSpec(schema, query));
-  const needsNoFile = (example) => expanded(example.spec.dataset)?.type !== "stored";
-  const jobs = examples.data.filter((example) => schema.members.has(example.spec.type)).filter(needsNoFile);
+  show();
+  const start = starters(examples, { onExample: replace, onFile: (...given) => tables.take(...given) });
+  const note = "Press Vary at any field to try several values, as a sweep.";
   return [
     heading("New job"),
     h(
       "div.workbench",
-      h(
-        "div.stack",
-        await starters(jobs, { onExample: replace, onDataset: useDataset }),
-        card("Settings", {}, form),
-      ),
-      h(
-        "div.stack.beside",
-        card("Estimate", {}, verdict, button("Submit", submit, "primary.large")),
-        request.element,
-      ),
+      h("div.stack", start, card("Settings", { note }, form.element)),
+      h("div.stack.beside", card("Estimate", {}, verdict, submitButton), requestView.element),
     ),
   ];
 }

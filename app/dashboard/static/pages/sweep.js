@@ -2,6 +2,7 @@
 
 import { blob, get, send } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
+import { figureDefinitions } from "../core/figures.js";
 import { brief, count, moment, number, title } from "../core/format.js";
 import { keepFresh } from "../core/lifetime.js";
 import { go, link } from "../core/router.js";
@@ -15,6 +16,12 @@ import { shareButton } from "../widgets/job-actions.js";
 import { STATUSES, badge, figureNames, unfinished } from "../widgets/job-status.js";
 
 const OTHER_FIGURES = 3;
+const MOST_OBSERVABLES = 12;
+const GOALS = [
+  ["", "neither"],
+  ["min", "lowest"],
+  ["max", "highest"],
+];
 
 export const sweepName = (sweep) => sweep.name ?? `Sweep ${sweep.id.slice(-6)}`;
 
@@ -34,10 +41,16 @@ export function tally(sweep) {
 const rowLink = ({ jobs }) =>
   jobs.length > 1 ? link("/compare", { job: jobs.map(({ id }) => id) }) : link(`/jobs/${jobs[0].id}`);
 
-function tablePanel(sweep, { data, by }, paths, figures) {
-  const shown = [...new Set([by, ...figures.slice(0, OTHER_FIGURES), "seconds.compute"])].filter((name) =>
-    figures.includes(name),
-  );
+/** Two significant digits, which is all that a few seeds can give. */
+function deviation(value) {
+  if (value !== 0 && (value < 1e-3 || value >= 1e6)) return value.toExponential(1).replace("-", "−");
+  return value === 0 || value >= 10 ? number(+value.toPrecision(2)) : value.toPrecision(2);
+}
+
+function tablePanel({ data, by, goal }, paths, figures, onDownload) {
+  const observables = figures.filter((name) => name.startsWith("observables.")).slice(0, MOST_OBSERVABLES);
+  const wanted = new Set([by, ...observables, ...figures.slice(0, OTHER_FIGURES), "seconds.compute"]);
+  const shown = [...wanted].filter((name) => figures.includes(name));
   const setting = (path) => ({
     name: path,
     value: (row) => row.settings[path],
@@ -49,7 +62,7 @@ function tablePanel(sweep, { data, by }, paths, figures) {
     value: ({ mean }) => mean[name],
     cell: ({ mean, std }) => [
       number(mean[name]),
-      std[name] != null && h("span.note", ` ± ${number(+std[name].toPrecision(2))}`),
+      std[name] != null && h("span.note", ` ± ${deviation(std[name])}`),
     ],
   });
   const jobs = (row) => [
@@ -57,13 +70,12 @@ function tablePanel(sweep, { data, by }, paths, figures) {
     " ",
     row.best && h("span.badge.succeeded", "Best"),
   ];
-  const save = async () =>
-    download(`${sweep.id}.csv`, await blob(`v1/sweeps/${sweep.id}/table`, { format: "csv", by }));
+  const best = goal ? ` Best is the ${goal === "max" ? "highest" : "lowest"} of “${title(by)}”.` : "";
   return {
     name: "Table",
     wide: true,
-    note: "Means and standard deviations over the seeds. The CSV has every figure.",
-    actions: button("Download CSV", save, "small"),
+    note: `Means and standard deviations over the seeds.${best} The CSV has every figure.`,
+    actions: button("Download CSV", onDownload, "small"),
     table: {
       columns: [...paths.map(setting), ...shown.map(figure), { name: "Jobs", cell: jobs }],
       rows: data,
@@ -92,12 +104,19 @@ function buttons(sweep, onChange) {
 
 export async function sweepPage({ id }) {
   const [head, board] = [h("div"), new Board()];
-  const view = { by: null, x: null, y: null };
+  const view = { by: null, goal: null, x: null, y: null };
+  const definitions = await figureDefinitions();
   let sweep;
+
+  /** The CSV marks the row that the page marks. */
+  async function save() {
+    const { by, goal } = view;
+    download(`${id}.csv`, await blob(`v1/sweeps/${id}/table`, { format: "csv", by, goal }));
+  }
 
   function chooser(label, name, options, chosen) {
     function choose(value) {
-      view[name] = value;
+      Object.assign(view, name === "by" && { goal: null }, { [name]: value });
       refresh();
     }
     return labeled(label, menu(options, chosen, choose));
@@ -111,13 +130,15 @@ export async function sweepPage({ id }) {
     const others = varied.filter((path) => path !== x);
     const y = others.includes(view.y) ? view.y : others[0];
     const options = (names) => names.map((path) => [path, path]);
+    const cells = table.goal
+      ? "Each cell is the best over the other settings."
+      : "The other settings have their first values.";
     return {
       name: y ? "Heat map" : "Curve",
       wide: true,
-      note:
-        others.length > 1
-          ? "Each cell is the best over the other settings. Click it for its jobs."
-          : "Click a point for its jobs.",
+      note: [definitions.get(by)?.meaning, others.length > 1 && cells, "Click a point for its jobs."]
+        .filter(Boolean)
+        .join(" "),
       actions: [
         chooser(
           "Show",
@@ -125,6 +146,7 @@ export async function sweepPage({ id }) {
           figures.map((name) => [name, title(name)]),
           by,
         ),
+        table.by && !definitions.get(by)?.goal && chooser("best is", "goal", GOALS, table.goal ?? ""),
         y && [chooser("across", "x", options(varied), x), chooser("and up", "y", options(others), y)],
       ],
       figure: landscape(sweep.grid, table.data, {
@@ -140,7 +162,7 @@ export async function sweepPage({ id }) {
   async function update() {
     const path = `v1/sweeps/${id}`;
     sweep = await get(path);
-    const table = await get(`${path}/table`, { by: view.by });
+    const table = await get(`${path}/table`, { by: view.by, goal: view.goal });
     const paths = Object.keys(table.data[0]?.settings ?? {});
     const figures = figureNames(table.data.reduce((all, { mean }) => Object.assign(all, mean), {}));
     const below = [h("span", `${sweep.owner}, ${moment(sweep.created_at)}`), tally(sweep)];
@@ -148,7 +170,7 @@ export async function sweepPage({ id }) {
       head,
       heading(sweepName(sweep), { beside: badge(sweep), below, actions: buttons(sweep, () => refresh()) }),
     );
-    board.show([figurePanel(table, paths, figures), tablePanel(sweep, table, paths, figures)]);
+    board.show([figurePanel(table, paths, figures), tablePanel(table, paths, figures, save)]);
   }
 
   // The table of a large sweep is costly to make, and is asked for less often.

@@ -3,7 +3,7 @@
 import { h } from "../core/dom.js";
 import { keepFresh } from "../core/lifetime.js";
 import { link } from "../core/router.js";
-import { heading, prose, when } from "../widgets/blocks.js";
+import { heading, when } from "../widgets/blocks.js";
 import { Cursor } from "../widgets/cursor.js";
 import { badge } from "../widgets/job-status.js";
 import { Table } from "../widgets/table.js";
@@ -28,7 +28,7 @@ export async function sweepsPage() {
     { name: "Owner", cell: ({ owner }) => owner, look: "optional" },
     { name: "Submitted", cell: ({ created_at }) => when(created_at), look: "optional" },
   ];
-  const empty = prose("No sweeps yet. Start one with `qbm sweep` or `POST /v1/sweeps`.");
+  const empty = "No sweeps yet. In the form for a new job, press Vary at any field.";
   const table = new Table("Sweeps", columns, { key: ({ id }) => id, empty });
   const cursor = new Cursor("v1/sweeps", PAGE_SIZE, () => refresh());
   const refresh = await keepFresh(
@@ -36,7 +36,10 @@ export async function sweepsPage() {
     () => 2,
   );
   return [
-    heading("Sweeps", { below: "One job for each point of a grid of settings." }),
+    heading("Sweeps", {
+      below: "One job for each point of a grid of settings.",
+      actions: h("a.button.primary", { href: link("/new") }, "New sweep"),
+    }),
     h("div.card", table.element, cursor.element),
   ];
 }

@@ -7,12 +7,15 @@ import { axis, colorbar } from "./style.js";
 
 const LABELED_CELLS = 100;
 
-/** A setting's values stand at 0, 1, 2, …, whatever they are. */
+/** A setting's values stand at 0, 1, 2, …: numbers in ascending order, and others as the grid lists them. */
 function dimension(grid, path) {
-  const values = grid[path];
+  const values = [...new Map(grid[path].map((value) => [JSON.stringify(value), value])).values()];
+  const numbers = values.every((value) => typeof value === "number") && values.sort((a, b) => a - b);
   const places = new Map(values.map((value, i) => [JSON.stringify(value), i]));
   const tickvals = [...values.keys()].filter((i) => i % Math.ceil(values.length / 20) === 0);
   return {
+    path,
+    numbers,
     labels: values.map((value) => plain(brief(value, 30))),
     place: (row) => places.get(JSON.stringify(row.settings[path])),
     axis: axis(plain(path), {
@@ -26,13 +29,13 @@ function dimension(grid, path) {
 export function landscape(grid, rows, { by, goal, x, y, onRow }) {
   const [across, up] = [dimension(grid, x), y && dimension(grid, y)];
   const cells = (up?.labels ?? [""]).map(() => across.labels.map(() => null));
-  const sign = goal === "max" ? -1 : 1;
+  const sign = { min: 1, max: -1 }[goal] ?? 0; // without a goal, a cell keeps its first row
   for (const row of rows.filter(({ mean }) => by in mean)) {
     const [line, place] = [cells[up?.place(row) ?? 0], across.place(row)];
     if (!line[place] || sign * row.mean[by] < sign * line[place].mean[by]) line[place] = row;
   }
   function onClick(point) {
-    const row = cells[up ? point.y : 0][point.x];
+    const row = up ? cells[point.y][point.x] : cells[0][point.pointIndex];
     if (row) onRow(row);
   }
   const values = cells.map((line) => line.map((row) => row?.mean[by] ?? null));
@@ -66,21 +69,26 @@ function heatMap(values, by, across, up, sign) {
     hoverongaps: false,
     colorscale: "Viridis",
     reversescale: sign > 0,
-    colorbar: colorbar(label),
+    colorbar: colorbar(plain(label)),
     xgap: 2,
     ygap: 2,
   };
   return { traces: [trace], layout: { xaxis: across.axis, yaxis: up.axis } };
 }
 
-function line(values, rows, by, across) {
+/** Numbers are placed by their size and joined. Other settings have no order, so their points stand alone. */
+function line(values, rows, by, { path, numbers, axis: categories }) {
   const spread = { type: "data", array: rows.map((row) => row?.std[by] ?? 0), thickness: 1 };
   const trace = {
+    x: numbers || [...values.keys()],
     y: values,
     error_y: spread,
-    mode: "lines+markers",
+    mode: numbers ? "lines+markers" : "markers",
     hovertemplate: "%{y:.6~g}<extra></extra>",
   };
-  const yaxis = axis(title(by), wantsLogarithm(values) && logarithmicScale(values));
-  return { traces: [trace], layout: { xaxis: across.axis, yaxis } };
+  const scaled = (text, all) => axis(plain(text), wantsLogarithm(all) && logarithmicScale(all));
+  return {
+    traces: [trace],
+    layout: { xaxis: numbers ? scaled(path, numbers) : categories, yaxis: scaled(title(by), values) },
+  };
 }

@@ -1,0 +1,63 @@
+// What a job or a sweep would cost, or why it is refused.
+
+import { ask, fieldName } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { brief, bytes, duration, number, title } from "../core/format.js";
+import { differences } from "../core/specs.js";
+import { callout, facts } from "../widgets/blocks.js";
+import { button } from "../widgets/controls.js";
+import { fieldAt, reveal } from "./faults.js";
+import { isSweep } from "./variation.js";
+
+/** The service's answer to a request that is not submitted: `{ estimate }` or `{ problem }`. */
+export function appraise(request) {
+  return ask(isSweep(request) ? "v1/sweeps/estimates" : "v1/estimates", request).then(
+    (estimate) => ({ estimate }),
+    (error) => (error.problem ? { problem: error.problem } : Promise.reject(error)),
+  );
+}
+
+export function costs(estimate) {
+  const format = (name) => (name.endsWith("bytes") ? bytes : name.endsWith("seconds") ? duration : number);
+  const time = estimate.jobs ? "Total time" : "Time";
+  const label = (name) =>
+    name === "seconds" ? time : title(name.replace(/_bytes$/, "").replace("seconds", "time"));
+  const known = Object.entries(estimate).filter(([, value]) => value && typeof value === "number");
+  return h(
+    "div.stack",
+    facts(
+      known.map(([name, value]) => [label(name), format(name)(value)]),
+      "costs",
+    ),
+    estimate.warnings?.map((warning) => callout("warning", null, warning)),
+  );
+}
+
+/** A fault, with a button that leads to its field. */
+function fault({ pointer, message }, form) {
+  if (!fieldAt(form, pointer)) return [pointer && h("strong", `${fieldName(pointer)}: `), message];
+  const stored = pointer.endsWith("/id") ? "table" : pointer.endsWith("model_id") && "model";
+  const text = stored
+    ? `Choose a ${stored}`
+    : `Go to ${fieldName(fieldAt(form, pointer).dataset.pointer.replace(/\/\d+/g, ""))}`;
+  return [message, " ", button(text, () => reveal(form, pointer), "small.remedy")];
+}
+
+/** `faults` point into the form. `onSuggestion` gets the nearest job that fits, if the user takes it. */
+export function objection({ detail, code, suggestion }, faults, request, form, onSuggestion) {
+  const tooLarge = `This ${isSweep(request) ? "sweep" : "job"} is too large`;
+  // In a sweep, the suggestion is for one job alone, and would take the place of all the others.
+  const offered = !isSweep(request) && suggestion;
+  const changes = offered && differences([request, offered]).filter(({ values }) => values[1] !== undefined);
+  return callout(
+    "warning",
+    code === "too_large" ? tooLarge : "This cannot run yet",
+    ...(faults.length ? faults.map((each) => fault(each, form)) : [detail]),
+    offered && [
+      "The nearest that fits sets ",
+      brief(changes.map(({ path, values }) => `${path} to ${brief(values[1], 40)}`).join(", "), 300),
+      ".",
+    ],
+    offered && button("Use that", () => onSuggestion(offered)),
+  );
+}

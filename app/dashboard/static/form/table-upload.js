@@ -1,0 +1,89 @@
+// One place for a table: the file that is on its way there, or why it failed, or how it was read.
+
+import { h } from "../core/dom.js";
+import { count } from "../core/format.js";
+import { leaving } from "../core/lifetime.js";
+import { link } from "../core/router.js";
+import { callout } from "../widgets/blocks.js";
+import { remedy } from "../widgets/refusal.js";
+import { dropZone } from "./files.js";
+import { readingEditor, readingFields } from "./reading.js";
+import { discard, upload, uploaded } from "./uploads.js";
+
+export class TableUpload {
+  /** The latest file, until it is stored: `{ serial, file, options, replaces }`, and its `error` if it failed. */
+  attempt = null;
+  #attempts = 0;
+  #fields;
+  #onChange;
+  #signal = leaving();
+
+  /**
+   * `onChange()` is called when an attempt begins or fails, and `onChange(table, replaced, again)` when it
+   * succeeds. `again` tells that `replaced` is an earlier reading of the same file.
+   */
+  constructor(fields, onChange) {
+    [this.#fields, this.#onChange] = [fields, onChange];
+  }
+
+  /** `present` is the table that the file takes the place of. Of several files, the one given last counts. */
+  async read(file, options, present) {
+    const attempt = { serial: ++this.#attempts, file, options, replaces: present ?? this.attempt?.replaces };
+    const again = uploaded.get(attempt.replaces?.id)?.file === file;
+    this.attempt = attempt;
+    this.#onChange();
+    const table = await upload(file, options).catch((error) => void (attempt.error = error));
+    if (this.attempt !== attempt || this.#signal.aborted) return;
+    if (table) this.attempt = null;
+    this.#onChange(table, attempt.replaces, again);
+  }
+
+  /** The state of the attempt, or else the notes on `table`; and the options, if the file is still at hand. */
+  view(table) {
+    const { attempt } = this;
+    if (attempt && !attempt.error) return callout("plain", `Reading ${attempt.file.name}…`);
+    const source = attempt ?? uploaded.get(table?.id);
+    const columns = (table ?? attempt?.replaces)?.columns.map(({ name }) => name) ?? [];
+    const readAgain = (options) => void this.read(source.file, options, table);
+    return [
+      attempt ? failure(attempt) : table && notes(table),
+      source && readingEditor(this.#fields, source, columns, readAgain),
+    ];
+  }
+}
+
+export function notes(table) {
+  return h(
+    "ul.hint",
+    { "aria-label": "Notes on the reading" },
+    table.notes.map((note) => h("li", note)),
+  );
+}
+
+function failure({ file, error }) {
+  return callout("bad", `${file.name} could not be read`, error.message, remedy(error.problem?.code));
+}
+
+/** A drop zone, and below it how the last file was read. `onDataset` is called when the datasets have changed. */
+export async function tableUpload(onDataset) {
+  const outcome = h("div");
+  const place = new TableUpload(await readingFields(), async (table, replaced, again) => {
+    outcome.replaceChildren(h("div.stack", table && stored(table), place.view(table)));
+    if (!table) return;
+    if (again && replaced.id !== table.id) await discard(replaced.id);
+    onDataset(table);
+  });
+  return h(
+    "div.stack",
+    dropZone((file) => place.read(file, {})),
+    outcome,
+  );
+}
+
+function stored({ id, name, rows, columns }) {
+  return h(
+    "div.actions",
+    h("strong", `${name} has ${count(rows, "row")} and ${count(columns.length, "column")}.`),
+    h("a.button.small.primary", { href: link("/new", { dataset: id }) }, "Train on it"),
+  );
+}

@@ -1,0 +1,165 @@
+"""Tables in the form: what is uploaded and ticked is what the job gets."""
+
+import sys
+
+from playwright.sync_api import expect
+
+from tests.app.dashboard.form import (
+    WEATHER,
+    drop,
+    estimated,
+    json_editor,
+    run_as_shown,
+    say_what_it_is,
+    shown_spec,
+    submitted,
+    written,
+)
+from tests.support.client import ok
+
+QUICK = {"type": "train", "preparation": "exact", "optimizer": {"max_iterations": 1}}
+
+
+def uploaded(user, text=WEATHER, name="weather.csv"):
+    return {"type": "stored", "id": ok(user.upload(text.encode(), name), 201)["id"]}
+
+
+def held_uploads(tab):
+    """Uploads wait in this list until the test lets them go on."""
+    held = []
+    tab.page.route("**/v1/datasets", lambda route: held.append(route))
+    return held
+
+
+def test_a_dropped_file_shows_its_columns_and_the_picked_ones_are_trained_on(tab, user, tmp_path):
+    page = tab.visit("/new", "New job")
+    drop(tab)
+    expect(tab.row("season")).to_contain_text("a, b, c")
+    page.get_by_label("Use season").uncheck()
+    page.get_by_label("Encoding of degrees").select_option("bins")
+    tab.field("/preparation").select_option("exact")
+    expect(estimated(tab, "Qubits")).to_have_text("3")
+    (tmp_path / "weather.csv").write_text(WEATHER)
+    run_as_shown(tab, user, "Python", sys.executable, tmp_path)
+    submitted(tab, user)
+    units = [user.result(job["id"])["unit_names"] for job in user.everything("/v1/jobs")]
+    assert units == [["rain", "wet", "degrees"]] * 2
+    expect(tab.plot("Model against data")).to_be_visible()
+
+
+def test_an_ignored_column_is_used_just_while_it_is_ticked(tab, user):
+    table = "id,a,b\n" + "".join(f"{i},{i % 2},{i % 4 // 2}\n" for i in range(1, 41))
+    page = written(tab, QUICK | {"dataset": uploaded(user, table)})
+    expect(tab.row("Ignored")).to_contain_text("id")
+    page.get_by_label("Encoding of id").select_option("bins")
+    expect(page.get_by_label("Use id")).to_be_checked()
+    expect(estimated(tab, "Qubits")).to_have_text("3")
+    page.get_by_label("Use id").uncheck()
+    assert user.result(submitted(tab, user)["id"])["unit_names"] == ["a", "b"]
+
+
+def test_nothing_runs_while_a_file_uploads_or_after_it_failed(tab, user):
+    page = tab.visit("/new", "New job")
+    submit, held = page.get_by_role("button", name="Submit"), held_uploads(tab)
+    with page.expect_request("**/v1/datasets"):
+        drop(tab, "", "empty.csv")
+    expect(tab.card("Estimate")).to_contain_text("empty.csv is being read")
+    expect(submit).to_be_disabled()
+    held.pop().continue_()
+    expect(tab.card("Settings")).to_contain_text("empty.csv could not be read")
+    expect(submit).to_be_disabled()
+    page.reload()
+    expect(tab.card("Estimate")).to_contain_text("This cannot run yet")
+    assert user.post("/v1/jobs", json=shown_spec(tab)).status_code == 422
+
+
+def test_of_two_files_the_one_chosen_last_counts_however_slow_the_first(tab):
+    page = tab.visit("/new", "New job")
+    held = held_uploads(tab)
+    for name in "first.csv", "second.csv":
+        with page.expect_request("**/v1/datasets"):
+            drop(tab, name=name)
+        expect(tab.card("Estimate")).to_contain_text(name)
+    held[1].continue_()
+    expect(tab.field("/name")).to_have_value("second.csv")
+    second = shown_spec(tab)
+    with page.expect_request_finished(lambda request: request.method == "POST" and "datasets" in request.url):
+        held[0].continue_()
+    expect(estimated(tab, "Qubits")).to_be_visible()
+    assert shown_spec(tab) == second
+
+
+def test_test_and_validation_files_leave_the_training_table_alone(tab, user):
+    training = uploaded(user)
+    page = written(tab, QUICK | {"dataset": training, "test_fraction": 0.2})
+    drop(tab, name="test.csv")
+    say_what_it_is(tab, "Test data")
+    expect(page.locator('[data-pointer="/test_dataset"]')).to_contain_text("as they were in training")
+    tab.field("/validation_dataset").select_option("stored")
+    file = {"name": "validation.csv", "mimeType": "text/csv", "buffer": WEATHER.encode()}
+    page.locator('[data-pointer="/validation_dataset"] [type=file]').set_input_files(file)
+    expect(page.get_by_text("Say how to read validation.csv")).to_be_visible()
+    spec = submitted(tab, user)["spec"]
+    names = {table["id"]: table["name"] for table in user.everything("/v1/datasets")}
+    parts = [names[spec[part]["id"]] for part in ("dataset", "test_dataset", "validation_dataset")]
+    assert parts == ["weather.csv", "test.csv", "validation.csv"]
+
+
+def test_choices_outlive_reading_again_a_reload_and_back(tab, user):
+    page = written(tab, QUICK | {"name": "Mine"})
+    drop(tab, "7,8,9\n0,1,0\n1,0,1\n1,1,1\n", "w.csv")
+    page.get_by_label("Use 1", exact=True).uncheck()
+    page.get_by_label("Column to predict").select_option("2")
+    page.get_by_text("Say how to read w.csv").click()
+    page.get_by_label("Header", exact=True).fill("true")
+    with page.expect_response(lambda response: response.request.method == "DELETE"):
+        tab.press("Read it again")
+    (table,) = user.everything("/v1/datasets")
+    dataset = {"type": "stored", "id": table["id"], "columns": ["7"], "target": "9"}
+    assert shown_spec(tab) == QUICK | {"name": "Mine", "dataset": dataset}
+    page.reload()
+    expect(page.get_by_label("Use 8")).not_to_be_checked()
+    submitted(tab, user)
+    page.go_back()
+    expect(page.get_by_label("Column to predict")).to_have_value("9")
+    assert shown_spec(tab) == QUICK | {"name": "Mine", "dataset": dataset}
+
+
+def test_a_target_can_be_chosen_after_a_suggestion_or_in_a_clone(tab, user):
+    job = QUICK | {"dataset": uploaded(user)}
+    page = written(tab, job | {"model": {"hidden": 40}})
+    tab.press("Use that")
+    json_editor(tab).fill(
+        json_editor(tab).input_value().replace("markov_chain", "exact").replace(": 40", ": 0")
+    )
+    page.get_by_label("Column to predict").select_option("rain")
+    classifier = submitted(tab, user)
+    assert classifier["spec"]["objective"]["type"] == "conditional"
+    page.get_by_role("link", name="Clone").click()
+    page.get_by_label("Column to predict").select_option("")
+    assert submitted(tab, user)["spec"]["objective"]["type"] == "likelihood"
+
+
+def test_the_editor_shows_the_encodings_that_the_job_will_use(tab, user):
+    dataset = uploaded(user)
+    page = written(tab, QUICK | {"dataset": dataset})
+    degrees, encoding = tab.row("degrees"), page.get_by_label("Encoding of degrees")
+    expect(degrees).to_contain_text("cut near 20")
+    encoding.select_option("bins")
+    page.get_by_label("Bins of degrees").fill("4")
+    page.get_by_label("Bins of degrees").blur()
+    expect(degrees).not_to_contain_text("20")
+    expect(estimated(tab, "Qubits")).to_have_text("6")
+    encoding.select_option("")
+    page.get_by_label("Column to predict").select_option("rain")
+    expect(encoding).to_contain_text("Default: Number")
+    job = submitted(tab, user)
+    assert "degrees" in user.result(job["id"])["features"]
+
+    written(tab, {"type": "pca", "dataset": dataset})
+    expect(page.get_by_label("Use season")).not_to_be_checked()
+    assert user.result(submitted(tab, user)["id"])["feature_names"] == ["wet", "degrees"]
+
+    written(tab, {"type": "predict", "model_id": job["model_id"], "dataset": dataset})
+    expect(degrees).to_be_visible()
+    expect(encoding).to_have_count(0)
