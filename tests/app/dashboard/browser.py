@@ -8,6 +8,10 @@ from tests.support.servers import program
 
 FLAGS = ["--disable-gpu", "--disable-software-rasterizer"]
 DRAWN = "plot => plot.querySelector('.main-svg') && plot.data"
+OFF_SCREEN = """buttons => buttons.filter((button) => {
+    const edge = button.closest(".scroller")?.getBoundingClientRect().right ?? innerWidth;
+    return button.getBoundingClientRect().right > edge + 1;
+}).map((button) => button.textContent)"""
 
 
 @contextmanager
@@ -77,6 +81,14 @@ class Tab:
     def traces(self, name):
         """What Plotly was given for a figure, once it has drawn it."""
         return self.page.wait_for_function(DRAWN, arg=self.plot(name).element_handle()).json_value()
+
+    def on_a_phone(self):
+        self.page.set_viewport_size({"width": 390, "height": 800})
+        return self
+
+    def off_screen(self):
+        """The buttons that one would have to scroll sideways for."""
+        return self.page.locator(":is(main, dialog) :is(button, .button):visible").evaluate_all(OFF_SCREEN)
 
     def downloaded(self, name):
         with self.page.expect_download() as download:

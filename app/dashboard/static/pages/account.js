@@ -1,13 +1,16 @@
 // The user's own usage, keys, and accounts on quantum hardware.
 
 import { get } from "../core/api.js";
-import { h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
 import { bytes, duration, number } from "../core/format.js";
+import { keepFresh } from "../core/lifetime.js";
 import { session } from "../core/session.js";
 import { card, facts, heading } from "../widgets/blocks.js";
 import { button } from "../widgets/controls.js";
 import { DWAVE, IBM, credentialsCard } from "../widgets/credentials.js";
 import { keysOf } from "../widgets/keys.js";
+
+const REFRESH_SECONDS = 3;
 
 function allowance({ usage, limits }) {
   const share = (name, format) => [format(usage[name]), h("small", ` of ${format(limits[name])}`)];
@@ -17,19 +20,31 @@ function allowance({ usage, limits }) {
     ["Storage", share("storage_bytes", bytes)],
     ["Longest job", duration(limits.job_seconds)],
     ["Largest job", bytes(limits.job_memory_bytes)],
+    ["Requests a minute", number(limits.requests_per_minute)],
   ];
   return facts(pairs, "tiles");
 }
 
 export async function accountPage() {
-  const user = await get("v1/users/me");
-  const [ibm, dwave, keys] = await Promise.all([credentialsCard(IBM), credentialsCard(DWAVE), keysOf(user)]);
+  const { user } = session;
+  const [badge, usage] = [h("span"), h("div")];
+  async function update() {
+    session.user = await get("v1/users/me");
+    fill(badge, session.user.admin && h("span.badge", "Admin"));
+    fill(usage, allowance(session.user));
+  }
+  const [keys, ibm, dwave] = await Promise.all([
+    keysOf(user),
+    credentialsCard(IBM),
+    credentialsCard(DWAVE),
+    keepFresh(update, () => REFRESH_SECONDS),
+  ]);
   return [
     heading(user.name, {
-      beside: user.admin && h("span.badge", "Admin"),
+      beside: badge,
       actions: button("Sign out", () => session.signOut()),
     }),
-    allowance(user),
+    usage,
     h("div.board", ibm, dwave, card("Keys", { note: "They sign in here, and in your scripts." }, keys)),
   ];
 }

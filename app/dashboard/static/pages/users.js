@@ -2,16 +2,48 @@
 
 import { everything, send } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { bytes } from "../core/format.js";
+import { bytes, duration } from "../core/format.js";
 import { keepFresh } from "../core/lifetime.js";
 import { session } from "../core/session.js";
-import { editorsOf } from "../form/fields.js";
-import { bodyOf, fieldsOf } from "../form/schema.js";
 import { heading, when } from "../widgets/blocks.js";
 import { button, checkbox, labeled } from "../widgets/controls.js";
 import { confirmed, dialog, revealKey } from "../widgets/dialog.js";
 import { keysOf } from "../widgets/keys.js";
 import { Table, actionColumn, numeric } from "../widgets/table.js";
+
+const CONSEQUENCES = {
+  makeAdmin: "They can then change anyone's limits, disable anyone, and make a key for anyone's account.",
+  removeAdmin: "They keep their keys and their work, and can no longer manage users.",
+  disable: "Their keys stop working and their unfinished jobs are cancelled. Nothing is deleted.",
+  enable: "All the keys that they had will work again. If one has leaked, revoke it first.",
+};
+
+const COUNT = { type: "number", min: 1 };
+/** Each limit's name in the API, its label, how it is written, and the attributes of its input. */
+const LIMITS = [
+  ["running_jobs", "Running jobs", String, COUNT],
+  ["queued_jobs", "Queued jobs", String, COUNT],
+  ["storage_bytes", "Storage", bytes],
+  ["requests_per_minute", "Requests a minute", String, COUNT],
+  ["job_seconds", "Longest job", duration],
+  ["job_memory_bytes", "Largest job", bytes],
+];
+
+/** Only what was edited is saved, so that the other limits keep following the installation's. */
+function editLimits(user, save) {
+  const fields = LIMITS.map(([name, label, format, attributes]) =>
+    h("label.field", label, h("input", { name, value: format(user.limits[name]), ...attributes })),
+  );
+  const read = ({ type, value }) => (!value.trim() ? null : type === "number" ? Number(value) : value);
+  function action() {
+    const inputs = fields.map(({ control }) => control);
+    const edited = inputs.filter(({ value, defaultValue }) => value !== defaultValue);
+    return save(Object.fromEntries(edited.map((input) => [input.name, read(input)])));
+  }
+  const hint = "Write units, as in 500 MB, 20 GiB, 90 min or 7 days. Empty a field for the installation's limit.";
+  const content = [h("p.hint", hint), h("div.fields", fields)];
+  return dialog(`Limits of ${user.name}`, content, { verb: "Save", action });
+}
 
 export async function usersPage() {
   const change = (user, changes) => send("PATCH", `v1/users/${user.id}`, changes).then(() => refresh());
@@ -24,38 +56,22 @@ export async function usersPage() {
     if (user) await Promise.all([refresh(), revealKey(`The key of ${user.name}`, user.key)]);
   }
 
-  /** Only what was edited is sent, so that the other limits keep following the installation's. */
-  async function limit({ id }) {
-    const user = users.find((each) => each.id === id);
-    const { object } = fieldsOf((await bodyOf("patch", "/v1/users/{user_id}")).object).find(
-      ({ name }) => name === "limits",
-    );
-    let limits = user.limits;
-    const editors = fieldsOf(object).map(editorsOf(limits, (changed) => (limits = changed)));
-    const edited = () => Object.keys(user.limits).filter((name) => limits[name] !== user.limits[name]);
-    const action = () =>
-      change(user, { limits: Object.fromEntries(edited().map((name) => [name, limits[name] ?? null])) });
-    const content = [h("p.hint", "Empty a field for the installation's limit."), h("div.fields", editors)];
-    await dialog(`Limits of ${user.name}`, content, { verb: "Save", action });
-  }
-
   function buttons(user) {
     const small = (label, action, look = "plain") => button(label, action, `small.quiet.${look}`);
-    const consequence =
-      "Their keys stop working and their unfinished jobs are cancelled. Nothing is deleted.";
-    const disable = () =>
-      confirmed(`Disable ${user.name}?`, consequence, "Disable", () => change(user, { disabled: true }));
+    const askFirst = (verb, question, consequence, changes, look) =>
+      small(verb, () => confirmed(question, consequence, verb, () => change(user, changes)), look);
+    const latest = () => users.find(({ id }) => id === user.id); // a row's buttons outlive a refresh
+    const { name } = user;
+    const rights = user.admin
+      ? askFirst("Remove admin", `Remove ${name} as an admin?`, CONSEQUENCES.removeAdmin, { admin: false })
+      : askFirst("Make admin", `Make ${name} an admin?`, CONSEQUENCES.makeAdmin, { admin: true });
+    const access = user.disabled
+      ? askFirst("Enable", `Enable ${name}?`, CONSEQUENCES.enable, { disabled: false })
+      : askFirst("Disable", `Disable ${name}?`, CONSEQUENCES.disable, { disabled: true }, "danger");
     return [
-      small("Limits", () => limit(user)),
-      small("Keys", async () =>
-        dialog(`Keys of ${user.name}`, await keysOf(user), { verb: "Done", exit: null }),
-      ),
-      user.id !== session.user.id && [
-        small(user.admin ? "Remove admin" : "Make admin", () => change(user, { admin: !user.admin })),
-        user.disabled
-          ? small("Enable", () => change(user, { disabled: false }))
-          : small("Disable", disable, "danger"),
-      ],
+      small("Limits", () => editLimits(latest(), (limits) => change(user, { limits }))),
+      small("Keys", async () => dialog(`Keys of ${name}`, await keysOf(user), { verb: "Done", exit: null })),
+      user.id !== session.user.id && [rights, access],
     ];
   }
 
@@ -67,7 +83,7 @@ export async function usersPage() {
       disabled && h("span.badge.failed", "Disabled"),
     );
   const columns = [
-    { name: "User", value: ({ name }) => name.toLowerCase(), cell: identity },
+    { name: "User", value: ({ name }) => name.toLowerCase(), cell: identity, look: "principal" },
     numeric("Running", ({ usage }) => usage.running_jobs),
     numeric("Queued", ({ usage }) => usage.queued_jobs),
     numeric("Storage", ({ usage }) => usage.storage_bytes, bytes),
