@@ -24,8 +24,15 @@ def chromium():
             yield browser
 
 
+def forget(browser, url):
+    """Empty a site's localStorage. Close its tabs first, since one that is reloading may never close."""
+    tools = browser.new_cdp_session(browser.pages[0])
+    tools.send("Storage.clearDataForOrigin", {"origin": url, "storageTypes": "local_storage"})
+    tools.detach()
+
+
 class Tab:
-    """A page that leaves nothing stored. With a `key`, the first visit signs in by link."""
+    """A page of the dashboard. With a `key`, the first visit signs in by link."""
 
     def __init__(self, browser, url, key=None):
         self.url, self._key = url, key
@@ -45,8 +52,6 @@ class Tab:
             self.faults.append(f"requested {request.url}")
 
     def close(self):
-        stored = {"origin": self.url, "storageTypes": "local_storage"}
-        self.page.context.new_cdp_session(self.page).send("Storage.clearDataForOrigin", stored)
         self.page.close()
 
     def visit(self, path, heading=None):

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.dashboard.browser import Tab, chromium
+from tests.app.dashboard.browser import Tab, chromium, forget
 from tests.support.lab import Lab
 
 expect.set_options(timeout=20_000)
@@ -37,6 +37,8 @@ def new_tab(browser):
     yield make
     for tab in tabs:
         tab.close()
+    for url in {tab.url for tab in tabs}:
+        forget(browser, url)
     assert [fault for tab in tabs for fault in tab.faults] == []
 
 
