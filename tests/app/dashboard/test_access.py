@@ -166,6 +166,17 @@ def test_the_limit_on_requests_is_named_and_the_page_waits_as_long_as_it_is_told
     expect(page.locator("#outage")).to_be_hidden()
 
 
+def test_polling_leaves_half_of_the_limit_on_requests_unused(new_tab, lab, new_user):
+    tab = new_tab(lab.url, key=new_user(requests_per_minute=2).key)
+    tab.page.clock.install()
+    page = tab.visit("/sweeps", "Sweeps")  # with both requests, so the first comes back in 30 s
+    tab.requests.clear()
+    page.clock.run_for(15_000)
+    assert tab.requests == []
+    with page.expect_request("**/v1/sweeps*"):
+        page.clock.run_for(16_000)
+
+
 def test_an_admin_adds_limits_promotes_and_disables_a_user_on_a_phone(new_tab, lab):
     tab = new_tab(lab.url, key=lab.admin.key)
     page = tab.on_a_phone().visit("/users", "Users")
