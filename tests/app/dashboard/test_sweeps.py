@@ -49,8 +49,8 @@ def test_a_pasted_sweep_fills_the_form_and_a_change_keeps_all_of_its_grid(tab):
     written(tab, {"job": job, "grid": grid, "seeds": [1, 2], "name": "Rates"})
     expect(tab.field("/optimizer/learning_rate")).to_have_value("0.1, 0.2")
     tab.field("/seed").fill("1, 2, 3")
-    job["optimizer"] = {"type": "adam"}
-    assert shown_spec(tab) == {"job": job, "grid": grid | {"seed": [1, 2, 3]}, "name": "Rates"}
+    job |= {"optimizer": {"type": "adam"}, "name": "Rates"}
+    assert shown_spec(tab) == {"job": job, "grid": grid | {"seed": [1, 2, 3]}}
     tab.field("/optimizer").select_option("lbfgs")
     assert "optimizer.learning_rate" not in shown_spec(tab)["grid"]
 

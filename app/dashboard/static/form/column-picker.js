@@ -90,9 +90,10 @@ export function columnPicker(dataset, spec, role, onChange) {
       { ...numeric("Missing", ({ missing }) => missing), look: "numeric.optional" },
     ];
     table.show(columns.all, shown.filter(Boolean));
+    const purpose = columns.areFeatures ? "are features" : "are modeled";
     const use = given
       ? "The columns that the model was trained on are read as they were in training."
-      : `${number(columns.used.size)} of ${count(columns.all.length, "column")} ${columns.areFeatures ? "are features" : "are modeled"}.`;
+      : `${number(columns.used.size)} of ${count(columns.all.length, "column")} ${purpose}.`;
     fill(total, `${count(dataset.rows, "row")}. ${use}`);
     fill(choices, menus());
   }

@@ -5,7 +5,7 @@ import { leaving } from "../core/lifetime.js";
 
 const MOST_TEXT_BYTES = 4 * 2 ** 20;
 
-/** Calls `onFile(file, oneOfSeveral)` for each file that is dropped on `target`, and marks `shown` meanwhile. */
+/** Calls `onFile(file, oneOfSeveral)` for each file dropped on `target`. A drag over it highlights `shown`. */
 export function acceptDrops(target, onFile, shown = target) {
   async function drag(event) {
     if (!event.dataTransfer.types.includes("Files")) return;

@@ -60,7 +60,7 @@ export class JobTables {
     const [, part, position] = pointer.split("/");
     return tableEditor(value, onChange, {
       role: this.#roleOf(part),
-      upload: !position && this.#uploads.get(part),
+      upload: position ? undefined : this.#uploads.get(part),
     });
   }
 

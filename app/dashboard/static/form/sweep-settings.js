@@ -36,7 +36,11 @@ export function sweepSettings(draft, onChange) {
       Object.assign(entry, changes);
       list.dataset.pointer = `/${entry.path.replaceAll(".", "/")}`;
       const begun = rows.filter(({ path, values }) => path || values.length);
-      set("grid", Object.fromEntries(begun.map(({ path, values }) => [path, values])));
+      const byPath = [...Map.groupBy(begun, ({ path }) => path)];
+      set(
+        "grid",
+        Object.fromEntries(byPath.map(([path, same]) => [path, same.flatMap(({ values }) => values)])),
+      );
     }
     const path = frame(PATH, {}, (more) =>
       input(PATH, entry.path, (text) => change({ path: text ?? "" }), more),

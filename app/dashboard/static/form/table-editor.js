@@ -22,22 +22,23 @@ export function tableEditor(value, onChange, { role, upload }) {
   const report = (changed) => onChange((spec = changed));
 
   /** The choices that were made for the table before go with a new one, as far as they apply to it. */
-  async function show(carried) {
+  async function show(before) {
     const asked = spec;
     details.replaceChildren();
     const found = await tableOf(asked);
     if (asked !== spec) return;
     table = found;
-    if (table && carried) report(carried.carriedTo(table, false));
+    if (table && before)
+      report(new Columns(before.table ?? table, before.spec, role).carriedTo(table, false));
     const reading = upload ? upload.view(table) : table && notes(table);
     details.replaceChildren(h("div.stack", reading, table && columnPicker(table, spec, role, report)));
   }
   function choose(id) {
-    const carried = table && new Columns(table, spec, role);
+    const before = { table: table ?? upload?.attempt?.replaces, spec };
     if (upload) upload.attempt = null;
     table = null;
     report({ type: "stored", ...(id && { id }) });
-    show(carried);
+    show(before);
   }
 
   const option = ({ id, name, rows }) => [id, `${brief(name, 50)} (${count(rows, "row")})`];

@@ -11,7 +11,7 @@ import { readingEditor, readingFields } from "./reading.js";
 import { discard, upload, uploaded } from "./uploads.js";
 
 export class TableUpload {
-  /** The latest file, until it is stored: `{ serial, file, options, replaces }`, and its `error` if it failed. */
+  /** The latest file until it is stored: `{ serial, file, options, replaces }`, with an `error` if it failed. */
   attempt = null;
   #attempts = 0;
   #fields;
@@ -64,7 +64,7 @@ function failure({ file, error }) {
   return callout("bad", `${file.name} could not be read`, error.message, remedy(error.problem?.code));
 }
 
-/** A drop zone, and below it how the last file was read. `onDataset` is called when the datasets have changed. */
+/** A drop zone, and below it how the last file was read. `onDataset` gets each table that is stored. */
 export async function tableUpload(onDataset) {
   const outcome = h("div");
   const place = new TableUpload(await readingFields(), async (table, replaced, again) => {

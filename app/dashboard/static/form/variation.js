@@ -39,8 +39,9 @@ export function firstOf(value) {
 export function toRequest(spec, { grid: otherPaths, ...sweep }) {
   const grid = {};
   const job = withoutVaried(spec, grid);
-  Object.assign(grid, otherPaths);
-  return Object.keys(grid).length || sweep.seeds ? { job, grid, ...sweep } : job;
+  for (const [path, values] of Object.entries(otherPaths ?? {}))
+    grid[path] = (grid[path] ?? []).concat(values);
+  return Object.keys({ ...grid, ...sweep }).length ? { job, grid, ...sweep } : job;
 }
 
 /** A copy of a field's value with several values at the end of `steps`, or undefined if no field is there. */
@@ -63,6 +64,8 @@ export function fromRequest(schema, request) {
   if (sweep.seeds && !sweep.grid?.seed) {
     sweep = withField({ ...sweep, grid: { ...sweep.grid, seed: sweep.seeds } }, "seeds", undefined);
   }
+  if (sweep.name && !spec.name)
+    [spec, sweep] = [{ ...spec, name: sweep.name }, withField(sweep, "name", undefined)];
   // A whole choice comes before its fields, as it does in the service.
   const paths = Object.keys(sweep.grid ?? {}).toSorted((a, b) => a.split(".").length - b.split(".").length);
   for (const path of paths.filter((each) => Array.isArray(sweep.grid[each]))) {
@@ -72,7 +75,7 @@ export function fromRequest(schema, request) {
   return { spec, sweep };
 }
 
-/** A pointer into a sweep's request as one into the form's spec: `/grid/model.hidden/1` is `/model/hidden/1`. */
+/** A pointer into a sweep as one into the form: `/grid/model.hidden/1` is `/model/hidden/1`. */
 export function pointerInForm(pointer) {
   return pointer
     .replace(/^\/job(?=\/|$)/, "")

@@ -60,21 +60,18 @@ function tablePanel({ data, by, goal }, paths, figures, onDownload) {
     name: title(name),
     look: "numeric",
     value: ({ mean }) => mean[name],
-    cell: ({ mean, std }) => [
+    cell: ({ mean, std, best }) => [
+      best && name === by && [h("span.badge.succeeded", "Best"), " "],
       number(mean[name]),
       std[name] != null && h("span.note", ` ± ${deviation(std[name])}`),
     ],
   });
-  const jobs = (row) => [
-    h("a", { href: rowLink(row) }, `${row.succeeded} of ${row.jobs.length} succeeded`),
-    " ",
-    row.best && h("span.badge.succeeded", "Best"),
-  ];
-  const best = goal ? ` Best is the ${goal === "max" ? "highest" : "lowest"} of “${title(by)}”.` : "";
+  const jobs = (row) => h("a", { href: rowLink(row) }, `${row.succeeded} of ${row.jobs.length} succeeded`);
+  const ranking = goal ? ` Best is the ${goal === "max" ? "highest" : "lowest"} of “${title(by)}”.` : "";
   return {
     name: "Table",
     wide: true,
-    note: `Means and standard deviations over the seeds.${best} The CSV has every figure.`,
+    note: `Means and standard deviations over the seeds.${ranking} The CSV has every figure.`,
     actions: button("Download CSV", onDownload, "small"),
     table: {
       columns: [...paths.map(setting), ...shown.map(figure), { name: "Jobs", cell: jobs }],
