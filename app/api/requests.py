@@ -22,7 +22,7 @@ from app.errors import TooLarge, invalid_parameter
 from app.store.access import Window
 from app.store.receipts import Receipt
 from app.store.views import Item, Page
-from app.units import Bytes, Seconds
+from app.units import Bytes, Seconds, bytes_text
 from qbm_engine.specs.base import Spec
 from qbm_engine.specs.errors import nearest, shown
 from qbm_engine.specs.parsing import adapter_for, parse
@@ -51,7 +51,7 @@ class Sharing(Spec):
 
 async def limited(request: Request, most_bytes: int, advice: str) -> AsyncGenerator[bytes, None]:
     """The body, refused as soon as it is known to be too long."""
-    refusal = TooLarge("body_too_large", f"The body is larger than {most_bytes:,} bytes. {advice}")
+    refusal = TooLarge("body_too_large", f"The body is larger than {bytes_text(most_bytes)}. {advice}")
     if int(request.headers.get("content-length", 0)) > most_bytes:
         raise refusal
     size = 0
@@ -109,7 +109,7 @@ async def _window(
 
 @dataclass(frozen=True)
 class Slice:
-    """A page of a list that is short enough to be made whole for each request."""
+    """A page of a short list, which is built in full for each request."""
 
     limit: Limit = 1000
     cursor: Annotated[int, Query(ge=0, lt=2**53, description="The `next_cursor` of the page before.")] = 0

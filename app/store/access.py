@@ -75,7 +75,7 @@ class Window:
     ) -> list[str]:
         """Up to `limit` + 1 ids of visible rows that meet any of the alternatives.
 
-        Each case is asked for by itself: an index can then deliver it in order, where an OR would be sorted.
+        Each case is a query of its own, which an index answers in order. A query with OR would need a sort.
         """
         scopes = [table.c.owner_id == caller.id, *([] if self.mine else [table.c.shared == true()])]
         newest = select(table.c.id).order_by(table.c.id.desc()).limit(self.limit + 1)

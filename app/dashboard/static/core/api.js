@@ -1,4 +1,4 @@
-// The public HTTP API. Reading waits out an outage; a change is sent once, and its failure reported.
+// The public HTTP API. A read is repeated until it is answered; a change is sent once, and its failure reported.
 
 import { title } from "./format.js";
 import { leaving, pausePolling, sleep } from "./lifetime.js";
@@ -56,12 +56,14 @@ async function request(url, { otherKey, headers, ...options }, read) {
   }
   const { status } = response;
   const problem = await response.json().catch(() => ({ status, detail: `The server answered ${status}.` }));
-  if (status === 401 && !otherKey && key === session.key) session.signOut(problem.detail);
-  const passing = problem.code === "rate_limit" || [502, 503, 504].includes(status);
+  const keyChanged = !otherKey && key !== session.key; // as when it is replaced during a poll
+  if (status === 401 && !otherKey && key && !keyChanged) session.signOut(problem.detail);
+  const passing = keyChanged || problem.code === "rate_limit" || [502, 503, 504].includes(status);
   throw passing ? new Outage(problem, Number(response.headers.get("Retry-After"))) : new Refusal(problem);
 }
 
-async function patiently(url, options, read) {
+/** Repeat a request through outages and the limit on requests, with a banner that says which it is. */
+async function withRetries(url, options, read) {
   const [signal, banner] = [leaving(), document.querySelector("#outage")];
   for (;;) {
     try {
@@ -85,7 +87,7 @@ const answers = new Map();
 export function get(path, query) {
   const url = path + search(query);
   const held = answers.get(url);
-  return patiently(url, { headers: held?.etag ? { "If-None-Match": held.etag } : {} }, async (response) => {
+  return withRetries(url, { headers: held?.etag ? { "If-None-Match": held.etag } : {} }, async (response) => {
     if (response.status === 304) return held.document;
     const document = await response.json();
     answers.set(url, { etag: response.headers.get("ETag"), document });
@@ -106,17 +108,17 @@ export async function everything(path, query) {
 }
 
 export function blob(path, query) {
-  return patiently(path + search(query), {}, (response) => response.blob());
+  return withRetries(path + search(query), {}, (response) => response.blob());
 }
 
 /** The user whom a key belongs to. Nobody is signed out if it does not work. */
 export function ownerOf(key) {
-  return patiently("v1/users/me", { otherKey: key }, (response) => response.json());
+  return withRetries("v1/users/me", { otherKey: key }, (response) => response.json());
 }
 
 /** Ask something with a JSON body, changing nothing. */
 export function ask(path, body) {
-  return patiently(path, { method: "POST", body: JSON.stringify(body) }, (response) => response.json());
+  return withRetries(path, { method: "POST", body: JSON.stringify(body) }, (response) => response.json());
 }
 
 /** Change something. Sent again with the same `idempotencyKey`, it takes effect once. */

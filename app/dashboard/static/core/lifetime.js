@@ -9,20 +9,23 @@ export function leaving() {
   return page.signal;
 }
 
+/** End the present page's work, and return the signal of the next page. */
 export function turnPage() {
   page.abort();
   page = new AbortController();
   return page.signal;
 }
 
-/** Say what replaces a page that can no longer be kept up to date. */
+/** Set the function that shows an error in place of a page that can no longer be kept up to date. */
 export function onFailure(handler) {
   fail = handler;
 }
 
 export function sleep(seconds, signal) {
   return new Promise((resolve, reject) => {
-    setTimeout(() => (signal.aborted ? reject(signal.reason) : resolve()), seconds * 1000);
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => reject(signal.reason));
+    setTimeout(resolve, seconds * 1000);
   });
 }
 
@@ -33,7 +36,7 @@ export function pausePolling(seconds) {
 
 /**
  * Call `update` now, and again `seconds()` after each call has ended, unless the tab is hidden.
- * Resolves after the first call, to a function that asks for one out of turn. Calls never overlap.
+ * Resolves after the first call, to a function that asks for one at once. Calls never overlap.
  */
 export async function keepFresh(update, seconds) {
   const signal = leaving();

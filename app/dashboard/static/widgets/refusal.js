@@ -15,10 +15,10 @@ const REMEDIES = {
   queue_limit: ["Show the queued jobs", link("/jobs", { status: "queued" })],
 };
 
-/** The button for the code of a refusal or of a failed job, or null if there is none. */
+/** The button for the code of a refusal or of a failed job, or null if it has none or this is its page. */
 export function remedy(code) {
   const [label, href] = REMEDIES[code] ?? [];
-  return href ? h("a.button.small.remedy", { href }, label) : null;
+  return href && href !== location.hash ? h("a.button.small.remedy", { href }, label) : null;
 }
 
 /** A caught error, as a callout. */
