@@ -11,9 +11,11 @@ from qbm_engine.boltzmann.machine import Machine
 from qbm_engine.boltzmann.using import ExactMachine
 from qbm_engine.datasets.codec import Codec
 from qbm_engine.datasets.data import TINY, Data, Examples, Patterns
+from qbm_engine.datasets.lines import Lines
 from qbm_engine.datasets.loading import Loaded, load
 from qbm_engine.exchange import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result, npy
 from qbm_engine.optimizers.problem import Stop, Summary
+from qbm_engine.specs.datasets import Stored
 from qbm_engine.specs.using import Predict, Sample, Score
 
 Answer = tuple[Json, dict[str, bytes]]
@@ -64,8 +66,11 @@ def use(spec: Sample | Score | Predict, inputs: Inputs, remote: Remote | None = 
     if isinstance(spec, Sample):
         document, artifacts = _sample(spec, stored, codec, random, remote)
     else:
-        loaded = load(spec.dataset, inputs, spec.seed, codec)
-        document, artifacts = _apply(spec, _revived(stored), codec, loaded, random)
+        loaded, lines = _load(spec, inputs, codec)
+        document, artifacts = _apply(spec, _revived(stored), codec, loaded, lines.rows, random)
+        document |= lines.document() if len(lines.rows) else {}
+    if not (isinstance(spec, Score) or codec.has_features or codec.origin == "strings"):
+        document["columns"] = [variable.name for variable in codec.variables]
     seconds = time.perf_counter() - began
     summary = Summary(Stop.CONVERGED, 0, 1, seconds, seconds).document()
     yield Result({"metrics": {}, "warnings": [], **document, **summary}, artifacts)
@@ -85,47 +90,59 @@ def _sample(spec: Sample, stored: Bundle, codec: Codec, random: Generator, remot
     return {"samples": codec.decode(bits, numbers), **measured}, {"samples.npy": npy(bits)}
 
 
-def _apply(spec: Score | Predict, model: object, codec: Codec, loaded: Loaded, random: Generator) -> Answer:
+def _load(spec: Score | Predict, inputs: Inputs, codec: Codec) -> tuple[Loaded, Lines]:
+    """To predict, a table with skipped lines gets an empty last row, whose answer is theirs."""
+    if not isinstance(spec.dataset, Stored):
+        loaded = load(spec.dataset, inputs, spec.seed, codec)
+        return loaded, Lines(np.arange(len(loaded.row_of)))
+    table = inputs[spec.dataset.id]
+    blank_row = isinstance(spec, Predict) and bool(table.document.get("skipped_rows"))
+    return load(spec.dataset, inputs, spec.seed, codec, blank_row=blank_row), Lines.of_table(table, codec)
+
+
+def _apply(
+    spec: Score | Predict, model: object, codec: Codec, loaded: Loaded, rows: Array, random: Generator
+) -> Answer:
+    """`rows` has the loaded row of each line to answer, or −1 for a skipped line."""
     data, row_of = loaded.data, loaded.row_of
     if isinstance(model, Transformer):
-        predictions = model.predict(cast(Examples, data).features)
+        predictions = model.predict(cast(Examples, data).features)[rows]
         return {"predictions": predictions.tolist()}, {"predictions.npy": npy(predictions)}
     if isinstance(data, Examples):
-        return _classify(cast(Classifier, model), data, row_of, codec, spec)
-    if isinstance(spec, Score):
-        return _scores(*cast(Generative, model).score(data, random), row_of)
-    completed = cast(Generative, model).complete(cast(Patterns, data), random)
-    return {"predictions": codec.decode(completed[row_of], loaded.numbers)}, {}
-
-
-def _classify(
-    model: Classifier, data: Examples, row_of: Array, codec: Codec, spec: Score | Predict
-) -> Answer:
-    """Rows that come with a class are scored as well, and the others have no score."""
-    probabilities, known = model.class_probabilities(data.features), data.labels >= 0
-    likeliest, metrics = probabilities.argmax(axis=1), {}
-    scores = np.where(known, np.log(probabilities[np.arange(len(known)), data.labels].clip(TINY)), np.nan)
-    if known.any():
-        weights, right = data.weights[known], (likeliest == data.labels)[known]
-        metrics = {
-            "log_likelihood": float(np.average(scores[known], weights=weights)),
-            "accuracy": float(np.average(right, weights=weights)),
+        probabilities = cast(Classifier, model).class_probabilities(data.features)
+        metrics, scores = _class_scores(probabilities, data)
+        if isinstance(spec, Score):
+            return _scores(metrics, scores, row_of, rows)
+        probabilities = probabilities[row_of[rows]]
+        document = {
+            "metrics": _as_test(metrics),
+            "classes": codec.classes,
+            "predictions": np.array(codec.classes, object)[probabilities.argmax(axis=1)].tolist(),
+            "class_probabilities": probabilities.tolist(),
         }
+        return document, {"class_probabilities.npy": npy(probabilities)}
     if isinstance(spec, Score):
-        return _scores(metrics, scores, row_of)
-    document = {
-        "metrics": _as_test(metrics),
-        "classes": codec.classes,
-        "predictions": np.array(codec.classes, object)[likeliest[row_of]].tolist(),
-        "class_probabilities": probabilities[row_of].tolist(),
-    }
-    return document, {"class_probabilities.npy": npy(probabilities[row_of])}
+        return _scores(*cast(Generative, model).score(data, random), row_of, rows)
+    completed = cast(Generative, model).complete(cast(Patterns, data), random)
+    numbers = {name: column[rows] for name, column in loaded.numbers.items()}
+    return {"predictions": codec.decode(completed[row_of[rows]], numbers)}, {}
 
 
-def _scores(metrics: dict[str, float], scores: Array | None, row_of: Array) -> Answer:
+def _class_scores(probabilities: Array, data: Examples) -> tuple[dict[str, float], Array]:
+    """Metrics over the rows that come with a class, and each row's log-likelihood, or NaN without one."""
+    known = data.labels >= 0
+    scores = np.where(known, np.log(probabilities[np.arange(len(known)), data.labels].clip(TINY)), np.nan)
+    if not (weights := data.weights[known]).any():
+        return {}, scores
+    right = (probabilities.argmax(axis=1) == data.labels)[known]
+    metrics = {"log_likelihood": scores[known], "accuracy": right}
+    return {name: float(np.average(each, weights=weights)) for name, each in metrics.items()}, scores
+
+
+def _scores(metrics: dict[str, float], scores: Array | None, row_of: Array, rows: Array) -> Answer:
     if scores is None:
         return {"metrics": _as_test(metrics)}, {}
-    scores = scores[row_of]
+    scores = np.append(scores[row_of], np.nan)[rows]
     listed = np.where(np.isnan(scores), np.array(None), scores).tolist()
     return {"metrics": _as_test(metrics), "log_likelihoods": listed}, {"log_likelihoods.npy": npy(scores)}
 

@@ -17,7 +17,7 @@ def answer(order: ReadTable | CountPatterns) -> Json:
         order.arrays_path.write_bytes(pack(table.arrays))
         return table.document
     inputs = {name: Bundle(document, unpack(arrays)) for name, (document, arrays) in order.tables.items()}
-    return histogram(parse_job(orjson.loads(order.spec)), inputs)
+    return histogram(parse_job(orjson.loads(order.spec)), inputs, order.codec)
 
 
 def main() -> None:

@@ -25,6 +25,20 @@ def even_edges(values: Array, counts: Array, bins: int) -> list[float]:
     return edges
 
 
-def plain(number: float) -> int | float:
-    """A number as a table shows it: 3, not 3.0."""
-    return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(number)
+def medians(values: Array, counts: Array, edges: list[float]) -> list[float]:
+    """The median of each bin, from distinct values in rising order. An empty bin gets a number inside it."""
+    ends, found = np.searchsorted(values, edges, side="right"), []
+    spares = [*edges, edges[-1] + max(1, abs(edges[-1]))]
+    for inside, weights, spare in zip(np.split(values, ends), np.split(counts, ends), spares, strict=True):
+        below = np.cumsum(weights)
+        found.append(float(inside[np.searchsorted(below, below[-1] / 2, "right")]) if len(inside) else spare)
+    return found
+
+
+def tally(numbers: Array, weights: Array | None) -> tuple[Array, Array]:
+    """A column's distinct numbers in rising order, and the weight of each. NaN and weight 0 are left out."""
+    if weights is None:
+        return np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    counted = ~np.isnan(numbers) & (weights > 0)
+    values, positions = np.unique(numbers[counted], return_inverse=True)
+    return values, np.bincount(positions, weights[counted])

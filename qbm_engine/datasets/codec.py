@@ -1,25 +1,26 @@
-"""The way between a table's own names and values and a model's bits or features."""
+"""Converting between a table's own names and values and a model's bits or features."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
 
-from qbm_engine.datasets.binning import even_edges, plain
+from qbm_engine.datasets.binning import even_edges, medians, tally
 from qbm_engine.datasets.data import Spelling, valid_strings
 from qbm_engine.datasets.distinct import distinct_bits
-from qbm_engine.datasets.rows import Bits
+from qbm_engine.datasets.rows import Bits, Part
 from qbm_engine.exchange import Array, Json
 from qbm_engine.paulis import basis_indices, bit_rows
-from qbm_engine.specs.encodings import Bins, Listed, Number, OneHot, Value, key
+from qbm_engine.specs.encodings import Bins, Listed, OneHot
 from qbm_engine.specs.errors import Fault, SpecError, shown
 from qbm_engine.specs.errors import pointer as step
 from qbm_engine.specs.layouts import Layout, Variable
 from qbm_engine.specs.tables import Column, Names
+from qbm_engine.specs.values import BLANK, Value, date_of, days_of, key, plain
 
 MISSING = -1
 
@@ -40,24 +41,23 @@ class Codec(Layout):
         saved = document["codec"]
         return cls.model_validate(saved) if saved else cls.of_strings(document["usage"]["units"])
 
-    @classmethod
-    def fitted(cls, layout: Layout, cells: Mapping[str, Array]) -> Self:
-        """Settle the bins that a layout leaves open."""
+    def binned(self, columns: Sequence[Array], training: Part) -> Self:
+        """Fit the open bin edges, and each bin's median, to the training rows of what `read` gave."""
         variables, typical = [], {}
-        for variable in layout.variables:
+        for variable, column in zip(self.variables, columns, strict=True):
             if isinstance(bins := variable.encoding, Bins):
-                numbers = np.sort(cells[str(variable.position)].astype(float))
-                numbers = numbers[~np.isnan(numbers)]
-                edges = bins.edges or even_edges(*np.unique(numbers, return_counts=True), bins.levels)
-                parts = np.split(numbers, np.searchsorted(numbers, edges, side="right"))
-                inside = [*edges, edges[-1] + max(1, abs(edges[-1]))]
-                typical[variable.name] = [
-                    plain(part[len(part) // 2] if len(part) else spare)
-                    for part, spare in zip(parts, inside, strict=True)
-                ]
-                variable = variable.model_copy(update={"encoding": Bins(count=bins.levels, edges=edges)})
+                if variable.reading == 1:
+                    values, counts = tally(column, None)  # release 0.1.0 fitted its tables' bins to all rows
+                else:
+                    values, counts = tally(column[training.rows], training.weights)
+                if not len(values):
+                    values, counts = np.zeros(1), np.ones(1)
+                edges = bins.edges or list(even_edges(values, counts, bins.levels))
+                bins = Bins(count=bins.levels, edges=edges)
+                typical[variable.name] = list(map(plain, medians(values, counts, bins.cuts)))
+                variable = variable.model_copy(update={"encoding": bins})
             variables.append(variable)
-        return cls(**{**dict(layout), "variables": variables}, typical=typical)
+        return self.model_copy(update={"variables": variables, "typical": typical})
 
     @property
     def unit_names(self) -> list[str]:
@@ -72,14 +72,23 @@ class Codec(Layout):
 
     @property
     def spellings(self) -> list[Spelling]:
-        """Of the columns that leave codes unused."""
+        """The valid codes of the columns that leave some codes unused."""
         return [Spelling(units, _spellings(it)) for it, units in self._spans() if _leaves_codes(it)]
+
+    def values_by_bits(self) -> list[tuple[str, dict[str, str]]]:
+        """Each column that is units, with the bits of each of its values or bins: {"00": "red", "01": …}."""
+        columns = []
+        for variable, _ in self._spans():
+            strings = ("".join(map(str, bits)) for bits in _spellings(variable))
+            columns.append((variable.name, dict(zip(strings, _labels(variable), strict=True))))
+        return columns
 
     def encode(self, columns: Sequence[Array]) -> Bits:
         """Rows of bits from what `read` gave for each variable."""
         bits = np.empty((self.units, len(columns[0])), np.uint8)
         observed = np.empty(bits.shape, bool)
-        for (variable, units), codes in zip(self._spans(), columns, strict=True):
+        for (variable, units), column in zip(self._spans(), columns, strict=True):
+            codes = _levels(variable, column)
             observed[units] = codes != MISSING
             bits[units] = _spellings(variable).T.take(codes, axis=1) & observed[units]
         seen = None if observed.all() else np.ascontiguousarray(observed.T)
@@ -96,8 +105,11 @@ class Codec(Layout):
             if _leaves_codes(variable):
                 spelled = observed[:, units].all(axis=1) & (_codes(variable, rows.bits[:, units]) != MISSING)
                 if len(wrong := np.flatnonzero(~spelled & observed[:, units].any(axis=1))):
-                    message = f"Row {wrong[0]} spells no value of the model's column {shown(variable.name)}."
-                    raise SpecError(Fault(pointer, f"{message} Give the rows as a table, in its own values."))
+                    message = (
+                        f"In row {wrong[0]}, the bits of the model's column {shown(variable.name)} are not "
+                        "the code of any of its values. Give the rows as a table, in its own values."
+                    )
+                    raise SpecError(Fault(pointer, message))
         return replace(rows, spellings=self.spellings)
 
     def decode(self, bits: Array, numbers: Mapping[str, Array] | None = None) -> list[Any]:
@@ -111,16 +123,19 @@ class Codec(Layout):
         first, kinds = distinct_bits(bits)
         columns = {}
         for variable, units in self._spans():
-            listed = variable.encoding.values if isinstance(variable.encoding, Listed) else None
-            values = np.array(listed or self.typical[variable.name], object)
+            if isinstance(variable.encoding, Listed):
+                values = np.array(variable.encoding.values, object)
+            else:
+                values = np.array([_written(variable, it) for it in self.typical[variable.name]], object)
             columns[variable.name] = values[_codes(variable, bits[first, units])].tolist()
         built = map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True)))
         rows, repeated = np.fromiter(built, object, len(first))[kinds], first[kinds] != np.arange(len(kinds))
         rows[repeated] = np.fromiter(map(dict.copy, rows[repeated]), object)  # far quicker than building it
-        for name, own in (numbers or {}).items():
-            for row, number in zip(rows, own.tolist(), strict=True):
-                if not math.isnan(number):
-                    row[name] = plain(number)
+        for variable in self.variables:
+            if numbers and variable.name in numbers:
+                for row, number in zip(rows, numbers[variable.name].tolist(), strict=True):
+                    if not math.isnan(number):
+                        row[variable.name] = _written(variable, number)
         return list(rows)
 
     def condition(self, given: Mapping[str, Value | None], pointer: str = "/given") -> tuple[Array, Array]:
@@ -133,33 +148,37 @@ class Codec(Layout):
             variable, units = spans[names.find(str(name), where, positions=False)]
             if value is None:
                 continue
-            if not isinstance(variable.encoding, Bins):
-                code = variable.codes([value], where)[0]
-            elif isinstance(number := key(value), float):
-                code = int(np.searchsorted(variable.encoding.edges or [], number))
+            if isinstance(variable.encoding, Bins):
+                code = int(np.searchsorted(variable.encoding.cuts, _number(variable, value, where)))
             else:
-                message = f"Expected a number for column {shown(variable.name)}, got {shown(value)}."
-                raise SpecError(Fault(where, message))
+                code = variable.codes([value], where)[0]
             bits[units], observed[units] = _spellings(variable)[code], True
         return bits, observed
 
     def given_numbers(self, given: Mapping[str, Value | None]) -> dict[str, float]:
         """Those of the values that `condition` accepted which fall in a bin."""
-        names = [variable.name for variable in self.variables]
-        found = {names[Names(names).find(name, "", positions=False)]: value for name, value in given.items()}
+        names = Names([variable.name for variable in self.variables])
+        found = [(self.variables[names.find(name, "", positions=False)], given[name]) for name in given]
         return {
-            name: float(key(value))
-            for name, value in found.items()
-            if name in self.typical and value is not None
+            variable.name: _number(variable, value, "")
+            for variable, value in found
+            if variable.name in self.typical and value is not None
         }
 
-    def standardized(self, columns: Sequence[Array], training: Array | slice) -> Self:
+    def standardized(self, columns: Sequence[Array], training: Part) -> Self:
         """Learn each feature's mean from the training rows, and the spread of all but the indicators."""
         centers, scales = [], []
-        for feature, scaled in self._features([column[training] for column in columns]):
-            seen = feature[~np.isnan(feature)]
-            centers.append(float(seen.mean()) if len(seen) else 0.0)
-            scales.append(float(seen.std()) or 1.0 if scaled and len(seen) and np.ptp(seen) else 1.0)
+        for feature, scaled in self._features([column[training.rows] for column in columns]):
+            known = (
+                ~np.isnan(feature)
+                if training.weights is None
+                else ~np.isnan(feature) & (training.weights > 0)
+            )
+            seen, weights = feature[known], None if training.weights is None else training.weights[known]
+            centers.append(float(np.average(seen, weights=weights)) if len(seen) else 0.0)
+            varies = scaled and len(seen) and np.ptp(seen)
+            variance = np.average(np.square(seen - centers[-1]), weights=weights) if varies else 1.0
+            scales.append(math.sqrt(variance) or 1.0)
         return self.model_copy(update={"centers": centers, "scales": scales})
 
     def features(self, columns: Sequence[Array]) -> Array:
@@ -177,6 +196,7 @@ class Codec(Layout):
         """Each raw feature, NaN where it is missing, and whether it is scaled as well as centered."""
         for variable, column in zip(self.variables, columns, strict=True):
             if isinstance(variable.encoding, Listed | Bins):
+                column = _levels(variable, column)
                 missing, levels = column == MISSING, variable.encoding.levels
                 for level in range(levels == 2, levels):
                     yield np.where(missing, np.nan, column == level), levels == 2
@@ -193,22 +213,65 @@ class Codec(Layout):
             yield variable, slice(start, start := start + variable.encoding.units)
 
 
-def read(variable: Variable, column: Column, cells: Array, pointer: str) -> Array:
-    """A stored column as the variable's codes, with −1 for a missing cell; or as its numbers."""
-    numbers = cells.astype(float)
-    if isinstance(variable.encoding, Number):
-        return numbers
-    if isinstance(variable.encoding, Bins):
-        bins = np.searchsorted(variable.encoding.edges or [], numbers).astype(np.int16)
-        return np.where(np.isnan(numbers), MISSING, bins)
+def read(variable: Variable, column: Column, cells: Array, empty: Array | None, pointer: str) -> Array:
+    """A stored column as the codes of the listed values, with −1 for a missing cell; or else as numbers.
+
+    `empty` tells which NaN cells are empty ones, where the column also has marks for missing cells.
+    """
+    numbers, values = cells.astype(float), column.spellings or column.values or []
+    if not isinstance(variable.encoding, Listed):
+        if column.kind != "text":
+            return numbers
+        return np.array([*map(key, values), np.nan])[np.searchsorted(np.arange(len(values)), numbers)]
     if column.kind == "text":
-        values = column.values or []
         known = np.arange(len(values), dtype=float)
+    elif column.kind == "number" and column.values is not None:
+        known = np.array(column.values)
     else:
-        known = np.unique(numbers[~np.isnan(numbers)]) if column.values is None else np.array(column.values)
-        values = [plain(number) for number in known[:1000]]  # an encoding lists fewer, so no more are needed
+        known = np.unique(numbers[~np.isnan(numbers)])
+        values = values or [plain(number) for number in known[:1000]]  # more than any encoding lists
     # NaN sorts past every value, to the last entry
-    return np.array([*variable.codes(values, pointer), MISSING], np.int16)[np.searchsorted(known, numbers)]
+    codes = np.array([*variable.codes(values, pointer), MISSING], np.int16)[np.searchsorted(known, numbers)]
+    if column.blanks:
+        codes[np.isnan(numbers) if empty is None else empty] = blank(variable)
+    return codes
+
+
+def blank(variable: Variable) -> float:
+    """What `read` gives for an empty cell."""
+    if not isinstance(variable.encoding, Listed):
+        return math.nan
+    return variable.encoding.values.index(BLANK) if BLANK in variable.encoding.values else MISSING
+
+
+def _levels(variable: Variable, column: Array) -> Array:
+    """The code of each cell's value or bin, from what `read` gave."""
+    if not isinstance(variable.encoding, Bins):
+        return column
+    bins = np.searchsorted(variable.encoding.cuts, column).astype(np.int16)
+    return np.where(np.isnan(column), MISSING, bins)
+
+
+def _number(variable: Variable, value: Value, pointer: str) -> float:
+    number = days_of(str(value)) if variable.dates else key(value)
+    if not isinstance(number, float):
+        wanted = "a date such as 2024-02-29" if variable.dates else "a number"
+        message = f"Expected {wanted} for column {shown(variable.name)}, got {shown(value)}."
+        raise SpecError(Fault(pointer, message))
+    return number
+
+
+def _written(variable: Variable, number: float) -> Value:
+    return date_of(number) if variable.dates else plain(number)
+
+
+def _labels(variable: Variable) -> list[str]:
+    """Each value or bin as text."""
+    if isinstance(variable.encoding, Listed):
+        return list(map(str, variable.encoding.values))
+    assert isinstance(variable.encoding, Bins)
+    edges = [_written(variable, cut) if variable.dates else f"{cut:.8g}" for cut in variable.encoding.cuts]
+    return [f"≤ {edges[0]}", *(f"{low} to {high}" for low, high in pairwise(edges)), f"> {edges[-1]}"]
 
 
 def _leaves_codes(variable: Variable) -> bool:

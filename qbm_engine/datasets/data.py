@@ -45,12 +45,15 @@ class Patterns:
     observed: Array
     """bool, rows × units; False where the cell is missing."""
     weights: Array
-    """Each distinct row's share of the data: positive, and 1 in all."""
+    """Each distinct row's share of the data, 1 in all. It is 0 only for a row that is just to be answered."""
     spellings: Sequence[Spelling] = ()
+    count: float = 0
+    """How many observations the rows stand for, or 0 if that is unknown."""
 
     def agreement(self, logs: Array) -> dict[str, float]:
-        """Of the rows' weights with the logarithms of their probabilities under a model."""
-        weights, shares = self.weights, self._shares
+        """How well the rows' weights agree with a model, from the logarithms of its probabilities."""
+        counted = self.weights > 0
+        weights, shares, logs = self.weights[counted], self._shares[counted], logs[counted]
         return {
             "log_likelihood": float(weights @ logs),
             "kl_divergence": max(0.0, float(weights @ (np.log(weights / shares) - logs))),
@@ -74,6 +77,8 @@ class Examples:
     """Each row's class, from 0."""
     weights: Array
     classes: int
+    count: float = 0
+    """How many observations the rows stand for, or 0 if that is unknown."""
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ import numpy as np
 from qbm_engine.datasets.codec import MISSING, Codec
 from qbm_engine.datasets.data import Data
 from qbm_engine.datasets.generators import QuantumData, quantum
+from qbm_engine.datasets.rows import Part
 from qbm_engine.datasets.sources import Draw, Source
 from qbm_engine.datasets.splitting import split
 from qbm_engine.exchange import Array, Inputs, documents
 from qbm_engine.specs.datasets import Dataset, Known, check_compatible, check_fractions
+from qbm_engine.specs.errors import Fault, SpecError
 from qbm_engine.specs.job import Job
 from qbm_engine.specs.shapes import Shape
 from qbm_engine.specs.tabular import Tabular
@@ -35,18 +37,24 @@ class Splits:
     validation: Data | None
     test: Data | None
     codec: Codec | None
-    count: int = 0
-    """Training rows in all."""
+    count: float = 0
+    """How many observations the training rows stand for."""
     notes: tuple[str, ...] = ()
-    """What of the table is not modeled, for the user to read."""
+    """Which columns are not modeled, and why, for the user to read."""
 
 
 def load(
-    dataset: Dataset, inputs: Inputs, seed: int, codec: Codec | None = None, *, numeric: bool = False
+    dataset: Dataset,
+    inputs: Inputs,
+    seed: int,
+    codec: Codec | None = None,
+    *,
+    numeric: bool = False,
+    blank_row: bool = False,
 ) -> Loaded:
     """Load a dataset in its own right or, given a `codec`, as the model that has it sees the rows.
 
-    An example without a class has the label −1.
+    An example without a class has the label −1. `blank_row` adds an empty last row to a table.
     """
     if codec:
         check_compatible(dataset, documents(inputs), "/dataset", codec)
@@ -55,9 +63,10 @@ def load(
     if isinstance(dataset, QuantumData):
         return Loaded(quantum(dataset), None, np.empty(0, np.intp))
     draw = Draw.TEST if codec else Draw.TRAINING
-    source = Source.of(dataset, inputs, seed, codec, "/dataset", draw, numeric)
-    rows, codec = source.encoded()
-    data, row_of = rows.distinct()
+    source = Source.of(dataset, inputs, seed, codec, "/dataset", draw, numeric, blank_row)
+    every = Part(slice(None), source.weights)
+    rows, codec = source.encoded(every)
+    data, row_of = rows.distinct(every)
     return Loaded(data, codec, row_of, source.notes, source.numbers)
 
 
@@ -79,12 +88,15 @@ def load_splits(
     numeric: bool = False,
     codec: Codec | None = None,
 ) -> Splits:
-    """Load training data with what judges it: datasets of their own, or fractions of all the rows.
+    """Load training data with test and validation data: datasets of their own, or fractions of the rows.
 
     A dataset goes before a fraction. Examples without a class say nothing about p(class | features), so
     they are in no part. A `codec` is that of a model which training goes on from.
+    A `numeric` learner takes rows one by one, so it gets each as often as its count says.
     """
     shape = _shape(dataset, inputs, numeric)
+    if numeric:
+        shape.repeated("/dataset")
     if isinstance(dataset, Known) and not (test_dataset or test_fraction):
         test_dataset, test_fraction = dataset.own_test
     fractions = (None if test_dataset else test_fraction, None if validation_dataset else validation_fraction)
@@ -97,10 +109,10 @@ def load_splits(
         )
     trained = splits.codec or Codec.of_strings(shape.units)
     if test_dataset:
-        splits = replace(splits, test=_judge(test_dataset, inputs, seed, trained, Draw.TEST))
+        splits = replace(splits, test=_held_out(test_dataset, inputs, seed, trained, Draw.TEST))
     if validation_dataset:
         splits = replace(
-            splits, validation=_judge(validation_dataset, inputs, seed, trained, Draw.VALIDATION)
+            splits, validation=_held_out(validation_dataset, inputs, seed, trained, Draw.VALIDATION)
         )
     return splits
 
@@ -117,19 +129,36 @@ def _shape(dataset: Dataset, inputs: Inputs, numeric: bool) -> Shape:
 def _parted(
     source: Source, seed: int, test_fraction: float | None, validation_fraction: float | None
 ) -> Splits:
-    training, *held = split(source.strata, seed, test_fraction, validation_fraction)
+    training, *held = _split(source, "/dataset", seed, test_fraction, validation_fraction)
     (rows, codec), notes = source.encoded(training), source.notes
     if unlabeled := np.count_nonzero(source.strata == MISSING):
         notes += (f"{unlabeled} rows have no class, so they add nothing to the likelihood of the classes.",)
-    test, validation = (rows.distinct(part)[0] if len(part) else None for part in held)
-    return Splits(rows.distinct(training)[0], validation, test, codec, len(training), notes)
+    test, validation = (rows.distinct(part)[0] if part else None for part in held)
+    train = rows.distinct(training)[0]
+    return Splits(train, validation, test, codec, train.count, notes)
 
 
-def _judge(dataset: Dataset, inputs: Inputs, seed: int, trained: Codec, draw: Draw) -> Data:
+def _held_out(dataset: Dataset, inputs: Inputs, seed: int, trained: Codec, draw: Draw) -> Data:
     """A test or validation dataset, by the training data's rules."""
     pointer = f"/{draw.name.lower()}_dataset"
-    check_compatible(dataset, documents(inputs), pointer, trained, labeled=True)
+    shape = check_compatible(dataset, documents(inputs), pointer, trained, labeled=True)
+    if trained.numeric:
+        shape.repeated(pointer)
     if isinstance(dataset, QuantumData):
         return quantum(dataset)
     source = Source.of(dataset, inputs, seed, trained, pointer, draw)
-    return source.encoded()[0].distinct(np.flatnonzero(source.strata != MISSING))[0]
+    whole = _split(source, pointer, seed, None, None)[0]
+    return source.encoded(whole)[0].distinct(whole)[0]
+
+
+def _split(
+    source: Source, pointer: str, seed: int, test_fraction: float | None, validation_fraction: float | None
+) -> tuple[Part, Part | None, Part | None]:
+    if source.weights is not None and not source.weights[source.strata != MISSING].any():
+        raise SpecError(Fault(f"{pointer}/weights", "Every row that has a class has the weight 0."))
+    training, test, validation = split(
+        source.strata, source.weights, source.categories, seed, test_fraction, validation_fraction
+    )
+    if source.codec.numeric and source.weights is not None:
+        return training.repeated(), test and test.repeated(), validation and validation.repeated()
+    return training, test, validation

@@ -1,4 +1,4 @@
-"""Encoded rows in their original order, and how they shrink to the distinct ones."""
+"""Encoded rows in their original order, and the distinct ones among them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,35 @@ from qbm_engine.datasets.data import Examples, Patterns, Spelling
 from qbm_engine.datasets.distinct import distinct, distinct_bits
 from qbm_engine.exchange import Array
 
-EVERY = slice(None)
+
+@dataclass(frozen=True)
+class Part:
+    """Some rows of a dataset, such as those to train on."""
+
+    rows: Array | slice
+    weights: Array | None = None
+    """One for each of `rows`: integers are counts of observations. Without them each row counts once."""
+
+    def count(self, length: int) -> float:
+        """How many observations these `length` rows are. For fractional weights, Kish's (Σw)² / Σw²."""
+        if self.weights is None:
+            return length
+        if self.weights.dtype.kind == "i":
+            return int(self.weights.sum())
+        return float(1 / np.square(self.weights / self.weights.sum()).sum())
+
+    def repeated(self) -> "Part":
+        """Each row as often as its count says."""
+        assert isinstance(self.rows, np.ndarray)
+        return self if self.weights is None else Part(self.rows.repeat(self.weights))
+
+    def shares(self, row_of: Array) -> Array:
+        """The share of each distinct row, given which of them each row is."""
+        weights = np.bincount(row_of, self.weights)
+        return np.asarray(weights / weights.sum())
+
+
+EVERY = Part(slice(None))
 
 
 @dataclass(frozen=True)
@@ -17,19 +45,22 @@ class Bits:
     bits: Array
     observed: Array | None = None
     weights: Array | None = None
+    """The rows' probabilities, where a distribution gave them."""
     spellings: Sequence[Spelling] = ()
 
     def __len__(self) -> int:
         return len(self.bits)
 
-    def distinct(self, chosen: Array | slice = EVERY) -> tuple[Patterns, Array]:
-        """The chosen rows as data, and where each of them went."""
-        bits = self.bits[chosen]
-        observed = None if self.observed is None else self.observed[chosen]
+    def distinct(self, part: Part = EVERY) -> tuple[Patterns, Array]:
+        """The part's distinct rows, and the position of each of its rows among them."""
+        bits = self.bits[part.rows]
+        observed = None if self.observed is None else self.observed[part.rows]
         first, row_of = distinct_bits(bits if observed is None else np.hstack([bits, observed]))
-        weights = np.bincount(row_of, None if self.weights is None else self.weights[chosen])
         seen = np.ones((len(first), bits.shape[1]), bool) if observed is None else observed[first]
-        return Patterns(bits[first], seen, weights / weights.sum(), self.spellings), row_of
+        weighed = part if self.weights is None else Part(part.rows, self.weights[part.rows])
+        return Patterns(
+            bits[first], seen, weighed.shares(row_of), self.spellings, part.count(len(bits))
+        ), row_of
 
 
 @dataclass(frozen=True)
@@ -43,11 +74,10 @@ class Labeled:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def distinct(self, chosen: Array | slice = EVERY) -> tuple[Examples, Array]:
-        features, labels = self.features[chosen], self.labels[chosen]
-        if not self.merged:
-            shares = np.full(len(labels), 1 / len(labels))
-            return Examples(features, labels, shares, self.classes), np.arange(len(labels))
-        first, row_of = distinct([*features.view(np.uint64).T, labels.astype(np.uint64)])
-        shares = np.bincount(row_of) / len(row_of)
-        return Examples(features[first], labels[first], shares, self.classes), row_of
+    def distinct(self, part: Part = EVERY) -> tuple[Examples, Array]:
+        features, labels = self.features[part.rows], self.labels[part.rows]
+        row_of = np.arange(len(labels))
+        if self.merged:
+            first, row_of = distinct([*features.view(np.uint64).T, labels.astype(np.uint64)])
+            features, labels = features[first], labels[first]
+        return Examples(features, labels, part.shares(row_of), self.classes, part.count(len(row_of))), row_of

@@ -1,22 +1,24 @@
 """A classical dataset's rows, read and encoded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
 import numpy as np
 
-from qbm_engine.datasets.codec import MISSING, Codec, read
+from qbm_engine.datasets.codec import MISSING, Codec, blank, read
 from qbm_engine.datasets.examples import known_rows
 from qbm_engine.datasets.generators import BitData, generate
-from qbm_engine.datasets.rows import EVERY, Bits, Labeled
+from qbm_engine.datasets.rows import Bits, Labeled, Part
 from qbm_engine.exchange import Array, Inputs, documents
 from qbm_engine.specs import datasets as specs
-from qbm_engine.specs.encodings import Ignored, key
+from qbm_engine.specs.encodings import Bins, Ignored, Listed
 from qbm_engine.specs.errors import shown
+from qbm_engine.specs.layouts import Variable
 from qbm_engine.specs.tables import Table
 from qbm_engine.specs.tabular import Tabular
+from qbm_engine.specs.values import BLANK, TRUTH, key, spelling
 
 
 class Draw(IntEnum):
@@ -28,21 +30,24 @@ class Draw(IntEnum):
 
 
 @dataclass(frozen=True)
-class Unscaled:
-    """Examples that wait to learn which rows are for training."""
+class Columns:
+    """A table's variables as `read` gives them, before bins and scales are fitted to the training rows."""
 
-    columns: list[Array]
+    variables: list[Array]
     labels: Array
+    """Each row's class, or −1 if it lacks one. For a model of whole rows, 0."""
 
 
 @dataclass(frozen=True)
 class Source:
-    rows: Bits | Unscaled
+    rows: Bits | Columns
     codec: Codec
+    fitted: bool = True
+    """Whether the codec has its bins and scales."""
+    weights: Array | None = None
+    """Of each row, from the table's column of weights. Integers are counts."""
     notes: tuple[str, ...] = ()
-    """What of the table is not modeled, for the user to read."""
-    numbers: Mapping[str, Array] = field(default_factory=dict)
-    """The columns that a model knows only by their bins, as the table has them."""
+    """Which columns are not modeled, and why, for the user to read."""
 
     @classmethod
     def of(
@@ -54,8 +59,9 @@ class Source:
         pointer: str,
         draw: Draw,
         numeric: bool = False,
+        blank_row: bool = False,
     ) -> Self:
-        """By a model's `codec`, or else by one that is fitted to these rows."""
+        """Read the rows by a model's `codec`, or else by a new one. `blank_row` adds an empty last row."""
         seeds = (getattr(dataset, "seed", None), codec.seed if codec else None, seed)
         seed = next(choice for choice in seeds if choice is not None)
         own = {"seed": seed if hasattr(dataset, "seed") else None}
@@ -64,36 +70,66 @@ class Source:
             codec = codec or Codec.of_strings(bits.bits.shape[1]).model_copy(update=own)
             return cls(codec.adopt(bits, pointer), codec)
         table = dataset.table(documents(inputs), pointer)
-        cells = _cells(dataset, table, inputs, seed, draw)
+        cells, fitted = _cells(dataset, table, inputs, seed, draw), codec is not None
+        weighed_by = dataset.weighting(table, pointer, codec)
         if codec:
             positions, target = dataset.locate(codec, table, pointer)
         else:
-            codec = Codec.fitted(dataset.layout(table, pointer, numeric), cells).model_copy(update=own)
+            codec = Codec(**dict(dataset.layout(table, pointer, numeric))).model_copy(update=own)
             positions = [variable.position for variable in codec.variables]
             target = codec.target.position if codec.target else None
-        located = list(zip(codec.variables, positions, strict=True))
-        columns = [read(variable, table.columns[at], cells[str(at)], pointer) for variable, at in located]
-        notes = _notes(dataset, table, codec, positions) if draw == Draw.TRAINING else ()
-        if not codec.has_features:
-            numbers = {it.name: cells[str(at)] for it, at in located if it.name in codec.typical}
-            return cls(codec.encode(columns), codec, notes, numbers)
-        labels = np.full(table.rows, MISSING)
-        if codec.target and target is not None:
-            labels[:] = read(codec.target, table.columns[target], cells[str(target)], pointer)
-        return cls(Unscaled(columns, labels), codec, notes)
+
+        def column(variable: Variable, at: int) -> Array:
+            values = read(variable, table.columns[at], cells[str(at)], cells.get(f"{at} empty"), pointer)
+            return np.append(values, blank(variable)) if blank_row else values
+
+        variables = list(map(column, codec.variables, positions))
+        labels = np.full(table.rows + blank_row, MISSING if codec.has_features else 0)
+        if codec.target and target is not None and table.columns[target].values != []:
+            labels[: table.rows] = column(codec.target, target)[: table.rows]
+        weights = None
+        if weighed_by is not None:
+            weights = np.pad(cells[str(weighed_by)], (0, int(blank_row)))
+            weights = weights.astype(np.int64 if table.columns[weighed_by].counts else float)
+        notes = _notes(dataset, table, codec, positions, weighed_by) if draw == Draw.TRAINING else ()
+        return cls(Columns(variables, labels), codec, fitted, weights, notes)
 
     @property
     def strata(self) -> Array:
-        """Each row's class, or −1 if it lacks one. Rows of bits are all of one."""
+        """Each row's class, or −1 if it lacks one. Rows of a model without features are all of class 0."""
         return np.zeros(len(self.rows), np.intp) if isinstance(self.rows, Bits) else self.rows.labels
 
-    def encoded(self, training: Array | slice = EVERY) -> tuple[Bits | Labeled, Codec]:
-        """Features are scaled by the training rows, unless the codec has scales already."""
+    @property
+    def categories(self) -> list[Array]:
+        """The codes of the columns whose values are learned from the data, unlike yes and no."""
+        return [
+            column
+            for variable, column in self._table_columns()
+            if isinstance(variable.encoding, Listed)
+            and not (self.fitted or variable.reading == 1)
+            and not all(key(value) in (*TRUTH, BLANK, -1) for value in variable.encoding.values)
+        ]
+
+    @property
+    def numbers(self) -> dict[str, Array]:
+        """The columns that a model knows only by their bins, as the table has them."""
+        return {it.name: column for it, column in self._table_columns() if isinstance(it.encoding, Bins)}
+
+    def encoded(self, training: Part) -> tuple[Bits | Labeled, Codec]:
+        """All rows, by a codec whose bins and scales are fitted to the training rows unless it had them."""
         if isinstance(self.rows, Bits):
             return self.rows, self.codec
-        codec = self.codec if self.codec.centers else self.codec.standardized(self.rows.columns, training)
-        features = codec.features(self.rows.columns)
+        columns = self.rows.variables
+        codec = self.codec if self.fitted else self.codec.binned(columns, training)
+        if not codec.has_features:
+            return codec.encode(columns), codec
+        codec = codec if self.fitted else codec.standardized(columns, training)
+        features = codec.features(columns)
         return Labeled(features, self.rows.labels, len(codec.classes), merged=not codec.numeric), codec
+
+    def _table_columns(self) -> list[tuple[Variable, Array]]:
+        columns = self.rows.variables if isinstance(self.rows, Columns) else []
+        return list(zip(self.codec.variables, columns, strict=False))
 
 
 def _cells(dataset: Tabular, table: Table, inputs: Inputs, seed: int, draw: Draw) -> Mapping[str, Array]:
@@ -105,19 +141,27 @@ def _cells(dataset: Tabular, table: Table, inputs: Inputs, seed: int, draw: Draw
         case specs.Points():
             columns = list(dataset.matrix().T)
             if dataset.labels:
-                codes = {key(value): code for code, value in enumerate(table.columns[-1].values or ())}
+                codes = {text: code for code, text in enumerate(dataset.label_values)}
                 texts = list(map(str, dataset.labels))
-                by_text = {text: codes[key(text)] for text in set(texts)}
+                labels = dict(zip(texts, dataset.labels, strict=True))
+                by_text = {text: codes[spelling(label)] for text, label in labels.items()}
                 columns.append(np.array([by_text[text] for text in texts]))
     return {str(position): column for position, column in enumerate(columns)}
 
 
-def _notes(dataset: Tabular, table: Table, codec: Codec, modeled: list[int]) -> tuple[str, ...]:
+def _notes(
+    dataset: Tabular, table: Table, codec: Codec, modeled: list[int], weights: int | None
+) -> tuple[str, ...]:
     chosen, target = dataset.selection(table, "")
-    settled, notes = {*modeled, *dataset.overrides(table, ""), target}, []
+    settled, notes = {*modeled, *dataset.overrides(table, ""), target, weights}, []
+    if weights is not None:
+        column = table.columns[weights]
+        total = f", {column.counts:,} observations in all" if column.counts else ""
+        notes.append(f"Column {shown(column.name)} weighs the rows{total}.")
     for position, column in enumerate(table.columns):
         if not chosen and position not in settled:
-            reason = column.encoding.reason if isinstance(column.encoding, Ignored) else "it holds words"
+            held = "it holds dates" if column.kind == "date" else "it holds words"
+            reason = column.encoding.reason if isinstance(column.encoding, Ignored) else held
             notes.append(f"Column {shown(column.name)} is not modeled: {reason}.")
     if codec.numeric and (missing := sum(table.columns[position].missing for position in modeled)):
         notes.append(f"{missing:,} missing cells were given their column's mean.")

@@ -1,41 +1,90 @@
 """Holding out rows, with every class in proportion."""
 
-import numpy as np
+from collections.abc import Sequence
 
+import numpy as np
+from numpy.random import Generator
+
+from qbm_engine.datasets.rows import Part
 from qbm_engine.exchange import Array
-from qbm_engine.specs.datasets import held_out
-from qbm_engine.specs.errors import Fault, SpecError
+from qbm_engine.specs.datasets import held_out, too_few_left
+
+MOST_DRAWN = 10**9
+"""NumPy draws without replacement from fewer observations than this."""
 
 
 def split(
-    strata: Array, seed: int, test_fraction: float | None, validation_fraction: float | None
-) -> tuple[Array, Array, Array]:
-    """The positions of the training, test and validation rows. Rows of stratum −1 are in none.
+    strata: Array,
+    weights: Array | None,
+    categories: Sequence[Array],
+    seed: int,
+    test_fraction: float | None,
+    validation_fraction: float | None,
+) -> tuple[Part, Part | None, Part | None]:
+    """The training, test and validation parts. Rows of stratum −1 or of weight 0 are in none.
 
-    The test rows do not depend on whether some are held out for validation, and every stratum keeps a
-    training row.
+    Integer weights count observations, and one row's are shared out among the parts. The test part does
+    not depend on whether there is one for validation. Training keeps an observation of every stratum and,
+    as far as the fractions allow, of every code in the columns `categories`.
     """
-    rows = np.flatnonzero(strata >= 0)
+    rows = np.flatnonzero(strata >= 0 if weights is None else (strata >= 0) & (weights > 0))
     if not test_fraction and not validation_fraction:
-        return rows, rows[:0], rows[:0]
+        return Part(rows, None if weights is None else weights[rows]), None, None
     random = np.random.default_rng([seed, 3])
     shuffled = random.permutation(rows)
+    reserved = _last_of_each_code(shuffled, categories, len(strata))
+    shuffled = shuffled[np.argsort(reserved[shuffled], kind="stable")]
     groups = [shuffled[strata[shuffled] == stratum] for stratum in np.unique(strata[rows])]
-    parts = []
+    counted = weights is not None and weights.dtype.kind == "i"
+    left = np.zeros(len(strata), np.int64)
+    left[rows] = weights[rows] if weights is not None and counted else 1
+    total, held = int(left.sum()), []
     for name, fraction in ("test_fraction", test_fraction), ("validation_fraction", validation_fraction):
-        sizes, wanted = np.array([len(group) for group in groups]), held_out(len(rows), fraction)
+        sizes, wanted = np.array([left[group].sum() for group in groups]), held_out(total, fraction)
         if wanted > (sizes - 1).sum():
-            message = f"Holding out so much of {len(rows)} rows leaves too few to train on. Hold out less."
-            raise SpecError(Fault(f"/{name}", message))
-        shares = _apportion(wanted, sizes)
-        parts.append(np.concatenate([group[:share] for group, share in zip(groups, shares, strict=True)]))
-        groups = [group[share:] for group, share in zip(groups, shares, strict=True)]
-    return np.sort(np.concatenate(groups)), np.sort(parts[0]), np.sort(parts[1])
+            raise too_few_left(total, name)
+        taken = np.zeros_like(left)
+        for group, share in zip(groups, _apportion(wanted, sizes), strict=True):
+            if counted:
+                taken[group] = _draw(left[group], reserved[group], share, random)
+            else:
+                taken[group[left[group] > 0][:share]] = 1
+        left -= taken
+        held.append(taken)
+
+    def part(counts: Array) -> Part:
+        chosen = np.flatnonzero(counts)
+        return Part(chosen, None if weights is None else (counts if counted else weights)[chosen])
+
+    test, validation = (part(counts) if counts.any() else None for counts in held)
+    return part(left), test, validation
+
+
+def _last_of_each_code(order: Array, categories: Sequence[Array], length: int) -> Array:
+    """Which rows are the last in this order to have some column's code. The code −1 is a missing cell."""
+    last = np.zeros(length, bool)
+    for codes in categories:
+        found, positions = np.unique(codes[order[::-1]], return_index=True)
+        last[order[::-1][positions[found >= 0]]] = True
+    return last
+
+
+def _draw(counts: Array, reserved: Array, size: int, random: Generator) -> Array:
+    """How many of each row's observations a random sample of this size takes.
+
+    One observation of each reserved row is spared if the others suffice. Past NumPy's limit each is taken
+    independently, so the sample has this size on average.
+    """
+    if (spared := (counts - reserved).clip(0)).sum() >= size:
+        counts = spared
+    if counts.sum() < MOST_DRAWN:
+        return random.multivariate_hypergeometric(counts, size)
+    return random.binomial(counts, size / counts.sum())
 
 
 def _apportion(total: int, sizes: Array) -> Array:
     """Whole shares of the total by largest remainder, none of which takes a whole group."""
-    quotas = total * sizes / sizes.sum()
+    quotas = float(total) * sizes / sizes.sum()
     shares = np.minimum(quotas.astype(np.intp), sizes - 1)
     for _ in range(total - shares.sum()):
         shares[np.where(shares < sizes - 1, quotas - shares, -np.inf).argmax()] += 1

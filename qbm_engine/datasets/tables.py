@@ -2,128 +2,145 @@
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from bs4 import UnicodeDammit
 
-from qbm_engine.datasets.reading import records
+from qbm_engine.datasets import defaults
+from qbm_engine.datasets.reading import arff
+from qbm_engine.datasets.reading.arrays import read_npy
+from qbm_engine.datasets.reading.body import Body, find_body, with_bits_apart
 from qbm_engine.datasets.reading.cells import decimal_mark
+from qbm_engine.datasets.reading.columns import ColumnReader
 from qbm_engine.datasets.reading.delimited import read_delimited
-from qbm_engine.datasets.reading.gathering import gathered
-from qbm_engine.datasets.reading.grid import Batch, Grid, Row, check_limit, check_size, refusal
-from qbm_engine.datasets.reading.heading import Heading, find_heading
+from qbm_engine.datasets.reading.grid import MAX_BYTES, Grid, check_limit, check_size, refusal
+from qbm_engine.datasets.reading.packed import read_parquet, unzipped
+from qbm_engine.datasets.reading.records import read_json
 from qbm_engine.datasets.reading.workbooks import read_workbook
-from qbm_engine.exchange import Bundle
-from qbm_engine.specs.errors import printable, shown
-from qbm_engine.specs.tables import TableOptions
-
-MAX_BYTES = 1 << 30
-NPY_HEADER_BYTES = 1 << 20  # room for the names of the most columns
-HEAD_ROWS = 200
-BATCH_CELLS = 1 << 18
-BIT_STRING = re.compile(r"[01?]{2,}")
+from qbm_engine.exchange import Array, Bundle
+from qbm_engine.specs.errors import pointer, printable, shown
+from qbm_engine.specs.tables import READING, Column, Names, Table, TableOptions
+from qbm_engine.specs.values import folded, spelling
 
 
 def read_table(path: Path | str, filename: str, options: TableOptions) -> Bundle:
-    """Read CSV, TSV, a workbook, JSON or .npy, told apart by content, or raise a `SpecError`."""
-    path = Path(path)
-    check_limit(path.stat().st_size, MAX_BYTES, "bytes")
-    with path.open("rb") as raw:
-        start = raw.read(8)
-    if start.startswith(b"\x93NUMPY"):
-        return _from_npy(path, options)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _from_grid(read_workbook(path, options), options)
-    if start.startswith((b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"PAR1", b"%PDF")):
-        raise refusal("Expected CSV, TSV, Excel, JSON or .npy, got a compressed file or another format.")
-    charset = options.charset or json.detect_encoding(start)
-    try:
-        file = path.open(encoding=charset, newline="")
-    except LookupError:
-        raise refusal(f"Unknown charset {shown(charset)}. Try utf-8 or cp1252.", "charset") from None
-    try:
-        with file:
-            opening = file.read(1024)
-            file.seek(0)
-            if re.match(r'\s*(\{\s*["}]|\[\s*[\[{])', opening) or filename.lower().endswith(".json"):
-                check_limit(path.stat().st_size, records.MAX_BYTES, "bytes of JSON")
-                return _from_grid(records.read_json(file.read()), options)
-            return _from_grid(read_delimited(file, str(path), options), options)
-    except UnicodeError:
-        message = f"The file is not {charset.removesuffix('-sig')} text. Save it as UTF-8"
-        raise refusal(f"{message}, or name its character encoding in charset, such as cp1252.") from None
-
-
-def _from_npy(path: Path, options: TableOptions) -> Bundle:
-    try:
-        array = np.load(path, mmap_mode="r", allow_pickle=False, max_header_size=NPY_HEADER_BYTES)
-    except (ValueError, EOFError, OverflowError) as error:
-        raise refusal(f"Expected a whole .npy file without objects ({printable(str(error))}).") from None
-    names = list(array.dtype.names or ()) or None
-    if array.ndim == 0 or array.size == 0 or (names and array.ndim > 1):
-        raise refusal(f"Expected an array of rows and columns, got the shape {array.shape}.")
-    check_size(len(array), len(names) if names else array.size // len(array))
-    columns = [array[name] for name in names] if names else list(np.asarray(array).reshape(len(array), -1).T)
-    if any(column.dtype.kind not in "biufU" or column.ndim > 1 for column in columns):
-        raise refusal(f"Expected real numbers or text, got an array of {printable(str(array.dtype))}.")
-    notes = [f"Read as a NumPy array of shape {array.shape}, a row for each entry of its first axis."]
-    if array.dtype.kind == "U":
-        rows = (Row(line, np.ravel(row).tolist()) for line, row in enumerate(array, 1))
-        return _from_grid(Grid(rows, notes=notes), options)
-    batch = [pa.array(column.tolist()) if column.dtype.kind == "U" else column for column in columns]
-    step = max(4096, BATCH_CELLS // len(batch))
-    batches = ([column[at : at + step] for column in batch] for at in range(0, len(array), step))
-    return gathered(batches, Heading(names, len(columns), [], notes), options, options.decimal, blanks=True)
-
-
-def _from_grid(grid: Grid, options: TableOptions) -> Bundle:
-    rows = (row for row in grid.rows if "".join(row.cells).strip() or grid.header)
-    if options.skip_rows:
-        rows = (row for row in rows if row.line > (options.skip_rows or 0))
-    head = list(islice(rows, HEAD_ROWS))
-    if not head:
+    """Read a file of any of the formats, which its content tells apart, or raise a `SpecError`."""
+    with unzipped(Path(path)) as unpacked:
+        grid = _grid(unpacked, filename.lower().removesuffix(".gz"), options)
+    if not grid.columns:
         raise refusal("The file is empty. Upload a table with at least one row.")
-    header = grid.header or options.header
-    heading = find_heading(head, header, skip=options.skip_rows is None and not grid.header)
-    if not heading.body:
-        raise refusal("The table has a header but no rows. If that line is data, set header to false.")
-    heading.notes[:0] = grid.notes
-    sample = {cell for row in heading.body for cell in row.cells[:100]}
-    body: Iterator[Row] = chain(heading.body, rows)
-    if heading.width == 1 and _are_bit_strings(sample):
-        heading = Heading(None, len(sample.pop().strip()), [], [*grid.notes, "Each row is a string of bits."])
-        body = (Row(row.line, list("".join(row.cells).strip())) for row in body)
-    decimal = options.decimal or decimal_mark(sample)
-    if grid.bulk and heading.body and len(head) == HEAD_ROWS and heading.width > 1:
-        with suppress(pa.ArrowInvalid):  # the plain reader says which line is irregular, or copes with it
-            return gathered(grid.bulk(heading.body[0].line, heading.width), heading, options, decimal)
-    return gathered(_batches(body, heading), heading, options, decimal, blanks=bool(grid.header))
+    body = with_bits_apart(find_body(grid, options), grid)
+    check_size(len(body.positions), len(body.columns))
+    return _stored(grid, body, options)
 
 
-def _are_bit_strings(cells: set[str]) -> bool:
-    strings = {cell.strip() for cell in cells}
-    return all(map(BIT_STRING.fullmatch, strings)) and len(set(map(len, strings))) == 1
+def _grid(path: Path, filename: str, options: TableOptions) -> Grid:
+    check_limit(path.stat().st_size, MAX_BYTES, "bytes")
+    with path.open("rb") as file:
+        start = file.read(8)
+    if start.startswith(b"\x93NUMPY"):
+        return read_npy(path)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(path, options)
+    if start.startswith(b"PAR1\x15"):
+        return read_parquet(path)
+    if start.startswith(
+        (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"%PDF", b"\x89", b"\xff\xd8")
+    ):
+        raise refusal(
+            "Expected CSV, Excel, JSON, Parquet, ARFF or .npy, plain or in gzip, got another format."
+        )
+    data, charset = _as_utf8(path.read_bytes(), options.charset)
+    if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{])', data) or filename.endswith(".json"):
+        return read_json(data, options.decimal)
+    return arff.read_arff(data) if arff.START.match(data) else read_delimited(data, options, charset)
 
 
-def _batches(rows: Iterator[Row], heading: Heading) -> Iterator[Batch]:
-    width = heading.width
-    cells: list[str] = []
-    for row in rows:
-        if len(row.cells) < width or (len(row.cells) > width and "".join(row.cells[width:]).strip()):
-            found = f"got {len(row.cells)} in line {row.line}: {shown(' | '.join(row.cells))}"
-            raise refusal(f"Expected {width} cells in each row, {found}. Correct or remove it.")
-        cells += row.cells[:width]
-        if len(cells) >= max(BATCH_CELLS, 1024 * width):
-            yield _columns(cells, width)
-            cells = []
-    if cells:
-        yield _columns(cells, width)
+def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8, and the encoding that it had."""
+    if charset:
+        try:
+            return data.decode(charset).removeprefix("\ufeff").encode(), charset
+        except (LookupError, ValueError):
+            message = f"The file is not text in the charset {shown(charset)}. Try utf-8 or cp1252."
+            raise refusal(message, "charset") from None
+    if (unicode := json.detect_encoding(data)) == "utf-8" and data.isascii():
+        return data, unicode
+    text = UnicodeDammit(data, user_encodings=[unicode, "windows-1252"])
+    return (text.unicode_markup or "").encode(), text.original_encoding or unicode
 
 
-def _columns(cells: list[str], width: int) -> Batch:
-    every = pa.array(cells, pa.string())
-    return [every.take(np.arange(position, len(cells), width)) for position in range(width)]
+def _stored(grid: Grid, body: Body, options: TableOptions) -> Bundle:
+    titles: list[str | None] = [
+        it and printable(spelling(it), 200) for it in body.names or [None] * len(body.columns)
+    ]
+    names: dict[str, str] = {}
+    for position, title in enumerate(titles):
+        name = title or str(position)
+        while folded(name) in names:
+            name = f"{name} ({position})"
+        names[folded(name)] = name
+    marks = _marks(options.missing, list(names.values()))
+    sample = [it[:200].combine_chunks() for it in body.columns[:100] if it.type == pa.string()]
+    grid.decimal = decimal_mark(pa.concat_arrays(sample)) if sample else None
+    columns, arrays = [], {}
+    for at, (name, cells) in enumerate(zip(names.values(), body.columns, strict=True)):
+        column = Column(
+            name=name, kind="number", encoding=defaults.UNDECIDED, units=0, missing=0, values=None
+        )
+        array, empty = ColumnReader(column, grid, options, marks[at]).read(cells, grid.labels.get(at))
+        if array is not None:
+            arrays[str(at)] = array
+            if column.kind == "number" and not column.missing and array.min() >= 0:
+                column.total = float(array.sum(dtype=float)) or None
+            if 0 < column.blanks < column.missing:
+                arrays[f"{at} empty"] = empty
+        columns.append(column)
+    while len(columns) > 1 and columns[-1].blanks == len(body.positions) and not titles[-1]:
+        del columns[-1], titles[-1], arrays[str(len(columns))]  # a delimiter at the end of each line
+    if grid.marks:
+        listed = ", ".join(map(shown, sorted(grid.marks)))
+        grid.warnings.append(f"Cells that hold {listed} count as missing. Set missing to change that.")
+    weights = defaults.choose_encodings(columns, titles, arrays, grid.warnings)
+    skipped = np.setdiff1d(np.arange(body.start, body.positions[-1]), body.positions, assume_unique=True)
+    arrays |= {"skipped": skipped - body.start} if len(skipped) else {}
+    id_column = _store_ids(body, defaults.id_candidates(columns, titles), arrays)
+    table = Table(
+        rows=len(body.positions),
+        header=body.header,
+        columns=columns,
+        notes=[*grid.notes, *["A comma is the decimal mark."] * (grid.decimal == ","), *grid.warnings],
+        warnings=grid.warnings,
+        weights=weights,
+        id_column=None if id_column is None else columns[id_column].name,
+        first_row=body.start + 1,
+        skipped_rows=len(skipped),
+        reading=READING,
+    )
+    return Bundle(table.model_dump(mode="json"), arrays)
+
+
+def _marks(missing: str | dict[str, str] | None, names: list[str]) -> list[list[str] | None]:
+    """For each column, the marks for missing cells that the user named."""
+    by_position = dict.fromkeys(range(len(names)), missing) if isinstance(missing, str) else {}
+    if isinstance(missing, dict):
+        known = Names(names)
+        by_position = {known.find(name, pointer("missing", name)): marks for name, marks in missing.items()}
+    return [
+        list(map(str.strip, by_position[at].split(","))) if at in by_position else None
+        for at in range(len(names))
+    ]
+
+
+def _store_ids(body: Body, candidates: list[int], arrays: dict[str, Array]) -> int | None:
+    for at in candidates[:3]:
+        cells = body.columns[at]
+        if all(10 * len(it.unique()) > 9 * len(it) for it in (cells[:1_000], cells[:100_000])):
+            texts = pc.utf8_slice_codeunits(cells.cast(pa.string()).fill_null(""), 0, 200)
+            ids = "\n".join(pc.replace_substring(texts, "\n", " ").to_pylist())
+            arrays["ids"] = np.frombuffer(ids.encode(), np.uint8)
+            return at
+    return None

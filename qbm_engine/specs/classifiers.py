@@ -73,13 +73,15 @@ class Classifier(Tested):
                 Fault("/dataset", "Expected rows with classes, got none. Add `target` or `labels`.")
             )
         shape.check_size("/dataset")
+        shape = shape.repeated("/dataset")
         check_fractions(shape, self.test_fraction, None)
         test, fraction = self.test_dataset, self.test_fraction
         if isinstance(self.dataset, Known) and not (test or fraction):
             test, fraction = self.dataset.own_test
         rows = shape.count - (test_rows := held_out(shape.count, fraction))
         if test:
-            test_rows = check_compatible(test, documents, "/test_dataset", layout, labeled=True).count
+            test_shape = check_compatible(test, documents, "/test_dataset", layout, labeled=True)
+            test_rows = test_shape.repeated("/test_dataset").count
         qubits = self.reduced_to or shape.features
         if qubits > shape.features:
             message = f"Expected at most one component for each of {shape.features} features, got {qubits}."
@@ -108,7 +110,7 @@ class Classifier(Tested):
 
     def _smaller(self, documents: Documents) -> Iterator[Json]:
         yield from super()._smaller(documents)
-        shape = self.dataset.view(documents, "/dataset", numeric=True)[1]
+        shape = self.dataset.view(documents, "/dataset", numeric=True)[1].repeated("/dataset")
         narrower: list[Json] = [
             {"components": n} for n in (8, 6, 4, 2) if n < (self.reduced_to or shape.features)
         ]

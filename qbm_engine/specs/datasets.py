@@ -86,7 +86,7 @@ def check_compatible(
                 f"Expected each row's class, as in the training column {layout.target.name!r}, got none."
             )
             raise SpecError(Fault(pointer, message))
-        shape = layout.shape(table, positions)
+        shape = layout.shape(table, positions, dataset.weighting(table, pointer, layout))
     else:
         shape = dataset.shape(documents, pointer)
         if isinstance(model, Layout) and model.has_features:
@@ -108,14 +108,18 @@ def _view(trained: Dataset | Layout | Json | int, documents: Documents) -> Layou
 
 def check_fractions(shape: Shape, test_fraction: float | None, validation_fraction: float | None) -> None:
     """Refuse to hold out rows that are not there."""
-    left = shape.count
+    left = shape.observations
     for name, fraction in ("test_fraction", test_fraction), ("validation_fraction", validation_fraction):
         if fraction and not shape.count:
             raise SpecError(Fault(f"/{name}", "Quantum data has no rows to hold out. Leave this out."))
-        left -= held_out(shape.count, fraction)
+        left -= held_out(shape.observations, fraction)
         if fraction and left < max(1, shape.classes):
-            message = f"Holding out so much of {shape.count} rows leaves too few to train on. Hold out less."
-            raise SpecError(Fault(f"/{name}", message))
+            raise too_few_left(shape.observations, name)
+
+
+def too_few_left(rows: int, field: str) -> SpecError:
+    message = f"Holding out so much of {rows} rows leaves too few to train on. Hold out less."
+    return SpecError(Fault(f"/{field}", message))
 
 
 def held_out(rows: int, fraction: float | None) -> int:

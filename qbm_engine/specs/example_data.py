@@ -7,7 +7,7 @@ from pydantic import Field
 
 from qbm_engine.exchange import Documents
 from qbm_engine.specs.encodings import Bins, Category
-from qbm_engine.specs.tables import MAX_ROWS, Column, Table
+from qbm_engine.specs.tables import MAX_ROWS, READING, Column, Table
 from qbm_engine.specs.tabular import Tabular
 
 MAX_DRAWN_ROWS = MAX_ROWS // 10
@@ -34,7 +34,7 @@ class Known(Tabular):
         ]
         classes = Category(values=[0, 1])
         label = Column(name="label", kind="number", encoding=classes, units=1, missing=0, values=[0, 1])
-        return Table(rows=rows, header=False, columns=[*columns, label], notes=[])
+        return Table(rows=rows, header=False, columns=[*columns, label], notes=[], reading=READING)
 
     def selection(
         self, table: Table, pointer: str, labeled: bool = True

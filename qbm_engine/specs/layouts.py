@@ -1,14 +1,16 @@
 """Which columns of a table a model sees, and how; and where the same columns are in another table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from qbm_engine.specs.encodings import Binary, Bins, Encoding, Listed, Value, bits_for, key
+from qbm_engine.specs.encodings import Binary, Bins, Encoding, Listed, bits_for
 from qbm_engine.specs.errors import Fault, SpecError, nearest, shown
 from qbm_engine.specs.shapes import Shape
-from qbm_engine.specs.tables import Column, Names, Table
+from qbm_engine.specs.tables import Column, Table
+from qbm_engine.specs.values import Value, key, matches
 
 
 class Variable(BaseModel):
@@ -21,7 +23,11 @@ class Variable(BaseModel):
     """In the table that the model was trained on."""
     encoding: Encoding
     gaps: bool = False
-    """Whether it had missing cells there, which earns a feature an indicator."""
+    """Whether it had missing cells there, in which case a feature has an indicator of them."""
+    dates: bool = False
+    """Whether its numbers are dates, as days since 1970."""
+    reading: int = 1
+    """That of the table. In version 1, letter case and a closing period never told two values apart."""
 
     @property
     def feature_names(self) -> list[str]:
@@ -37,28 +43,34 @@ class Variable(BaseModel):
     def codes(self, values: Sequence[Value], pointer: str) -> list[int]:
         """Where each of these values stands in the encoding's list."""
         assert isinstance(self.encoding, Listed)
-        codes = self.encoding.codes()
-        for value in values:
-            if key(value) not in codes:
+        codes = []
+        for value, code in zip(values, matches(values, self.encoding.values, self.reading == 1), strict=True):
+            if code is None:
                 advice = nearest(str(value), map(str, self.encoding.values))
                 message = f"Unknown value {shown(value)} in column {shown(self.name)}. {advice}"
                 raise SpecError(Fault(pointer, message))
-        return [codes[key(value)] for value in values]
+            codes.append(code)
+        return codes
 
     def check(self, column: Column, pointer: str) -> None:
         """Refuse a column that this encoding cannot hold, as far as its description shows."""
-        if column.kind == "text" and not isinstance(self.encoding, Listed):
-            words = [value for value in column.values or () if isinstance(key(value), str)]
-            found = shown(words[0]) if words else "text"
-            raise SpecError(Fault(pointer, f"Expected numbers in column {shown(column.name)}, got {found}."))
-        if column.kind == "text" and column.values is None:
-            message = f"Column {shown(column.name)} holds too many different texts to model. Leave it out."
+        name, values = shown(column.name), column.spellings or column.values
+        if column.kind == "text" and values is None:
+            message = f"Column {name} holds too many different texts to model. Leave it out."
             raise SpecError(Fault(pointer, message))
         if isinstance(self.encoding, Listed):
-            if column.values is None and self.encoding.levels == 2:
-                message = f"Expected two values in column {shown(column.name)}, got many numbers."
+            if values is None and (self.encoding.levels == 2 or column.kind == "date"):
+                message = f"Expected {self.encoding.levels} values in column {name}, got many {column.kind}s."
                 raise SpecError(Fault(pointer, message))
-            self.codes(column.values or (), pointer)
+            self.codes(values or (), pointer)
+        elif self.dates and column.kind != "date" and values != []:
+            found = shown(values[0]) if values else "numbers"
+            message = f"Expected dates in column {name}, got {found}. The upload's notes say how it was read."
+            raise SpecError(Fault(pointer, message))
+        elif column.kind != "number" and not self.dates:
+            words = [value for value in values or ["dates"] if isinstance(key(value), str)]
+            if words:
+                raise SpecError(Fault(pointer, f"Expected numbers in column {name}, got {shown(words[0])}."))
 
 
 class Layout(BaseModel):
@@ -74,6 +86,8 @@ class Layout(BaseModel):
     target: Variable | None = None
     numeric: bool = False
     """Whether the model takes rows of numbers one by one, with a target or without."""
+    weights: str | None = None
+    """The name of the column that weighed the rows."""
 
     @classmethod
     def of_strings(cls, units: int) -> Self:
@@ -100,9 +114,16 @@ class Layout(BaseModel):
         variables = self.variables if self.has_features else []
         return [name for variable in variables for name in variable.feature_names]
 
-    def shape(self, table: Table, positions: Sequence[int]) -> Shape:
-        """That of a table which has the variables at these positions."""
-        shares = [table.columns[position].missing / table.rows for position in positions]
+    def shape(self, table: Table, positions: Sequence[int], weights: int | None) -> Shape:
+        """The shape of a table that has the variables, and the rows' weights, at these positions."""
+        shape = self._unweighted_shape(table, positions)
+        if weights is None:
+            return shape
+        return replace(shape, weighted=True, total=table.columns[weights].counts)
+
+    def _unweighted_shape(self, table: Table, positions: Sequence[int]) -> Shape:
+        located = zip(self.variables, positions, strict=True)
+        shares = [table.columns[at].gaps(variable.encoding) / table.rows for variable, at in located]
         if self.has_features:
             features, classes = len(self.feature_names), len(self.classes)
             return Shape("examples", self.units, table.rows, sum(shares), features, classes, table.rows)
@@ -131,8 +152,7 @@ class Layout(BaseModel):
     def _by_name(
         self, table: Table, chosen: list[int] | None, target: int | None, pointer: str
     ) -> tuple[list[int], int | None]:
-        names = Names([column.name for column in table.columns])
-        positions = []
+        names, positions = table.names, []
         for variable in self.variables:
             position = names.get(variable.name)
             lacks = f"The model needs the column {shown(variable.name)}, which"
@@ -159,6 +179,8 @@ class Layout(BaseModel):
             return trained, target
         if chosen is None and label is not None and target is None and width == self.width - 1:
             return [position - (position > label) for position in trained], None
+        if chosen is None and len(offered) > len(trained):
+            offered = [at for at in offered if table.columns[at].name not in (table.weights, table.id_column)]
         if len(offered) == len(trained):
             return offered, target
         message = (

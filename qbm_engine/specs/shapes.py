@@ -1,7 +1,7 @@
 """What can be said of a dataset without loading it."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from qbm_engine.exchange import Documents
@@ -31,6 +31,26 @@ class Shape:
     classes: int = 0
     count: int = 0
     """Rows in all, repeats included; 0 for quantum data."""
+    total: int | None = None
+    """The sum of the rows' counts, where a column of whole numbers counts them."""
+    weighted: bool = False
+
+    @property
+    def observations(self) -> int:
+        """What a held-out fraction is a share of."""
+        return self.total or self.count
+
+    def repeated(self, pointer: str) -> Self:
+        """The shape once each row is repeated by its count, for a learner that takes rows one by one."""
+        repeated = replace(self, rows=self.observations, count=self.observations)
+        if self.weighted and not (self.total and repeated.fits):
+            found = f"counts that add up to {self.total:,}" if self.total else "fractional weights"
+            message = (
+                f"This job repeats each row by its count, up to {MAX_ROWS:,} rows and {MAX_CELLS:,} cells, "
+                f"and got {found}. Use `train` with a target, which takes any weights."
+            )
+            raise SpecError(Fault(f"{pointer}/weights", message))
+        return repeated
 
     @property
     def missing(self) -> bool:

@@ -10,27 +10,23 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from qbm_engine.exchange import Array, Documents
 from qbm_engine.specs.base import Id, Reference, invalid
-from qbm_engine.specs.encodings import (
-    MAX_CATEGORIES,
-    MAX_NUMBER,
-    Bins,
-    Category,
-    Encoding,
-    Value,
-    bits_for,
-    key,
-    ordered,
-)
+from qbm_engine.specs.encodings import MAX_CATEGORIES, Bins, Category, Encoding, Ignored, bits_for
 from qbm_engine.specs.errors import Fault, SpecError, shown
 from qbm_engine.specs.errors import pointer as step
-from qbm_engine.specs.tables import MAX_COLUMNS, Column, Names, Table
+from qbm_engine.specs.layouts import Layout
+from qbm_engine.specs.tables import MAX_COLUMNS, READING, Column, Table
 from qbm_engine.specs.tabular import Tabular
+from qbm_engine.specs.values import MAX_NUMBER, Value, merged, ordered, spelling
 
 
 def _column(given: Any) -> Any:
     if isinstance(given, bool) or not isinstance(given, str | int):
         raise invalid(f"Expected a column's name or 0-based position, got {shown(given)}.")
     return given
+
+
+def _weights(given: Any) -> Any:
+    return given if given is False else _column(given)
 
 
 ColumnName = Annotated[str | int, BeforeValidator(_column)]
@@ -50,6 +46,8 @@ class Stored(Tabular):
     """The column of classes to predict from the others."""
     encodings: Annotated[dict[str, Encoding], Field(max_length=MAX_COLUMNS)] = Field({})
     """By column, the rules that replace those which the upload reported."""
+    weights: Annotated[bool | str | int, BeforeValidator(_weights)] | None = None
+    """The column that counts each row, or false for none. By default that of a table which is a tally."""
 
     def references(self, pointer: str = "") -> Iterator[Reference]:
         yield Reference("dataset", self.id, f"{pointer}/id")
@@ -62,8 +60,7 @@ class Stored(Tabular):
     def selection(
         self, table: Table, pointer: str, labeled: bool = True
     ) -> tuple[list[int] | None, int | None]:
-        names = Names([column.name for column in table.columns])
-        target = None
+        names, target = table.names, None
         if self.target is not None:
             try:
                 target = names.find(self.target, f"{pointer}/target")
@@ -82,9 +79,32 @@ class Stored(Tabular):
         return list(chosen) or None, target
 
     def overrides(self, table: Table, pointer: str) -> dict[int, tuple[Encoding, str]]:
-        names = Names([column.name for column in table.columns])
+        names = table.names
         places = {name: pointer + step("encodings", name) for name in self.encodings}
         return {names.find(name, where): (self.encodings[name], where) for name, where in places.items()}
+
+    def weighting(self, table: Table, pointer: str, trained: Layout | None = None) -> int | None:
+        if self.weights is False or (self.weights is None and not (table.weights or trained)):
+            return None
+        names, where = table.names, f"{pointer}/weights"
+        chosen, target = self.selection(table, pointer, labeled=False)
+        overrides = self.overrides(table, pointer).items()
+        modeled = {target, *(at for at, (rule, _) in overrides if not isinstance(rule, Ignored))}
+        if trained and trained.origin == "names":
+            modeled |= {names.get(it.name) for it in [*trained.variables, trained.target] if it}
+        if self.weights is None:
+            defaults = [names.get(name) for name in (trained and trained.weights, table.weights) if name]
+            usable = (at for at in defaults if at is not None and table.columns[at].total)
+            return next((at for at in usable if at not in {*modeled, *(chosen or ())}), None)
+        column = table.columns[position := names.find(self.weights, where)]
+        if position in modeled:
+            message = f"Column {shown(column.name)} is modeled, so it cannot also weigh the rows."
+            raise SpecError(Fault(where, message))
+        if not column.total:
+            message = f"Expected a number of 0 or more in every row of {shown(column.name)}, and not all 0."
+            again = " Upload this table again: release 0.1.0 stored it without its sums."
+            raise SpecError(Fault(where, message + again * (table.reading == 1)))
+        return position
 
     def _cut(self, units: int, documents: Documents) -> Self | None:
         table = self.table(documents, "")
@@ -125,11 +145,15 @@ class Points(Tabular):
             raise invalid(f"Expected at most {MAX_CATEGORIES} classes, got {count}.", "labels")
         return self
 
+    @cached_property
+    def label_values(self) -> dict[str, Value]:
+        """Each distinct label, by its spelling."""
+        by_text = dict(zip(map(str, self.labels or ()), self.labels or (), strict=True))
+        return {spelling(label): label for label in by_text.values()}
+
     def _classes(self) -> list[Value]:
         """Each in its first spelling."""
-        labels = self.labels or []
-        by_text = dict(zip(map(str, labels), labels, strict=True))
-        return ordered(list({key(text): by_text[text] for text in reversed(by_text)}.values()))
+        return ordered(list(set(merged(list(self.label_values.values())).values())))
 
     def matrix(self) -> Array:
         """With NaN for a missing number."""
@@ -152,9 +176,17 @@ class Points(Tabular):
         if classes := self._classes():
             encoding, units = Category(values=classes), bits_for(len(classes))
             columns.append(
-                Column(name="label", kind="text", encoding=encoding, units=units, missing=0, values=classes)
+                Column(
+                    name="label",
+                    kind="text",
+                    encoding=encoding,
+                    units=units,
+                    missing=0,
+                    values=classes,
+                    spellings=list(self.label_values.values()),
+                )
             )
-        return Table(rows=len(self.features), header=False, columns=columns, notes=[])
+        return Table(rows=len(self.features), header=False, columns=columns, notes=[], reading=READING)
 
     def selection(
         self, table: Table, pointer: str, labeled: bool = True

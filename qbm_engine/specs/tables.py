@@ -1,17 +1,21 @@
 """How to read an uploaded table, and what is known of it once it is read."""
 
+import json
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from qbm_engine.specs.base import Spec, Text, invalid
-from qbm_engine.specs.encodings import Encoding, Value, folded
+from qbm_engine.specs.encodings import Encoding, Listed
 from qbm_engine.specs.errors import Fault, SpecError, nearest, shown
+from qbm_engine.specs.values import BLANK, Value, folded
 
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 100_000_000
+READING = 2
+"""The version of the rules by which tables are now read and modeled. Release 0.1.0 had version 1."""
 
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 
@@ -23,25 +27,45 @@ def _delimiter(given: str) -> str:
     return character
 
 
+def _marks(given: Any) -> Any:
+    """A form field holds the marks by column as JSON text."""
+    if isinstance(given, str) and given.lstrip().startswith("{"):
+        try:
+            given = json.loads(given)
+        except (ValueError, RecursionError):
+            raise invalid('Expected marks by column as JSON, such as {"age": "-999,?"}.') from None
+    for marks in given.values() if isinstance(given, dict) else [given]:
+        if not isinstance(marks, str) or len(marks) > 1_000:
+            raise invalid(f'Expected marks as short text, such as "-999,?", got {shown(marks)}.')
+    return given
+
+
 class TableOptions(Spec):
-    """What is left out is told from the file, and the upload's `notes` say how."""
+    """How to read a file. What is left out is inferred from it, and the upload's `notes` say how."""
 
     model_config = ConfigDict(strict=False)  # form fields arrive as text
 
     header: bool | None = None
     """Whether the first row names the columns."""
+    header_rows: Annotated[int, Field(ge=0, le=20)] | None = None
+    """How many lines make the header."""
     skip_rows: Annotated[int, Field(ge=0, le=1_000)] | None = None
     """How many rows stand above the table."""
+    footer_rows: Annotated[int, Field(ge=0, le=1_000)] | None = None
+    """How many rows, such as notes and totals, stand below the table. Empty ones do not count."""
     sheet: Text | None = None
     """The sheet of a workbook, by name or 0-based position."""
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
-    """What parts the cells of a text file: one character, or comma, semicolon, tab, pipe or space."""
+    """What separates the cells of a text file: one character, or comma, semicolon, tab, pipe or space."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, which decides what 1,234 and 1.234 mean."""
+    day_first: bool | None = None
+    """Whether 01/02/2024 is the first of February."""
     charset: Text | None = None
-    """The character encoding of a text file, such as cp1252. UTF-8 or UTF-16 by default."""
-    missing: Annotated[str, Field(max_length=1_000)] | None = None
-    """What marks a missing cell besides an empty one, parted by commas. Replaces the usual marks."""
+    """The character encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252."""
+    missing: Annotated[str | dict[str, str], BeforeValidator(_marks)] | None = None
+    """What marks a missing cell besides an empty one, separated by commas, in place of the usual marks.
+    For some columns only, an object such as {"age": "-999"}."""
 
 
 class Column(BaseModel):
@@ -50,18 +74,38 @@ class Column(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     name: str = Field(description="From the header, or else the 0-based position.")
-    kind: Literal["number", "text"]
+    kind: Literal["number", "text", "date"]
     encoding: Encoding = Field(description="How it becomes bits, unless a spec overrides that.")
     units: int = Field(description="How many bits that takes.")
     missing: int = Field(description="How many cells are missing.")
     values: list[Value] | None = Field(description="Its distinct values, where they are few.")
+    spellings: list[Value] | None = Field(None, description="Its values as typed, where `values` differs.")
+    blanks: int = Field(0, description="How many cells are empty.")
+    total: float | None = Field(None, description="The sum of its numbers, if they can serve as weights.")
+    whole: bool = Field(False, description="Whether it holds only whole numbers.")
+
+    @property
+    def counts(self) -> int | None:
+        """The sum of its numbers, if they can serve as counts."""
+        return int(self.total) if self.total and self.whole and self.total < 2**53 else None
+
+    def gaps(self, encoding: Encoding) -> int:
+        """How many cells are missing under this encoding, which may list the empty cell as a value."""
+        return self.missing + self.blanks * (_lists_blank(self.encoding) - _lists_blank(encoding))
+
+
+def _lists_blank(encoding: Encoding) -> bool:
+    return isinstance(encoding, Listed) and BLANK in encoding.values
 
 
 class Table(BaseModel):
-    """The document of a stored table.
+    """The document of a stored table, which describes these arrays:
 
-    Column i's cells are the array named str(i): the numbers themselves, or for text each cell's position
-    in `values`, with NaN where a cell is missing. Text with too many values to list has no array.
+    - "3" has the cells of column 3: numbers, dates as days since 1970, or for text each cell's position in
+      `spellings` or else `values`. An empty or missing cell is NaN. Text with too many values has no array.
+    - "3 empty" tells which of its NaN are empty cells, if some are and some are not.
+    - "skipped" has the skipped rows' distances from `first_row`, if there are any.
+    - "ids" has the cells of `id_column` in UTF-8, one a line.
     """
 
     model_config = ConfigDict(defer_build=True)
@@ -70,6 +114,16 @@ class Table(BaseModel):
     header: bool = Field(description="Whether the file named its columns.")
     columns: list[Column]
     notes: list[str] = Field(description="How the file was read.")
+    warnings: list[str] = Field([], description="Those of the notes that tell of an assumption or a change.")
+    weights: str | None = Field(None, description="The column that counts each row by default.")
+    id_column: str | None = Field(None, description="The column that names each row.")
+    first_row: int = Field(1, description="The file's row number of the first row of data.")
+    skipped_rows: int = Field(0, description="How many rows inside the table are blank, or are no data.")
+    reading: int = Field(1, description="The version of the rules by which it was read.")
+
+    @property
+    def names(self) -> "Names":
+        return Names([column.name for column in self.columns])
 
 
 def _loose(name: str) -> str:

@@ -4,19 +4,12 @@ from abc import abstractmethod
 from typing import ClassVar, Literal
 
 from qbm_engine.exchange import Documents
-from qbm_engine.specs.encodings import (
-    Binary,
-    Bins,
-    Category,
-    Encoding,
-    Ignored,
-    Listed,
-    Number,
-)
+from qbm_engine.specs.encodings import Binary, Bins, Category, Encoding, Ignored, Listed, Number
 from qbm_engine.specs.errors import Fault, SpecError, shown
 from qbm_engine.specs.layouts import Layout, Variable
 from qbm_engine.specs.shapes import Shape, Source
 from qbm_engine.specs.tables import Column, Table
+from qbm_engine.specs.values import BLANK
 
 
 class Tabular(Source):
@@ -37,25 +30,32 @@ class Tabular(Source):
         """The encodings that the spec sets, by position, each with its pointer."""
         return {}
 
+    def weighting(self, table: Table, pointer: str, trained: Layout | None = None) -> int | None:
+        """The position of the column that weighs the rows, if any: in training, or for a `trained` model."""
+        return None
+
     def layout(self, table: Table, pointer: str, numeric: bool = False) -> Layout:
         """How a model that is trained on this dataset sees it.
 
         A `numeric` one takes every number as it is, and has no indicators of gaps. Without a target it
-        takes words only where the spec names them.
+        takes words and dates only where the spec names them.
         """
         chosen, target = self.selection(table, pointer)
         overrides = self.overrides(table, pointer)
-        variables = []
+        weights, variables = self.weighting(table, pointer), []
         for index, position in enumerate(chosen or range(len(table.columns))):
-            if position == target:
+            if position in (target, weights):
                 continue
             column = table.columns[position]
-            if numeric and column.kind == "text" and target is None and not (chosen or position in overrides):
+            named = chosen or position in overrides
+            if numeric and column.kind != "number" and target is None and not named:
                 continue
             default = _as_feature(column, numeric) if numeric or target is not None else column.encoding
+            if isinstance(default, Bins) and table.reading > 1:
+                default = Bins(count=default.levels)  # the edges are fitted to the training rows
             encoding, where = overrides.get(position, (default, pointer))
             if not isinstance(encoding, Ignored):
-                variable = _variable(column, position, encoding, where)
+                variable = _variable(table, position, encoding, where)
                 variables.append(variable.model_copy(update={"gaps": False}) if numeric else variable)
             elif chosen and position not in overrides:
                 message = f"Column {shown(column.name)} is not modeled by default: {encoding.reason}."
@@ -70,10 +70,15 @@ class Tabular(Source):
         label = None
         if target is not None:
             encoding, where = overrides.get(target, (Category(), f"{pointer}/target"))
-            label = _target(table.columns[target], target, encoding, where)
+            label = _target(table, target, encoding, where)
         origin: Literal["names", "positions"] = "names" if table.header else "positions"
         return Layout(
-            origin=origin, width=len(table.columns), variables=variables, target=label, numeric=numeric
+            origin=origin,
+            width=len(table.columns),
+            variables=variables,
+            target=label,
+            numeric=numeric,
+            weights=None if weights is None else table.columns[weights].name,
         )
 
     def locate(self, layout: Layout, table: Table, pointer: str) -> tuple[list[int], int | None]:
@@ -93,7 +98,8 @@ class Tabular(Source):
     def view(self, documents: Documents, pointer: str, numeric: bool) -> tuple[Layout, Shape]:
         table = self.table(documents, pointer)
         layout = self.layout(table, pointer, numeric)
-        return layout, layout.shape(table, [variable.position for variable in layout.variables])
+        positions = [variable.position for variable in layout.variables]
+        return layout, layout.shape(table, positions, self.weighting(table, pointer))
 
     def _measure(self, documents: Documents, pointer: str) -> Shape:
         return self.view(documents, pointer, numeric=False)[1]
@@ -104,12 +110,17 @@ def _agrees(asked: Encoding, used: Encoding) -> bool:
 
 
 def _as_feature(column: Column, numeric: bool) -> Encoding:
-    plain = isinstance(column.encoding, Category | Bins) or (numeric and isinstance(column.encoding, Binary))
-    return Number() if column.kind == "number" and plain else column.encoding
+    if column.kind == "text" or isinstance(column.encoding, Ignored):
+        return column.encoding
+    is_tick_box = isinstance(column.encoding, Binary) and BLANK in column.encoding.values
+    return (
+        column.encoding if is_tick_box or (isinstance(column.encoding, Binary) and not numeric) else Number()
+    )
 
 
-def _variable(column: Column, position: int, encoding: Encoding, pointer: str) -> Variable:
+def _variable(table: Table, position: int, encoding: Encoding, pointer: str) -> Variable:
     """Fill in the values that an encoding leaves open, and check it against the column."""
+    column = table.columns[position]
     name = shown(column.name)
     if isinstance(encoding, Listed) and not encoding.values:
         values = column.encoding.values if isinstance(column.encoding, Listed) else column.values
@@ -124,18 +135,30 @@ def _variable(column: Column, position: int, encoding: Encoding, pointer: str) -
         raise SpecError(Fault(pointer, f"Column {name} is empty. Leave it out."))
     if isinstance(encoding, Bins) and not encoding.edges:
         encoding = Bins(count=encoding.levels)
-    variable = Variable(name=column.name, position=position, encoding=encoding, gaps=column.missing > 0)
+    variable = Variable(
+        name=column.name,
+        position=position,
+        encoding=encoding,
+        gaps=column.gaps(encoding) > 0,
+        dates=column.kind == "date",
+        reading=table.reading,
+    )
     variable.check(column, pointer)
     return variable
 
 
-def _target(column: Column, position: int, encoding: Encoding, pointer: str) -> Variable:
+def _target(table: Table, position: int, encoding: Encoding, pointer: str) -> Variable:
+    column = table.columns[position]
     if not isinstance(encoding, Listed):
         raise SpecError(Fault(pointer, f"Expected binary or category for the target, got {encoding.type}."))
     if column.values is None and not encoding.values:
         message = f"Expected classes in {shown(column.name)}, got too many different values. Choose another."
         raise SpecError(Fault(pointer, message))
-    if column.values is not None and len(column.values) < 2:
+    blank_is_class = column.gaps(encoding if encoding.values else column.encoding) < column.gaps(Number())
+    if (
+        column.values is not None
+        and len((encoding.values and column.spellings) or column.values) + blank_is_class < 2
+    ):
         message = f"Expected two or more classes in {shown(column.name)}, got {len(column.values)}."
         raise SpecError(Fault(pointer, message))
-    return _variable(column, position, encoding, pointer)
+    return _variable(table, position, encoding, pointer)

@@ -22,12 +22,12 @@ DEFAULT_COMPONENTS = 16
 
 
 class _Judged(Stored):
-    """A table whose target only judges the result, and so does not bring in its columns of words."""
+    """A table whose target only judges the result, and so does not bring in its columns of words or dates."""
 
     def layout(self, table: Table, pointer: str, numeric: bool = False) -> Layout:
         layout, named = super().layout(table, pointer, numeric), self.overrides(table, pointer)
         kept = [
-            v for v in layout.variables if table.columns[v.position].kind != "text" or v.position in named
+            v for v in layout.variables if table.columns[v.position].kind == "number" or v.position in named
         ]
         if not kept:
             raise SpecError(

@@ -109,7 +109,7 @@ def test_a_generator_is_scored_given_that_a_row_is_valid(tmp_path):
 
 @pytest.mark.parametrize("row", ["110", "1?0"])
 def test_a_bit_string_that_is_no_row_of_the_table_is_refused(stored, row):
-    with pytest.raises(SpecError, match=r"Row 1 spells no value .* 'sky'"):
+    with pytest.raises(SpecError, match=r"In row 1, the bits of .* 'sky' are not"):
         stored()[1]("score", dataset={"type": "samples", "rows": ["??1", row]})
 
 

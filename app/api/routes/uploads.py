@@ -3,13 +3,17 @@
 import hashlib
 import shutil
 import tempfile
+from collections.abc import AsyncGenerator
 from contextlib import ExitStack
+from http import HTTPStatus
+from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
 
 import anyio
 from fastapi import APIRouter, Request, Response
 from pydantic import TypeAdapter
+from sqlalchemy import Connection
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
@@ -17,7 +21,7 @@ from app.api.requests import IdempotencyKey, StrictRoute, limited, receipt_for
 from app.api.responses import created
 from app.api.routes.assets import DatasetView
 from app.api.service import service_of
-from app.errors import Refusal, Unsupported
+from app.errors import Conflict, Refusal, Unsupported
 from app.store import assets, files, users
 from app.store import tables as t
 from app.store.advance import ARRAYS
@@ -27,13 +31,18 @@ from qbm_engine.exchange import Json
 from qbm_engine.specs.base import Text
 from qbm_engine.specs.errors import Fault, SpecError, printable
 from qbm_engine.specs.parsing import parse
-from qbm_engine.specs.tables import TableOptions
+from qbm_engine.specs.tables import READING, TableOptions
 
 router = APIRouter(tags=["datasets"], route_class=StrictRoute)
 
 HOW = "Send the table as the multipart field `file`, as in `curl -F file=@table.csv`."
 
 _reading = anyio.CapacityLimiter(READERS)  # uploads wait here, and not in the threads that others need
+_READER_VERSION = f"{version('qbm-service')} {READING}"
+
+
+class Stalled(Refusal):
+    status = HTTPStatus.REQUEST_TIMEOUT
 
 
 class Fields(TableOptions):
@@ -47,6 +56,7 @@ _FIELDS = TypeAdapter(Fields)
 def _openapi() -> Json:
     fields = {
         name: {"type": "string", "description": field.description}
+        | ({"enum": ["true", "false"]} if field.annotation == bool | None else {})
         for name, field in Fields.model_fields.items()
     }
     file = {"type": "string", "format": "binary", "description": "The table."}
@@ -56,7 +66,10 @@ def _openapi() -> Json:
 
 @router.post("/v1/datasets", status_code=201, response_model=DatasetView, openapi_extra=_openapi())
 async def upload_dataset(request: Request, idempotency_key: IdempotencyKey = None) -> Response:
-    """Store a table. The answer tells how each column was read."""
+    """Store a table. The answer tells how each column was read.
+
+    The same file with the same fields gives the table that it gave before, if you still have that.
+    """
     form = await _form(request)
     try:
         if not isinstance(file := form.get("file"), UploadFile):
@@ -74,11 +87,25 @@ async def upload_dataset(request: Request, idempotency_key: IdempotencyKey = Non
 async def _form(request: Request) -> FormData:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise Unsupported("not_multipart", HOW)
-    body = limited(request, service_of(request).settings.max_upload_bytes, "Upload fewer rows or columns.")
+    settings = service_of(request).settings
+    body = limited(request, settings.max_upload_bytes, "Upload fewer rows or columns.")
+    body = _unless_stalled(body, settings.upload_seconds)
     try:
         return await MultiPartParser(request.headers, body, max_files=1, max_fields=20).parse()
     except (MultiPartException, ValueError, LookupError) as error:
         raise Refusal("invalid_form", f"The form cannot be read: {printable(str(error))} {HOW}") from None
+
+
+async def _unless_stalled(body: AsyncGenerator[bytes, None], seconds: float) -> AsyncGenerator[bytes, None]:
+    """The body, refused once it pauses for too long. The form's parser then deletes its temporary file."""
+    while True:
+        with anyio.move_on_after(seconds) as wait:
+            part = await anext(body, None)
+        if wait.cancelled_caught:
+            raise Stalled("upload_stalled", f"No part of the file came for {seconds:g} s. Upload it again.")
+        if part is None:
+            return
+        yield part
 
 
 def _store(request: Request, key: str | None, file: BinaryIO, filename: str, fields: Fields) -> Response:
@@ -88,7 +115,15 @@ def _store(request: Request, key: str | None, file: BinaryIO, filename: str, fie
         options = TableOptions.model_construct(**fields.model_dump(exclude={"name"}))
         order = ReadTable(folder / "upload", filename, options, folder / ARRAYS)
 
-        def read() -> tuple[Json, dict[str, files.Blob]]:
+        content = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
+        is_json = filename.lower().removesuffix(".gz").endswith(".json")
+        upload = f"{_READER_VERSION} {content} {is_json} {fields.model_dump_json()}"
+        digest = hashlib.sha256(upload.encode()).hexdigest()
+
+        def read() -> tuple[Json, dict[str, files.Blob]] | None:
+            with service.database.read() as connection:
+                if assets.find_dataset(connection, caller, digest):
+                    return None
             file.seek(0)
             with order.path.open("wb") as copy:
                 shutil.copyfileobj(file, copy)
@@ -98,12 +133,16 @@ def _store(request: Request, key: str | None, file: BinaryIO, filename: str, fie
             arrays = stack.enter_context(order.arrays_path.open("rb"))
             return document, stack.enter_context(files.staged(service.database, {ARRAYS: arrays}))
 
-        content = hashlib.file_digest(file, "sha256").hexdigest() if key else None  # type: ignore[call-overload]
-        dataset_id, replayed = receipt_for(request, key, content, filename, fields).once(
-            service.database,
-            read,
-            lambda connection, table: assets.add_dataset(connection, caller, fields.name or filename, *table),
-        )
+        def add(connection: Connection, table: tuple[Json, dict[str, files.Blob]] | None) -> str:
+            if earlier := assets.find_dataset(connection, caller, digest):
+                return earlier
+            if table is None:
+                raise Conflict("deleted_meanwhile", "The same table was just deleted. Upload it again.")
+            name = fields.name or assets.unused_dataset_name(connection, caller, filename)
+            return assets.add_dataset(connection, caller, name, *table, digest)
+
+        receipt = receipt_for(request, key, content, filename, fields)
+        dataset_id, replayed = receipt.once(service.database, read, add)
     with service.database.read() as connection:
         return created(
             request, assets.describe(connection, t.datasets, caller, dataset_id), dataset_id, replayed

@@ -1,59 +1,67 @@
 """What a cell's text means: a number, a word, or nothing."""
 
-import re
-import unicodedata
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qbm_engine.datasets.reading.grid import refusal
 from qbm_engine.exchange import Array
-from qbm_engine.specs.errors import shown
+from qbm_engine.specs.values import MAX_NUMBER, cases
 
-MISSING = frozenset(
-    {"", "?", "na", "n/a", "n.a", "nan", "null", "<na>", "#n/a", "#div/0!", "#value!", "#ref!", "\\n"}
-)
-PERHAPS_MISSING = frozenset({"-", "--", "–", "—", ".", "none", "missing", "unknown"})
-"""Missing among numbers or among yes and no, but values in their own right among other words."""
+_MARKS = "? na n/a n.a n.a. nan null <na> #n/a #div/0! #value! #ref! \\n"
+MISSING = {"NaN", *(form for mark in _MARKS.split() for form in cases(mark))} - {"Na"}
+DASHES = {"-", "--", "–", "—", "."}
+DOUBTFUL = {"Na", *DASHES, *cases("none"), *cases("missing"), *cases("unknown")}
+"""Missing among numbers, dates, or yes and no. Among other words, all but the dashes are values."""
 
 ORNAMENT = r"^[$€£]\s*|\s*[%$€£]$"
 POINT = r"^[+-]?((\d+|[1-9]\d{0,2}([,' ]\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
 COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
-_POINT, _COMMA, _ORNAMENT = (re.compile(pattern, re.ASCII) for pattern in (POINT, COMMA, ORNAMENT))
+"""Numbers with a decimal point, and with a decimal comma. Some, such as 1,234, are both."""
+
+BLOCK = 1 << 15
+_NO_NUMBERS = pa.array(["", *MISSING, *DOUBTFUL])
 
 
-def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+def _styles(texts: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
+    """The texts without signs of currency or percent, and which of them match POINT and COMMA."""
+    bare = pc.replace_substring(pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKC")), "−", "-")
+    bare = pc.replace_substring_regex(bare, ORNAMENT, "")
+    return bare, pc.match_substring_regex(bare, POINT), pc.match_substring_regex(bare, COMMA)
 
 
-def _styles(text: str) -> tuple[bool, bool]:
-    bare = _ORNAMENT.sub("", unicodedata.normalize("NFKC", text).strip().replace("−", "-"))
-    return bool(_POINT.match(bare)), bool(_COMMA.match(bare))
-
-
-def is_number(text: str) -> bool:
-    return any(_styles(text))
-
-
-def decimal_mark(cells: set[str]) -> str | None:
-    """The mark that these cells show, leaving aside those like 1,234 that go either way."""
-    styles = set(map(_styles, cells))
-    return "." if (True, False) in styles else "," if (False, True) in styles else None
+def decimal_mark(texts: pa.Array) -> str | None:
+    """The mark that most of these cells show, leaving aside those like 1,234 that go either way."""
+    _, point, comma = _styles(texts)
+    points, commas = (
+        pc.sum(pc.and_not(*pair), min_count=0).as_py() for pair in ((point, comma), (comma, point))
+    )
+    return "," if commas > points else "." if points else None
 
 
 def numbers_in(texts: pa.Array, decimal: str | None) -> Array:
-    """Each text's number, or NaN."""
-    bare = pc.replace_substring(pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKC")), "−", "-")
-    bare = pc.replace_substring_regex(bare, ORNAMENT, "")
-    point, comma = pc.match_substring_regex(bare, POINT), pc.match_substring_regex(bare, COMMA)
-    if decimal is None:
-        unclear = texts.filter(pc.and_(pc.and_(point, comma), pc.match_substring(bare, ",")))
-        if len(unclear):
-            message = f"The comma in {shown(unclear[0].as_py())} may mark decimals or thousands."
-            raise refusal(f"{message} Set decimal to ',' or to '.'.", "decimal")
+    """Each text's number, or NaN. `decimal` decides those like 1,234 that go either way."""
+    if len(texts) > BLOCK:  # so that an odd cell slows only its own block
+        return np.concatenate(
+            [numbers_in(texts[at : at + BLOCK], decimal) for at in range(0, len(texts), BLOCK)]
+        )
+    if decimal != ",":
+        with suppress(pa.ArrowInvalid):  # most columns hold plain numbers, which need no rewriting
+            return _cast(pc.if_else(pc.is_in(texts, _NO_NUMBERS), None, pc.ascii_trim(texts, " ")))
+    bare, point, comma = _styles(texts)
     by_comma = comma if decimal == "," else pc.and_not(comma, point)
     swapped = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")
     plain = pc.if_else(by_comma, swapped, pc.replace_substring(bare, ",", ""))
     plain = pc.replace_substring(pc.replace_substring(plain, " ", ""), "'", "")
-    return np.array(pc.if_else(pc.or_(point, comma), plain, "nan").cast(pa.float64()).to_numpy())
+    return _cast(pc.if_else(pc.or_(point, comma), plain, None))
+
+
+def _cast(texts: pa.Array) -> Array:
+    texts[:64].cast(pa.float64())  # a cast is slow to fail, so a few cells go first
+    numbers = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return np.where(np.abs(numbers) <= MAX_NUMBER, numbers + 0.0, np.nan)
+
+
+def matching(texts: pa.Array, pattern: str) -> Array:
+    return np.asarray(pc.match_substring_regex(texts, pattern))

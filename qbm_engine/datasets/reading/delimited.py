@@ -1,82 +1,110 @@
-"""CSV, TSV and their kin."""
+"""CSV, TSV and other delimited text, all read by Arrow."""
 
-import csv
 import re
-from collections import Counter
-from collections.abc import Iterator
-from typing import TextIO
+from collections import Counter, defaultdict
 
 import pyarrow as pa
-from pyarrow import csv as arrow_csv
+import pyarrow.compute as pc
+from pyarrow import csv
 
-from qbm_engine.datasets.reading.grid import Batch, Grid, Row, check_limit, refusal
+from qbm_engine.datasets.reading.grid import Grid, check_size, refusal
 from qbm_engine.specs.tables import DELIMITERS, TableOptions
 
-MAX_LINE = 1 << 20
-SAMPLE = 1 << 18
-ASIDE = re.compile(r"```|#(?!N/A)|sep=.$")
-"""How a line starts that is no row, unless it has a row's cells."""
+MAX_LINE = 1 << 22
+QUOTED = rb'"(?:[^"]++|"")*+"'
+ESCAPED_FORMULA = r"^'('*(\s*[=+\-@]|[\t\r]))"
+"""Text that was given an apostrophe so that no spreadsheet runs it."""
 
 
-def read_delimited(file: TextIO, path: str, options: TableOptions) -> Grid:
-    sample = file.readlines(SAMPLE)[:200]
-    file.seek(0)
+def read_delimited(data: bytes, options: TableOptions, charset: str) -> Grid:
+    lines = [line for line in data[:MAX_LINE].splitlines()[options.skip_rows :] if line.strip()][:200]
+    sample = b"\n".join([line for line in lines if not re.match(rb"#|```|sep=.$", line)] or lines)
+    if not sample:
+        return Grid([], [])
     delimiter = options.delimiter or _delimiter(sample)
-    named = {character: name for name, character in DELIMITERS.items()}.get(delimiter, repr(delimiter))
-
-    def bulk(line: int, width: int) -> Iterator[Batch]:
-        names = list(map(str, range(width)))
-        with pa.OSFile(path) as source:
-            for batch in arrow_csv.open_csv(
-                source,
-                arrow_csv.ReadOptions(
-                    use_threads=False,
-                    block_size=4 * MAX_LINE,
-                    skip_rows=line - 1,
-                    column_names=names,
-                    encoding=file.encoding.removesuffix("-sig"),
-                ),
-                arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-            ):
-                # Arrow is lax about quotes: an unclosed one swallows the lines that follow.
-                texts = (column.buffers()[2].to_pybytes() for column in batch.columns)
-                if any(b'"' in text or b"\n" in text or b"\r" in text for text in texts):
-                    raise pa.ArrowInvalid("A cell holds a quote or a line break.")
-                yield batch.columns
-
-    notes = [f"Read as text with the delimiter {named}."]
-    return Grid(_rows(file, delimiter), notes=notes, bulk=bulk)
+    width = _widths(sample, delimiter).most_common(1)[0][0]
+    data = _without_padding(data, delimiter)
+    data = data.rstrip(b"\r\n") + b"\n" if data.endswith((b"\n\n", b"\n\r\n")) else data
+    breaks = data.count(b"\n") or data.count(b"\r")
+    check_size(breaks - 1_000, width)  # before anything is allocated; titles and footers are not rows
+    columns, ragged = parse(data, delimiter, width)
+    if len(columns[0]) + len(ragged) < breaks:  # some cell spans lines, as one with an unclosed quote does
+        _check_quotes(data, delimiter)
+    if b"'" in data:
+        columns = [pc.replace_substring_regex(column, ESCAPED_FORMULA, r"\1") for column in columns]
+    name = {character: name for name, character in DELIMITERS.items()}.get(delimiter, repr(delimiter))
+    quoted_names = re.match(rb'"[\d.]+"(.".*")?\r?\n[^"\r\n]+(\r?\n|$)', sample)
+    notes = [f"Read as {charset} text with the delimiter {name}."]
+    return Grid(columns, notes, ragged=ragged, header=True if quoted_names else None, delimiter=delimiter)
 
 
-def _delimiter(lines: list[str]) -> str:
-    """The one that parts most lines alike. A comma yields in a tie, since it may be a decimal mark."""
-    lines = [line.strip(" \r\n") for line in lines if line.strip() and not ASIDE.match(line)] or lines
+def parse(data: bytes, delimiter: str, width: int) -> tuple[list[pa.ChunkedArray], dict[int, list[str]]]:
+    """The rows of this width as columns of text, and the cells of the other rows by their position."""
+    others: dict[int, dict[int, str]] = defaultdict(dict)
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        others[row.actual_columns][row.number - 1] = row.text
+        return "skip"
+
+    check_size(1, width)
+    names = list(map(str, range(width)))
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(data),
+            csv.ReadOptions(use_threads=False, block_size=2 * MAX_LINE, column_names=names),
+            csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        _check_quotes(data, delimiter)
+        raise refusal(f"Expected at most {MAX_LINE:,} bytes in a line.", code="too_large") from None
+    ragged = {}
+    for other, texts in others.items():
+        columns = parse(("\n".join(texts.values()) + "\n").encode(), delimiter, other)[0]
+        ragged |= dict(
+            zip(texts, map(list, zip(*(it.to_pylist() for it in columns), strict=True)), strict=True)
+        )
+    return table.columns, ragged
+
+
+def _widths(sample: bytes, delimiter: str) -> Counter[int]:
+    """How many lines have each number of cells, the later lines first."""
+    unquoted = re.sub(QUOTED, b"x", _without_padding(sample, delimiter))
+    return Counter(line.count(delimiter.encode()) + 1 for line in reversed(unquoted.splitlines() or [b""]))
+
+
+def _delimiter(sample: bytes) -> str:
+    """The one that splits most lines alike. A comma yields in a tie, since it may be a decimal mark."""
 
     def agreement(delimiter: str) -> float:
-        widths = Counter(map(len, csv.reader(lines, delimiter=delimiter, skipinitialspace=True)))
-        return max((count for width, count in widths.items() if width > 1), default=0) / max(
-            1, widths.total()
-        )
+        widths = _widths(sample, delimiter)
+        return max((count for width, count in widths.items() if width > 1), default=0) / widths.total()
 
     best = max("\t;|,", key=agreement)
-    if agreement(best) > 0:
+    if agreement(best) >= 0.5:
         return best
-    return " " if agreement(" ") > 0.8 else ","
+    one_name = b" " not in sample.partition(b"\n")[0].strip() and _widths(sample, " ").keys() <= {1, 2}
+    return " " if agreement(" ") > 0.8 and not one_name else best if agreement(best) else ","
 
 
-def _rows(file: TextIO, delimiter: str) -> Iterator[Row]:
-    def lines() -> Iterator[str]:
-        while text := file.readline(MAX_LINE + 1):
-            check_limit(len(text), MAX_LINE, "characters in a line")
-            yield text.strip() + "\n" if delimiter == " " else text
+def _without_padding(data: bytes, delimiter: str) -> bytes:
+    """Arrow takes each space for a delimiter, or as text before a quote. This removes the spare ones."""
+    if delimiter == " ":
+        padded = data.startswith(b" ") or any(it in data for it in (b"  ", b" \n", b"\n ", b" \r"))
+    else:
+        padded = data.find(delimiter.encode() + b' "', 0, data.rfind(b'"') + 1) >= 0
+    spare = rb"(%b)|(?<![^\r\n%b]) +| +(?![^\r\n])" % (QUOTED, re.escape(delimiter.encode()))
+    return re.sub(spare, rb"\1", data) if padded else data
 
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            if not (len(cells) == 1 and ASIDE.match(cells[0])):
-                yield Row(line, cells)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise refusal(f"Line {line} has a quote that does not enclose a whole cell ({error}).") from None
+
+def _check_quotes(data: bytes, delimiter: str) -> None:
+    ends = re.escape(delimiter.encode()) + rb"\r\n"
+    cells = re.match(rb'(?:(?:%b *|[^"%b][^%b]*+)?(?:[%b]|\Z))*+' % (QUOTED, ends, ends, ends), data)
+    if cells and cells.end() < len(data):
+        line = data.count(b"\n", 0, cells.end()) + 1
+        raise refusal(f"Line {line} has a quote that does not enclose a whole cell. Correct or remove it.")

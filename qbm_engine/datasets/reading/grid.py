@@ -1,30 +1,41 @@
-"""A file's rows before they mean anything, and the limits on them."""
+"""A file's cells before they mean anything, and the limits on them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
-from qbm_engine.specs.errors import Fault, SpecError
+import numpy as np
+import pyarrow as pa
+
+from qbm_engine.datasets.reading.cells import decimal_mark
+from qbm_engine.exchange import Array
+from qbm_engine.specs.errors import Fault, SpecError, shown
 from qbm_engine.specs.tables import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
+from qbm_engine.specs.values import plain
 
-Batch: TypeAlias = list[Any]
-"""Some rows, as a column each: Arrow strings, or NumPy numbers."""
-
-
-class Row(NamedTuple):
-    line: int
-    """Where it starts in the file, from 1."""
-    cells: list[str]
+MAX_BYTES = 1 << 30
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grid:
-    rows: Iterator[Row]
+    columns: list[pa.ChunkedArray]
+    """Of text, or of numbers where the format has types. They hold the rows of the usual width."""
+    notes: list[str]
+    names: list[str] | None = None
+    literal: bool = False
+    """Whether the format has no titles, header lines or footers, so that every row is data."""
+    ragged: dict[int, list[str]] = field(default_factory=dict)
+    """The rows of another width, by their position among all rows."""
     header: bool | None = None
-    """Whether the first row holds names, where the format says so."""
-    notes: list[str] = field(default_factory=list)
-    bulk: Callable[[int, int], Iterator[Batch]] | None = None
-    """Reads from a line on, at a given width, much faster; raises `ArrowInvalid` at an irregular row."""
+    """Whether the first row holds names, where the way it is written shows that."""
+    delimiter: str | None = None
+    labels: dict[int, list[str]] = field(default_factory=dict)
+    """The columns that the format declares to be text, each with the order of its values if it has one."""
+    decimal: str | None = None
+    marks: set[str] = field(default_factory=set)
+    """The marks for missing cells that were met."""
+    warnings: list[str] = field(default_factory=list)
+    """The notes that tell of an assumption or a change."""
 
 
 def refusal(message: str, option: str = "file", code: str = "invalid_table") -> SpecError:
@@ -40,3 +51,26 @@ def check_size(rows: int, columns: int) -> None:
     check_limit(columns, MAX_COLUMNS, "columns")
     check_limit(rows, MAX_ROWS, "rows")
     check_limit(rows * columns, MAX_CELLS, "cells")
+
+
+def text_columns(rows: Sequence[Sequence[Any]], decimal: str | None) -> list[pa.ChunkedArray]:
+    """Rows of Python values as columns of text. Numbers get the decimal mark that the text cells use."""
+    texts = [cell for row in rows[:200] for cell in row[:100] if isinstance(cell, str)]
+    mark = decimal or decimal_mark(pa.array(texts, pa.string())) or "."
+
+    def text(cell: Any) -> str:
+        if isinstance(cell, list | dict):
+            raise refusal(f"Expected a single value in each cell, got {shown(cell)}. Flatten it.")
+        if not isinstance(cell, float):
+            return "" if cell is None else str(cell)
+        written = str(plain(cell)).replace(".", mark)
+        return written + "0" * (written[-4:-3] == ",")  # 1,234 could be taken for thousands
+
+    return [pa.chunked_array([list(map(text, column))], pa.string()) for column in zip(*rows, strict=True)]
+
+
+def taken(columns: Iterable[pa.ChunkedArray], rows: Array) -> list[pa.ChunkedArray]:
+    """These rows of each column, without a copy if they are consecutive."""
+    if len(rows) and (np.diff(rows) == 1).all():
+        return [column.slice(rows[0], len(rows)) for column in columns]
+    return [column.slice(0, rows.max(initial=0) + 1).take(rows) for column in columns]

@@ -6,28 +6,32 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from qbm_engine.datasets.reading.grid import Grid, Row, check_size, refusal
-from qbm_engine.specs.errors import shown
+from qbm_engine.datasets.reading.grid import Grid, check_limit, check_size, refusal, text_columns
 
 MAX_BYTES = 1 << 27
 SPACE = re.compile(r"\s*")
 
 
-def read_json(text: str) -> Grid:
+def read_json(data: bytes, decimal: str | None) -> Grid:
+    check_limit(len(data), MAX_BYTES, "bytes of JSON")
     try:
-        documents = list(_documents(text))
+        documents = list(_documents(data.decode()))
     except json.JSONDecodeError as error:
         raise refusal(f"Expected JSON. {error.msg}: line {error.lineno}, column {error.colno}.") from None
-    except RecursionError:
-        raise refusal("Expected a table, got JSON that is nested too deeply.") from None
-    names, rows = _table(documents[0] if len(documents) == 1 else documents)
-    lines = enumerate(chain([names], rows) if names else rows, 0 if names else 1)
-    cells = (Row(line, [_text(cell, line) for cell in row]) for line, row in lines)
-    return Grid(cells, header=True if names else None, notes=["Read as JSON."])
+    except (RecursionError, ValueError):
+        raise refusal("Expected a table, got JSON that is nested too deeply or has a vast number.") from None
+    names, lines = _table(documents[0] if len(documents) == 1 else documents)
+    rows = list(lines)
+    width = len(names or max(rows, key=len, default=()))
+    check_size(len(rows), width)
+    for line, row in enumerate(rows, 1):
+        if len(row) != width:
+            raise refusal(f"Expected {width} cells in each row, got {len(row)} in row {line}.")
+    return Grid(text_columns(rows, decimal), ["Read as JSON."], names and list(map(str, names)), bool(names))
 
 
 def _documents(text: str) -> Iterator[Any]:
-    decoder, end = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str), 0
+    decoder, end = json.JSONDecoder(), 0
     while (space := SPACE.match(text, end)) and space.end() < len(text):
         document, end = decoder.raw_decode(text, space.end())
         yield document
@@ -35,6 +39,8 @@ def _documents(text: str) -> Iterator[Any]:
 
 def _table(document: Any) -> tuple[list[Any] | None, Iterable[list[Any]]]:
     match document:
+        case {"counts": dict(counts)} | dict(counts) if _are_counts(counts):
+            return ["bits", "count"], map(list, counts.items())
         case [{}, *_] if all(isinstance(record, dict) for record in document):
             names = list(dict.fromkeys(chain.from_iterable(document)))
             check_size(len(document), len(names))
@@ -63,7 +69,9 @@ def _table(document: Any) -> tuple[list[Any] | None, Iterable[list[Any]]]:
     raise refusal("Expected a list of records, a list of rows, or an object of equally long columns.")
 
 
-def _text(cell: Any, line: int) -> str:
-    if isinstance(cell, list | dict):
-        raise refusal(f"Expected a single value in each cell, got {shown(cell)} in row {line}. Flatten it.")
-    return "" if cell is None else str(cell)
+def _are_counts(document: dict[str, Any]) -> bool:
+    """Bit strings with numbers, as Qiskit gives its counts."""
+    pairs = document.items()
+    return bool(pairs) and all(
+        re.fullmatch("[01][01 ]*", bits) and type(n) in (int, float) for bits, n in pairs
+    )

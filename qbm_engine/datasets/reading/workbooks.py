@@ -6,11 +6,10 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from qbm_engine.datasets.reading.grid import Grid, Row, check_limit, check_size, refusal
+from qbm_engine.datasets.reading.grid import MAX_BYTES, Grid, check_limit, check_size, refusal, text_columns
 from qbm_engine.specs.errors import nearest, printable, shown
 from qbm_engine.specs.tables import TableOptions
 
-MAX_UNPACKED = 1 << 30
 MAX_INFLATION = 200
 
 
@@ -19,7 +18,7 @@ def read_workbook(path: Path, options: TableOptions) -> Grid:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 unpacked = sum(member.file_size for member in archive.infolist())
-            limit = min(MAX_UNPACKED, max(1 << 24, MAX_INFLATION * path.stat().st_size))
+            limit = min(MAX_BYTES, max(1 << 24, MAX_INFLATION * path.stat().st_size))
             check_limit(unpacked, limit, "bytes once this file is unpacked")
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
@@ -29,11 +28,11 @@ def read_workbook(path: Path, options: TableOptions) -> Grid:
         cause = printable(str(error))
         raise refusal(f"Expected a workbook, got a damaged, locked or vast one ({cause}).") from None
     check_size(sheet.height, sheet.width)
-    rows = (Row(line, list(map(str, cells))) for line, cells in enumerate(sheet.iter_rows(), 1))
+    first_row = sheet.start[0] if sheet.start else 0
+    rows = [[""] * sheet.width] * first_row + sheet.to_python()
     others = ", ".join(shown(other) for other in book.sheet_names[:20] if other != sheet.name)
-    return Grid(
-        rows, notes=[f"Read the sheet {shown(sheet.name)}" + (f", and not {others}." if others else ".")]
-    )
+    how = f"Read the sheet {shown(sheet.name)}" + (f", and not {others}." if others else ".")
+    return Grid(text_columns(rows, options.decimal), [how])
 
 
 def _first_table(sheets: Iterable[CalamineSheet]) -> CalamineSheet:

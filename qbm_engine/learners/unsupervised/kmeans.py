@@ -54,6 +54,16 @@ class Counters:
     total_seconds: float = 0.0
 
 
+def _agreement(first: Array, second: Array, weights: Array) -> float:
+    """The adjusted Rand index of two labelings, in which each row counts by its weight."""
+    joint = first.astype(np.intp) * (second.max() + 1) + second
+    sizes = (np.bincount(labels, weights) for labels in (joint, first, second, np.zeros_like(first)))
+    both, in_first, in_second, pairs = (float(size @ (size - 1)) for size in sizes)
+    expected = in_first * in_second / pairs if pairs else 0.0
+    room = (in_first + in_second) / 2 - expected
+    return (both - expected) / room if room > 1e-12 * pairs else 1.0
+
+
 class Clustering:
     def __init__(self, spec: Kmeans, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> None:
         self.counters = Counters(**saved.document["counters"]) if saved else Counters()
@@ -62,7 +72,8 @@ class Clustering:
         """The `current` centers; the `centers` and `labels` of the best start."""
         self.spec, self.rows, self.device = spec, Rows(spec, inputs), device_for(spec, inputs, saved, remote)
         self.vectors, self.encoded = self.rows.vectors, Encoded.of(self.rows.vectors)
-        self.total = float(np.square(self.encoded.norms).sum())
+        self.weights = np.ones(len(self.vectors)) if self.rows.weights is None else self.rows.weights
+        self.total = float(self.weights @ np.square(self.encoded.norms))
 
     def events(self) -> Iterator[Event]:
         counters, starts = self.counters, self.spec.limits[0]
@@ -81,13 +92,13 @@ class Clustering:
         counters, arrays = self.counters, self.arrays
         centers = arrays["current"] if counters.step else self._seeded(random)
         labels, count = self._nearest(centers, random), len(self.vectors)
-        members = csc_array((np.ones(count), labels, np.arange(count + 1)), (len(centers), count))
-        sums, sizes = members @ self.vectors, np.bincount(labels, minlength=len(centers))
+        members = csc_array((self.weights, labels, np.arange(count + 1)), (len(centers), count))
+        sums, sizes = members @ self.vectors, np.bincount(labels, self.weights, len(centers))
         inertia = max(0.0, self.total + float(np.vdot(sizes[:, None] * centers - 2 * sums, centers)))
-        moved = sums / sizes.clip(1)[:, None]
+        moved = sums / np.where(sizes > 0, sizes, 1)[:, None]
         if empty := np.count_nonzero(sizes == 0):
             moved[sizes == 0] = self.vectors[np.argsort(self._squares(centers, labels))[-empty:]]
-        allowed = TOLERANCE * max(inertia, ROUNDING * self.total) / self.vectors.size
+        allowed = TOLERANCE * max(inertia, ROUNDING * self.total) / (sizes.sum() * centers.shape[1])
         converged = bool(np.square(moved - centers).sum() <= allowed)
         arrays["current"] = moved
         counters.step += 1
@@ -103,9 +114,14 @@ class Clustering:
         from sklearn.cluster import kmeans_plusplus
 
         squares, seed = np.square(self.encoded.norms), int(random.integers(2**32))
-        return np.asarray(
-            kmeans_plusplus(self.vectors, self.spec.clusters, x_squared_norms=squares, random_state=seed)[0]
+        centers, _ = kmeans_plusplus(
+            self.vectors,
+            self.spec.clusters,
+            sample_weight=self.weights,
+            x_squared_norms=squares,
+            random_state=seed,
         )
+        return np.asarray(centers)
 
     def _nearest(self, centers: Array, random: Generator) -> Array:
         encoded, labels, grover = Encoded.of(centers), [], self.spec.nearest == "grover"
@@ -117,7 +133,8 @@ class Clustering:
         return np.concatenate(labels)
 
     def _squares(self, centers: Array, labels: Array) -> Array:
-        return np.asarray(np.square(self.vectors - centers[labels]).sum(axis=1))
+        """What each row adds to the inertia."""
+        return np.asarray(self.weights * np.square(self.vectors - centers[labels]).sum(axis=1))
 
     def _checkpoint(self) -> Checkpoint:
         best = self._result(Stop.INTERRUPTED, {}) if "labels" in self.arrays else None
@@ -133,13 +150,13 @@ class Clustering:
             "centers": rows.codec.unscaled(centers / rows.units).tolist(),
             "feature_names": rows.codec.feature_names,
         }
-        sizes, (starts, iterations) = np.bincount(labels, minlength=len(centers)), self.spec.limits
+        sizes, (starts, iterations) = np.bincount(labels, self.weights, len(centers)), self.spec.limits
         empty = [] if sizes.all() else [f"Only {np.count_nonzero(sizes)} clusters have rows. Ask for fewer."]
         seconds = counters.compute_seconds, time.perf_counter() - self.began
         document = {
             "labels": labels.tolist(),
             **shown,
-            "sizes": sizes.tolist(),
+            "sizes": sizes.round().astype(int).tolist(),
             "metrics": {"inertia": float(self._squares(centers, labels).sum()), **comparison},
             "baseline": {"type": "kmeans", "starts": starts},
             "settings": {"starts": starts, "max_iterations": iterations},
@@ -153,21 +170,20 @@ class Clustering:
     def _final(self) -> Result:
         from scipy.optimize import linear_sum_assignment
         from sklearn.cluster import KMeans
-        from sklearn.metrics import adjusted_rand_score
 
         labels, clusters, classed = self.arrays["labels"], self.spec.clusters, self.rows.labels >= 0
         baseline = KMeans(clusters, n_init=self.spec.limits[0], random_state=self.spec.seed % 2**32)
         with threadpool_limits(1, "openmp"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Number of distinct clusters")
-            theirs = baseline.fit(self.vectors).labels_
+            theirs = baseline.fit(self.vectors, sample_weight=self.weights).labels_
         metrics = {
             "baseline_inertia": baseline.inertia_,
-            "baseline_agreement": adjusted_rand_score(theirs, labels),
+            "baseline_agreement": _agreement(theirs, labels, self.weights),
         }
         for prefix, found in ("", labels), ("baseline_", theirs):
             if classed.any():
-                metrics[f"{prefix}class_agreement"] = adjusted_rand_score(
-                    self.rows.labels[classed], found[classed]
+                metrics[f"{prefix}class_agreement"] = _agreement(
+                    self.rows.labels[classed], found[classed], self.weights[classed]
                 )
         shared = np.bincount(theirs * clusters + labels, minlength=clusters**2).reshape(clusters, clusters)
         plane = self.rows.plane()

@@ -34,12 +34,13 @@ def pca(spec: Pca, inputs: Inputs, remote: Remote | None) -> Iterator[Event]:
     from sklearn.decomposition import PCA
 
     began, rows, device = time.perf_counter(), Rows(spec, inputs), device_for(spec, inputs, None, remote)
-    if not np.ptp(rows.vectors, axis=0).any():
+    if not np.ptp(rows.vectors if rows.weights is None else rows.vectors[rows.weights > 0], axis=0).any():
         raise SpecError(
             Fault("/dataset", "Expected rows that differ, got one row repeated: it has no variance.")
         )
     yield Progress("Estimating the phases", 0.0)
-    computing, bits, covariance = time.perf_counter(), spec.precision_bits, rows.vectors.T @ rows.vectors
+    computing, bits, scatter = time.perf_counter(), spec.precision_bits, rows.scatter()
+    covariance = scatter.T @ scatter
     matrix = covariance / covariance.trace()
     count = spec.components or min(DEFAULT_COMPONENTS, *rows.vectors.shape)
     if isinstance(device, Measured):
@@ -51,7 +52,7 @@ def pca(spec: Pca, inputs: Inputs, remote: Remote | None) -> Iterator[Event]:
     ratios, components = ratios[kept], vectors.T[kept]
     components *= np.sign(components[np.arange(count), np.abs(components).argmax(axis=1)])[:, None]
     compute_seconds = time.perf_counter() - computing
-    baseline = PCA(svd_solver="covariance_eigh").fit(rows.vectors)
+    baseline = PCA(svd_solver="covariance_eigh").fit(scatter)
     theirs = baseline.explained_variance_ratio_
     shown = {
         "explained_variance_ratio": ratios.tolist(),

@@ -17,14 +17,23 @@ class Rows:
         assert isinstance(loaded.data, Examples)
         assert loaded.codec
         self.codec, self.labels, self.notes = loaded.codec, loaded.data.labels, list(loaded.notes)
+        self.weights = loaded.data.weights * loaded.data.count if self.codec.weights else None
+        """How many observations each row stands for, if a column says so."""
         scales = np.array(self.codec.scales)
         self.units = scales if spec.scaling == "none" else np.ones_like(scales)
         """What a standardized feature is multiplied by."""
         self.vectors = np.multiply(loaded.data.features, self.units, order="C")
 
+    def scatter(self) -> Array:
+        """Unweighted rows with a mean of 0 and, but for a factor, the covariance of these weighted ones."""
+        if self.weights is None:
+            return self.vectors
+        scaled = self.vectors * np.sqrt(self.weights)[:, None]
+        return np.vstack([scaled, -scaled])
+
     def plane(self) -> Plane:
         if len(self.units) > 2:
-            return Plane.principal(principal_axes(self.vectors, 2))
+            return Plane.principal(principal_axes(self.scatter(), 2))
         return Plane.plain(
             self.codec.feature_names, self.codec.scales / self.units, np.array(self.codec.centers)
         )

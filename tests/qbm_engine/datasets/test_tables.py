@@ -4,10 +4,13 @@ import json
 import zipfile
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
 from qbm_engine.specs.errors import SpecError
+from tests.support.tables import rows_of
 
 NAMES = ["city", "age", "score", "smoker"]
 ROWS = [[["Zoë", "Oslo", "Rome"][i % 3], 20 + i * 7 % 31, i / 4, ["yes", "no"][i % 2]] for i in range(300)]
@@ -31,18 +34,21 @@ def npy(array):
     return file.getvalue()
 
 
+def parquet(**columns):
+    pq.write_table(pa.table(columns), file := io.BytesIO())
+    return file.getvalue()
+
+
+def arff(rows):
+    kinds = "{Zoë,Oslo,Rome}", "integer", "real", "string"
+    lines = [f"@ATTRIBUTE '{name}' {kind}" for name, kind in zip(NAMES, kinds, strict=True)]
+    return "\n".join(["% a comment", "@RELATION r", *lines, "@DATA", *(repr(row)[1:-1] for row in rows)])
+
+
 def bomb():
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(1 << 25))
     return file.getvalue()
-
-
-def rows_of(table):
-    columns = []
-    for position, column in enumerate(table.document["columns"]):
-        value = (lambda cell, c=column: c["values"][int(cell)]) if column["kind"] == "text" else float
-        columns.append([None if np.isnan(cell) else value(cell) for cell in table.arrays[str(position)]])
-    return [list(row) for row in zip(*columns, strict=True)]
 
 
 FORMS = {
@@ -66,6 +72,22 @@ FORMS = {
     "columns": lambda rows: json.dumps(dict(zip(NAMES, zip(*rows, strict=True), strict=True))),
     "split": lambda rows: json.dumps({"columns": NAMES, "data": rows}),
     "workbook": lambda rows: workbook(cover=[["Survey"]], data=[["Title"], [], NAMES, *rows]),
+    "Parquet": lambda rows: parquet(**dict(zip(NAMES, zip(*rows, strict=True), strict=True))),
+    "ARFF": arff,
+    "gzip": lambda rows: gzip.compress(text([NAMES, *rows]).encode()),
+    "Windows-1252": lambda rows: text([NAMES, *rows]).encode("cp1252"),
+    "old Mac line ends": lambda rows: text([NAMES, *rows], end="\r"),
+    "title with a comma": lambda rows: text([["Survey, spring"], NAMES, *rows]),
+    "padded title": lambda rows: text([["Survey", "", "", ""], ["By", "me", "", ""], NAMES, *rows]),
+    "groups": lambda rows: text([["", "Person", "", "Habits"], NAMES, *rows]),
+    "questions": lambda rows: text([NAMES, ["Where?", "How old?", "How good?", "Do you?"], *rows]),
+    "savetxt": lambda rows: "# made by a script\n# " + text([NAMES, *rows], " "),
+    "savetxt with commas": lambda rows: "# " + text([NAMES, *rows]),
+    "comments": lambda rows: text([["# a, b"], NAMES, *rows[:3], ["# later"], *rows[3:]]),
+    "footers": lambda rows: text(
+        [NAMES, *rows, [], ["Total", 9, 9, ""], ["Source: us", "", "", ""], ["(c) me"]]
+    ),
+    "workbook with a footer": lambda rows: workbook(a=[NAMES, *rows, [], ["Source:", "a notebook"]]),
     "npy": lambda rows: npy(np.rec.fromrecords(rows, names=NAMES)),
 }
 
@@ -105,7 +127,7 @@ def test_a_header_is_told_from_data(upload, content, header, rows):
     [
         (["Y", " n", "yes", "?"], {"type": "binary", "values": ["n", "Y"]}),
         (["ja", "nein"], {"type": "binary", "values": ["nein", "ja"]}),
-        (["+1", "-1"], {"type": "binary", "values": [-1, 1]}),
+        (["+1", "-1"], {"type": "binary", "values": [1, -1]}),
         ([1, 1], {"type": "binary", "values": [0, 1]}),
         (["none", "mild", "severe"], {"type": "category", "values": ["mild", "none", "severe"]}),
         ([1, 3, 2, "-"], {"type": "category", "values": [1, 2, 3]}),
@@ -137,11 +159,15 @@ def test_options_settle_what_the_file_leaves_open(upload):
         (lambda: text([NAMES, *ROWS, [1, 2]]), "line 302"),
         (lambda: text([NAMES, *ROWS, [1, 2, 3, '"no'], *ROWS]), "Line 302 has a quote"),
         (lambda: "a;b\n1,234;0\n", "decimals or thousands"),
-        (lambda: "a,b\né,1\n".encode("cp1252"), "charset"),
+        (lambda: "a,b\n" + "0" * 2**24, "bytes in a line"),
         (lambda: "[" * 100_000, "nested too deeply"),
         (lambda: '[{"a": [1]}]', "single value"),
         (lambda: text([[0] * 6000]), "5,000 columns"),
-        (lambda: gzip.compress(b"0,1"), "compressed"),
+        (lambda: gzip.compress(b"0,1")[:-4], "whole gzip"),
+        (lambda: b"%PDF-1.7", "another format"),
+        (lambda: parquet(a=[1, 2])[:-9], "damaged"),
+        (lambda: parquet(a=[[1], [2]]), "Flatten"),
+        (lambda: "@relation r\n@attribute a real\n@data\n1,2\n", "2 in line 4"),
         (lambda: npy(np.array([{}])), "objects"),
         (lambda: npy(np.eye(9))[:-8], "whole .npy"),
         (lambda: workbook(a=ROWS)[:900], "damaged"),
