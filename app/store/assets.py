@@ -167,9 +167,9 @@ def array_bytes(connection: Connection, asset_id: str) -> int:
     return blob.size if blob else 0
 
 
-def datasets_of(connection: Connection, job_id: str) -> Sequence[str]:
-    """The ids of the datasets that a job names, which may have been deleted since it ended."""
-    return connection.scalars(select(inputs.c.input_id).filter_by(job_id=job_id, kind="dataset")).all()
+def input_ids(connection: Connection, job_id: str, kind: str) -> Sequence[str]:
+    """The ids of the datasets or the models that a job names, which may have been deleted since it ended."""
+    return connection.scalars(select(inputs.c.input_id).filter_by(job_id=job_id, kind=kind)).all()
 
 
 def inputs_of(connection: Connection, job_id: str) -> dict[str, str]:

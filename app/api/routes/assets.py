@@ -109,9 +109,9 @@ def _router(table: Table, view: type[Owned]) -> APIRouter:
             elif connection.scalar(select(exists().where(assets.needed_by(id)))):
                 message = (
                     f"An unfinished job needs this {kind}: yours, or that of someone it was shared with. "
-                    "Wait for it to end, or add ?cancel_jobs=true to cancel every such job."
+                    "Wait for it to end, or have every such job cancelled."
                 )
-                raise Conflict("in_use", message)
+                raise Conflict("in_use", message, hint="Add ?cancel_jobs=true to cancel them.")
             assets.remove(connection, table, asset)
         return deleted(request)
 

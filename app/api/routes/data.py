@@ -1,10 +1,11 @@
-"""The distribution that a job was asked to learn, to set beside the one that it learned."""
+"""What is needed to set a model beside its data: the data's distribution, and what the bits stand for."""
 
 from dataclasses import dataclass
 
 import anyio
 import orjson
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection
 
 from app.api.requests import StrictRoute
 from app.api.responses import respond
@@ -12,9 +13,12 @@ from app.api.service import service_of
 from app.errors import Conflict
 from app.store import access, assets, files, jobs
 from app.store import tables as t
-from app.store.advance import ARRAYS
+from app.store.advance import ARRAYS, MODEL
+from app.store.users import Caller
 from app.store.views import View
 from app.uploads.protocol import MOST_CELLS, CountPatterns
+from qbm_engine.datasets.codec import Codec
+from qbm_engine.exchange import Json
 from qbm_engine.specs.errors import SpecError
 
 router = APIRouter(tags=["results"], route_class=StrictRoute)
@@ -30,6 +34,48 @@ class DataHistogram(View):
     """The share of the rows that have no missing bit. Only those are counted."""
 
 
+@dataclass
+class EncodedColumn(View):
+    name: str
+    values: dict[str, str]
+    """Each value or bin, by its bits. Bits that are not listed are never sampled."""
+
+
+@dataclass
+class EncodedColumns(View):
+    columns: list[EncodedColumn]
+    """In the order of the units. Empty unless the model is one of whole rows of a table."""
+
+
+@router.get("/v1/jobs/{job_id}/columns", response_model=EncodedColumns)
+def get_job_columns(request: Request, job_id: str) -> Response:
+    """What the bits of the job's best result so far stand for, in the values of its table."""
+    with service_of(request).database.read() as connection:
+        access.readable(connection, t.jobs, request.user, job_id)
+        return respond(request, _columns(_model_of(connection, job_id)))
+
+
+@router.get("/v1/models/{id}/columns", response_model=EncodedColumns)
+def get_model_columns(request: Request, id: str) -> Response:
+    """What the model's bits stand for, in the values of the table that it was trained on."""
+    with service_of(request).database.read() as connection:
+        model = access.readable(connection, t.models, request.user, id)
+    return respond(request, _columns(orjson.loads(model.document)))
+
+
+def _model_of(connection: Connection, job_id: str) -> Json:
+    """The job's own copy of its model's document, or an empty one if it has learned nothing yet."""
+    document: Json = orjson.loads(files.read(connection, job_id, MODEL) or "{}")
+    return document
+
+
+def _columns(model: Json) -> EncodedColumns:
+    codec = Codec.model_validate(model["codec"]) if model.get("codec") else None
+    if codec is None or codec.origin == "strings" or codec.has_features:
+        return EncodedColumns([])
+    return EncodedColumns([EncodedColumn(name, values) for name, values in codec.values_by_bits()])
+
+
 @router.get("/v1/jobs/{job_id}/data", response_model=DataHistogram)
 async def get_data(request: Request, job_id: str) -> Response:
     """The training rows as a distribution over bit strings; of a quantum state, its diagonal.
@@ -43,18 +89,22 @@ def _count(request: Request, job_id: str) -> Response:
     service = service_of(request)
     with service.database.snapshot() as connection:
         access.readable(connection, t.jobs, request.user, job_id)
-        documents = {
-            table_id: orjson.loads(access.readable(connection, t.datasets, request.user, table_id).document)
-            for table_id in assets.datasets_of(connection, job_id)
-        }
-        if sum(table["rows"] * len(table["columns"]) for table in documents.values()) > MOST_CELLS:
+        tables = _input_documents(connection, request.user, job_id, "dataset")
+        if sum(table["rows"] * len(table["columns"]) for table in tables.values()) > MOST_CELLS:
             raise Conflict("no_distribution", f"The data has more than {MOST_CELLS:,} cells.")
-        tables = {
-            table_id: (document, files.read(connection, table_id, ARRAYS) or b"")
-            for table_id, document in documents.items()
-        }
-        order = CountPatterns(jobs.spec_of(connection, job_id) or "", tables)
+        inputs = {key: (table, files.read(connection, key, ARRAYS) or b"") for key, table in tables.items()}
+        if not (own := _model_of(connection, job_id)):  # it may yet inherit the codec of an initial model
+            models = _input_documents(connection, request.user, job_id, "model")
+            inputs |= {key: (model, b"") for key, model in models.items()}
+        order = CountPatterns(jobs.spec_of(connection, job_id) or "", inputs, own.get("codec"))
     try:
         return respond(request, service.readers.read(order))
     except SpecError as error:
         raise Conflict("no_distribution", error.faults[0].message) from None
+
+
+def _input_documents(connection: Connection, caller: Caller, job_id: str, kind: str) -> dict[str, Json]:
+    return {
+        input_id: orjson.loads(access.readable(connection, assets.TABLES[kind], caller, input_id).document)
+        for input_id in assets.input_ids(connection, job_id, kind)
+    }

@@ -10,6 +10,7 @@ import { comparePage } from "./pages/compare.js";
 import { jobPage } from "./pages/job.js";
 import { jobsPage } from "./pages/jobs.js";
 import { libraryPage } from "./pages/library.js";
+import { modelPage } from "./pages/model.js";
 import { newJobPage } from "./pages/new-job.js";
 import { acceptLink, signInPage } from "./pages/sign-in.js";
 import { sweepPage } from "./pages/sweep.js";
@@ -27,6 +28,7 @@ const PAGES = [
   [/^\/sweeps$/, sweepsPage],
   [/^\/sweeps\/([\w-]+)$/, sweepPage],
   [/^\/library$/, libraryPage],
+  [/^\/models\/([\w-]+)$/, modelPage],
   [/^\/account$/, accountPage],
   [/^\/users$/, usersPage],
 ];

@@ -63,6 +63,32 @@ def test_lists_page_and_filter(user):
     assert "'status'" in refused(user.get("/v1/jobs?staus=failed"), 422, "invalid_parameter")["detail"]
 
 
+def test_a_search_ignores_case_accents_and_spaces_and_looks_in_tags_and_ids(user):
+    named = user.submit({**GIBBS, "name": "Élan  vital", "tags": ["Größe"]})
+    unnamed = user.submit({**GIBBS, "tags": ["a_b"]})
+
+    def listed(**filters):
+        return [job["id"] for job in user.everything("/v1/jobs", mine=True, **filters)]
+
+    for search in "élan", "e\u0301lan ", "VITAL elan", "größe", named, f" {named.upper()}", named[-6:]:
+        assert listed(search=search) == [named], search
+    assert listed(name="ÉLAN VITAL ") == listed(tag="GRÖSSE") == [named]
+    assert listed(search=f"Gibbs {unnamed[-6:]}") == listed(search="_") == [unnamed]
+    assert listed(search="job") == listed(search="élan a_b") == listed(tag="größ") == []
+    assert listed(search=" ") == [unnamed, named]
+
+
+def test_a_job_that_could_only_repeat_its_result_is_not_resumed(user):
+    converged, short = user.run(BELL), user.run(training(3))
+    path = f"/v1/jobs/{converged['id']}/resume"
+    assert "converged" in refused(user.post(path, json={"iterations": 5}), 409, "nothing_to_resume")["detail"]
+    refused(user.post(f"/v1/jobs/{short['id']}/resume"), 409, "nothing_to_resume")
+    assert user.job(converged["id"]) == converged
+    ok(user.delete(f"/v1/models/{converged['model_id']}"), 204)
+    ok(user.post(path))
+    assert user.ended(converged["id"])["model_id"]
+
+
 def test_a_request_sent_many_times_at_once_makes_one_job(user, new_user):
     headers = {"Idempotency-Key": "once"}
     with ThreadPoolExecutor(6) as pool:

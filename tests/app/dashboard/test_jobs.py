@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.client import BELL, ENDLESS, GIBBS, training
+from tests.support.client import BELL, ENDLESS, GIBBS, ok, training
 
 
 def test_the_list_is_live_and_a_job_can_be_cancelled_resumed_and_deleted(tab, user):
@@ -38,7 +38,13 @@ def test_filters_and_pages_are_the_services_and_survive_a_reload(new_tab, new_la
     expect(page.get_by_text("No worker is running")).to_be_visible()
     tab.press("Older")
     expect(rows).to_have_count(11)
-    page.get_by_label("Search names").fill("NEED")
+    page.get_by_label("Select needle").check()
+    page.get_by_role("link", name="needle").click()
+    expect(tab.heading).to_have_text("needle")
+    page.go_back()
+    expect(page.get_by_text("Page 2")).to_be_visible()
+    expect(page.get_by_label("Select needle")).to_be_checked()
+    page.get_by_label("Search names").fill("NEED ")
     expect(rows).to_have_count(1)
     page.reload()
     expect(rows).to_have_count(1)
@@ -53,6 +59,52 @@ def test_filters_and_pages_are_the_services_and_survive_a_reload(new_tab, new_la
     lab.admin.submit(BELL | {"name": "needle after the restart"})
     expect(rows).to_have_count(2)
     expect(page.get_by_text("The server does not answer")).to_be_hidden()
+
+
+def test_deleting_several_spares_hidden_jobs_passes_over_gone_ones_and_stops_when_told(tab, user):
+    quick = GIBBS | {"preparation": "exact"}
+    jobs = {name: user.run(quick | {"name": name})["id"] for name in ("hidden", "x1", "x2", "x3", "x4")}
+
+    def left():
+        return [job["name"] for job in user.everything("/v1/jobs", mine=True)]
+
+    page = tab.visit("/jobs?mine=true", "Jobs")
+    page.get_by_label("Select all").check()
+    page.get_by_label("Search names").fill("x")
+    expect(page.get_by_text("1 ticked job not shown")).to_be_visible()
+
+    held = []
+    page.route(f"**/{jobs['x4']}", lambda route: held.append(route))
+    tab.press("Delete 4")
+    with page.expect_request(f"**/{jobs['x4']}"):
+        tab.confirm("Delete")
+    tab.confirm("Back")
+    held[0].continue_()
+    expect(tab.row("x4")).to_have_count(0)
+    tab.press("Delete 3")
+    assert left() == ["x3", "x2", "x1", "hidden"]
+
+    ok(user.delete(f"/v1/jobs/{jobs['x2']}"), 204)
+    tab.confirm("Delete")
+    expect(page.get_by_text("No job matches")).to_be_visible()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert left() == ["hidden"]
+
+
+def test_only_a_job_that_has_not_converged_is_trained_further_and_its_time_leaves_out_the_pause(tab, user):
+    short, converged = user.run(training(5) | {"name": "short"}), user.run(BELL | {"name": "converged"})
+    page = tab.visit(f"/jobs/{converged['id']}", "converged")
+    expect(page.locator(".tiles")).to_contain_text("Converged")
+    expect(page.get_by_role("button", name="Train further")).to_have_count(0)
+    tab.visit(f"/jobs/{short['id']}", "short")
+    tab.press("Train further")
+    tab.confirm("Resume")
+    expect(page.locator(".tiles")).to_contain_text("105")
+    seconds = user.ended(short["id"])["run_seconds"]
+    assert seconds > short["run_seconds"] > 0
+    tab.visit("/jobs", "Jobs")
+    shown = page.evaluate("s => import('./static/core/format.js').then(it => it.duration(s))", seconds)
+    expect(tab.row("short").locator("td.numeric")).to_have_text(shown)
 
 
 def test_curves_grow_while_a_job_runs_keep_to_a_bound_and_gain_detail_when_zoomed(tab, user):
@@ -93,6 +145,11 @@ def test_jobs_are_chosen_and_compared_by_keyboard_while_the_list_changes(tab, us
         for seed, job in enumerate(jobs, 1)
     }
     expect(tab.card("Differences").locator("tbody td")).to_have_text(["seed", "2", "1"])
+    better = min(jobs, key=lambda job: user.job(job)["summary"]["metrics.kl_divergence"])
+    for figure in "KL divergence", "Log-likelihood":
+        cells = tab.card("Results").get_by_role("row", name=re.compile(f"^{figure}")).locator("td.even")
+        assert ["✓" in text for text in cells.all_inner_texts()] == [job == better for job in reversed(jobs)]
+    expect(tab.card("Results").get_by_role("row", name=re.compile("^Energy"))).not_to_contain_text("✓")
     curveless = user.run(GIBBS | {"preparation": "exact"})["id"]
     tab.visit(f"/compare?job={jobs[0]}&job={curveless}&job={jobs[1]}", "Compare 3 jobs")
     expect(page.get_by_label("Quantity")).to_have_value("kl_divergence")

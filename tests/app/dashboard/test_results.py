@@ -1,14 +1,16 @@
 """What is drawn is what the API gives."""
 
 import csv
+import html
 import io
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.client import BELL, ok, refused
+from tests.support.client import BELL, ok
 
 STRIPES = {"type": "train", "dataset": "bars_and_stripes", "seed": 1, "name": "stripes"}
 POINTS = {"type": "points", "features": [[i % 7 + 10 * (i % 2), i % 5 + 1] for i in range(40)]}
@@ -70,7 +72,7 @@ def test_a_boltzmann_classifier_shows_its_features_and_leads_to_predictions(tab,
     page.get_by_role("link", name="Predict").click()
     page.get_by_role("combobox", name="Table").select_option(table)
     tab.press("Submit")
-    assert tab.downloaded("predictions.csv").startswith(b'"prediction"\r\n0\r\n1\r\n')
+    assert tab.downloaded("predictions.csv").startswith(b'"row","prediction","p(0)","p(1)"\r\n2,0,')
 
 
 def test_a_figure_answers_the_pointer_and_is_saved_as_svg(tab, user):
@@ -106,18 +108,66 @@ def test_a_model_too_wide_for_labels_is_drawn_from_its_sparse_artifact(tab, user
     assert (len(pixels), sum(pixels)) == (32 * 33, "".join(user.result(drawing["id"])["samples"]).count("1"))
 
 
-def test_the_data_of_a_table_is_its_training_rows_and_is_as_private_as_the_table(user, new_user):
-    table = ok(user.upload(b"a,b\n0,1\n0,1\n1,1\n1,0\n,1\n"), 201)
-    job = user.run({"dataset": {"id": table["id"]}, "preparation": "exact"})
-    path, other = f"/v1/jobs/{job['id']}/data", new_user()
-    data = ok(user.get(path))
-    assert (data["probabilities"], data["complete"]) == (
-        pytest.approx({"01": 0.5, "10": 0.25, "11": 0.25}),
-        0.8,
+def test_a_model_of_a_table_is_drawn_as_it_is_sampled_and_in_the_tables_values(tab, user):
+    counts = {"red,yes": 12, "red,no": 2, "green,yes": 3, "green,no": 9, "<b>,yes": 4, "<b>,no": 10}
+    content = "color,wet\n" + "".join(f"{row}\n" * count for row, count in counts.items())
+    table = ok(user.upload(content.encode()), 201)["id"]
+    brief = {"preparation": "exact", "optimizer": {"max_iterations": 2}, "seed": 1}
+    job = user.run({"dataset": {"id": table}, "model": "ising", **brief})
+    assert job["summary"]["metrics.valid_probability"] < 0.95
+    drawing = user.run({"type": "sample", "model_id": job["model_id"], "count": 20_000, "seed": 1})
+    sampled = Counter(f"{row['color']} · {row['wet']}" for row in user.result(drawing["id"])["samples"])
+    ok(user.delete(f"/v1/models/{job['model_id']}"), 204)
+    tab.visit(f"/jobs/{job['id']}")
+    data, model = (
+        dict(zip(map(html.unescape, trace["y"]), trace["x"], strict=True))
+        for trace in tab.traces("Model against data")
     )
-    ok(user.patch(f"/v1/jobs/{job['id']}", json={"shared": True}))
-    refused(other.get(path), 404, "not_found")
-    refused(user.get(f"/v1/jobs/{user.submit()}/data"), 409, "no_distribution")
+    assert data == pytest.approx({row.replace(",", " · "): count / 40 for row, count in counts.items()})
+    assert model == pytest.approx({row: count / 20_000 for row, count in sampled.items()}, abs=0.015)
+    expect(tab.plot("Model against data")).to_contain_text("<b> · yes")
+    pairs = tab.card("Coupling map").get_by_role("listitem")
+    expect(pairs).to_have_text(["color (red) goes with wet (yes)"])
+
+
+def test_the_coupling_map_says_which_units_agree_and_which_differ(tab, user):
+    job = user.run(
+        {"type": "gibbs", "hamiltonian": {"ZZI": -2, "IZZ": 1, "XIX": 0.1}, "preparation": "exact"}
+    )
+    likeliest = max((probabilities := user.result(job["id"])["probabilities"]), key=probabilities.get)
+    assert likeliest[0] == likeliest[1] != likeliest[2]
+    tab.visit(f"/jobs/{job['id']}")
+    expect(tab.card("Coupling map").get_by_role("listitem")).to_have_text(
+        ["Units 0 and 1 favor equal bits", "Units 1 and 2 favor opposite bits"]
+    )
+
+
+def test_on_a_phone_the_toolbar_leaves_the_legend_free_and_a_swipe_scrolls_until_zoom_is_on(tab, user):
+    tab.page.set_viewport_size({"width": 390, "height": 700})
+    screen = tab.page.context.new_cdp_session(tab.page)
+    screen.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+    page = tab.visit(f"/jobs/{user.run(BELL)['id']}")
+    tab.traces("Model against data")
+    plot = tab.plot("Model against data")
+    toolbar, legend = (plot.locator(part).bounding_box() for part in (".modebar", ".legend"))
+    assert toolbar["y"] + toolbar["height"] <= legend["y"]
+
+    def swipe():
+        """Whether it scrolled the page, and whether it zoomed the figure."""
+        plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
+        before, area = page.evaluate("scrollY"), plot.bounding_box()
+        for step in range(6):
+            point = {"x": 150 + 8 * step, "y": area["y"] + 170 - 20 * step}
+            kind = "touchMove" if step else "touchStart"
+            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+        outcome = f"plot => [scrollY > {before}, !plot.layout.yaxis.autorange]"
+        page.wait_for_function(f"plot => ({outcome})(plot).includes(true)", arg=plot.element_handle())
+        return plot.evaluate(outcome)
+
+    assert swipe() == [True, False]
+    plot.get_by_role("button", name="Zoom").click()
+    assert swipe() == [False, True]
 
 
 def test_the_other_learners_are_drawn_beside_their_baselines(tab, user):

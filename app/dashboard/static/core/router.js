@@ -22,5 +22,17 @@ export function go(path, parameters) {
 
 /** Put the page's state in its address, so that it can be reloaded and passed on. */
 export function remember(parameters) {
-  history.replaceState(null, "", link(address().path, parameters));
+  history.replaceState(history.state, "", link(address().path, parameters));
 }
+
+/** Store a value with this entry of the browser's history, so that Back and a reload find it again. */
+export function keep(name, value) {
+  history.replaceState({ ...history.state, [name]: value }, "");
+}
+
+export function kept(name) {
+  return history.state?.[name];
+}
+
+// A page is drawn too late for the browser to restore its scrolling, so the position is kept at each click.
+addEventListener("click", () => keep("scroll", scrollY), { capture: true });

@@ -2,6 +2,7 @@
 
 import { absent, get } from "../core/api.js";
 import { h } from "../core/dom.js";
+import { figureDefinitions } from "../core/figures.js";
 import { brief, count, number, title } from "../core/format.js";
 import { keepFresh } from "../core/lifetime.js";
 import { settingsOf } from "../core/specs.js";
@@ -37,9 +38,20 @@ function sideBySide(jobs, rows) {
   };
 }
 
+/** The values as text, with the best marked. Those that read the same are tied, and a tie of all has no best. */
+function withBestMarked(values, goal) {
+  const known = values.filter((value) => value != null);
+  const contested = goal && new Set(known.map(number)).size > 1;
+  const best = contested && number(goal === "min" ? Math.min(...known) : Math.max(...known));
+  const hint = goal === "min" ? "Best: lower is better" : "Best: higher is better";
+  return values
+    .map(number)
+    .map((text) => (text === best ? h("mark.best", { title: hint }, text, " ✓") : text));
+}
+
 export async function comparePage({ query }) {
   const ids = [...new Set(query.getAll("job"))];
-  const board = new Board();
+  const [board, definitions] = [new Board(), await figureDefinitions()];
   const view = { series: null, logarithmic: null, range: null, everySetting: false };
   let jobs;
   function set(changes) {
@@ -67,13 +79,16 @@ export async function comparePage({ query }) {
 
   function results() {
     const names = figureNames(Object.assign({}, ...jobs.map(({ summary }) => summary)));
-    const rows = names.map((name) => ({
-      label: title(name),
-      values: jobs.map(({ summary }) => number(summary?.[name])),
-    }));
+    const rows = names.map((name) => {
+      const { goal, meaning } = definitions.get(name) ?? {};
+      const values = jobs.map(({ summary }) => summary?.[name]);
+      return { label: h("span", { title: meaning }, title(name)), values: withBestMarked(values, goal) };
+    });
+    const sameData = settingsOf(jobs.map(({ spec: { dataset } }) => ({ dataset }))).every(({ same }) => same);
     return {
       name: "Results",
       wide: true,
+      note: `A ✓ marks the best value, where one is better.${sameData ? "" : " The jobs' data differ, so a better figure need not mean a better model."}`,
       table: sideBySide(jobs, [{ label: "Status", values: jobs.map(badge) }, ...rows]),
     };
   }
@@ -89,7 +104,10 @@ export async function comparePage({ query }) {
       name: "Differences",
       wide: true,
       note: `The specs differ in ${differing.length} of ${count(settings.length, "setting")}.`,
-      actions: labeled("Show all settings", checkbox(view.everySetting, (on) => set({ everySetting: on }))),
+      actions: labeled(
+        "Show all settings",
+        checkbox(view.everySetting, (on) => set({ everySetting: on })),
+      ),
       table: sideBySide(jobs, rows),
     };
   }

@@ -9,21 +9,24 @@ import { Board } from "../plots/board.js";
 import { loadPlotly } from "../plots/plot.js";
 import { failure } from "../results/advice.js";
 import { Curves } from "../results/curves.js";
-import { panelsOf, specPanel } from "../results/panels.js";
+import { jobPanels, specPanel } from "../results/panels.js";
+import { modelUses } from "../widgets/asset-actions.js";
 import { callout, facts, heading } from "../widgets/blocks.js";
 import { jobButtons, shareButton } from "../widgets/job-actions.js";
 import * as status from "../widgets/job-status.js";
 
 const TILES = 5;
 const RESULT_SECONDS = 2;
-const MODEL_JOBS = { sample: "Draw samples", score: "Score data", predict: "Predict" };
+/** The reasons to stop after which there is no "Train further", since it would change nothing. */
+const STOPS = { converged: "Converged", stalled: "Stalled", early_stopping: "Stopped early" };
 
-function byline(job) {
+function byline(job, model) {
   const parts = [
     status.outline(job),
     `${job.owner}, ${moment(job.created_at)}`,
     job.attempts > 1 && `attempt ${job.attempts}`,
     job.sweep_id && h("a", { href: link(`/sweeps/${job.sweep_id}`) }, "part of a sweep"),
+    model && h("a", { href: link(`/models/${model.id}`) }, job.model_id ? "its model" : "the model used"),
     h("code", job.id),
   ];
   return parts.filter(Boolean).map((part) => h("span", part));
@@ -35,27 +38,27 @@ function tiles(job) {
   const pairs = [
     ...names.slice(0, TILES).map((name) => [title(name), number(job.summary[name])]),
     job.progress?.iteration > 1 && ["Iterations", number(job.progress.iteration)],
-    seconds !== null && [
-      "Time",
-      duration(status.unfinished(job) ? seconds : (job.summary?.["seconds.total"] ?? seconds)),
-    ],
+    job.spec.optimizer && STOPS[job.summary?.stop_reason] && ["Training", STOPS[job.summary.stop_reason]],
+    seconds !== null && ["Time", duration(seconds)],
   ];
   return pairs.filter(Boolean).length > 1 && facts(pairs, "tiles");
 }
 
-function uses(model) {
-  const jobs = model?.usage?.jobs ?? [];
-  return jobs.map((type) =>
-    h("a.button", { href: link("/new", { type, model: model.id }) }, MODEL_JOBS[type] ?? title(type)),
-  );
+/** The distribution of a job's training rows, or `{ refusal }` with the reason why there is none. */
+async function dataOf(job) {
+  const refused = (error) => (error.problem ? { refusal: error.message } : Promise.reject(error));
+  return job.spec.dataset ? get(`v1/jobs/${job.id}/data`).catch(refused) : {};
 }
 
 export async function jobPage({ id }) {
   const [head, standing, board] = [h("div"), h("div.stack"), new Board()];
   const onChange = () => refresh();
   const curves = new Curves(onChange);
-  let job, resultOf, result, model, spec;
+  let job, resultOf, result, model, spec, data;
   let [panels, resultDue] = [[], 0];
+
+  /** The data never changes, so it is counted once for each visit to the page. */
+  const trainingData = () => (data ??= dataOf(job));
 
   /** A running job's best result so far is fetched less often than its progress. */
   async function updateResult() {
@@ -66,7 +69,7 @@ export async function jobPage({ id }) {
     result = latest;
     const modelId = job.model_id ?? job.spec.model_id;
     model = modelId && (await get(`v1/models/${modelId}`).catch(absent));
-    panels = result ? await panelsOf({ job, result, model }) : [];
+    panels = result ? await jobPanels({ job, result, model, trainingData }) : [];
   }
 
   async function update() {
@@ -78,7 +81,7 @@ export async function jobPage({ id }) {
     const warnings = result?.warnings?.filter((warning) => !job.error?.message.includes(warning)) ?? [];
     const [tone, lead] = status.unfinished(job) ? ["plain", "So far"] : ["warning", "Take note"];
     const actions = [
-      job.model_id && uses(model),
+      job.model_id && model && modelUses(model),
       shareButton("jobs", job, onChange),
       jobButtons(job, { onChange, onDelete: () => go("/jobs") }),
     ];
@@ -86,13 +89,14 @@ export async function jobPage({ id }) {
       head,
       heading(status.nameOf(job), {
         beside: [status.badge(job), status.tags(job)],
-        below: byline(job),
+        below: byline(job, model),
         actions,
       }),
     );
     fill(
       standing,
       status.unfinished(job) && h("div.card", status.standing(job)),
+      status.unfinished(job) && job.estimate.warnings?.map((warning) => callout("warning", warning)),
       job.error && failure(job),
       job.status === "cancelled" &&
         result &&

@@ -1,9 +1,9 @@
 // The live list of jobs.
 
 import { fill, h } from "../core/dom.js";
-import { duration, number, title } from "../core/format.js";
-import { keepFresh } from "../core/lifetime.js";
-import { link, remember } from "../core/router.js";
+import { count, duration, number, title } from "../core/format.js";
+import { keepFresh, leaving } from "../core/lifetime.js";
+import { keep, kept, link, remember } from "../core/router.js";
 import { session } from "../core/session.js";
 import { bodyOf } from "../form/schema.js";
 import { heading, when } from "../widgets/blocks.js";
@@ -16,6 +16,8 @@ import { Table, actionColumn } from "../widgets/table.js";
 import { workersStrip } from "../widgets/workers.js";
 
 const PAGE_SIZE = 50;
+
+const idsOf = (jobs) => jobs.map(({ id }) => id);
 
 function identity(job) {
   const owner = session.owns(job) ? job.shared && " · shared" : ` · by ${job.owner}`;
@@ -35,25 +37,22 @@ function outcome(job) {
 export async function jobsPage({ query }) {
   let filters = filtersIn(query);
   let shown = [];
-  const chosen = new Map();
+  const [chosen, left] = [new Set(kept("ticked")), leaving()];
   const [bar, workers] = [h("div.actions"), workersStrip()];
   const cursor = new Cursor("v1/jobs", PAGE_SIZE, () => refresh());
 
-  function choose(jobs, on) {
-    for (const job of jobs) on ? chosen.set(job.id, job) : chosen.delete(job.id);
+  function choose(ids, on) {
+    for (const id of ids) on ? chosen.add(id) : chosen.delete(id);
+    keep("ticked", [...chosen]);
     draw();
   }
   function tickAll() {
     const all = shown.length > 0 && shown.every(({ id }) => chosen.has(id));
-    return checkbox(all, (on) => choose(shown, on), { "aria-label": "Select all" });
+    return checkbox(all, (on) => choose(idsOf(shown), on), { "aria-label": "Select all" });
   }
   function tick(job) {
-    const toggle = (on) =>
-      choose(
-        shown.filter(({ id }) => id === job.id),
-        on,
-      );
-    return checkbox(chosen.has(job.id), toggle, { "aria-label": `Select ${status.nameOf(job)}` });
+    const label = `Select ${status.nameOf(job)}`;
+    return checkbox(chosen.has(job.id), (on) => choose([job.id], on), { "aria-label": label });
   }
   function buttons(job) {
     return actions.jobButtons(job, { onChange: () => refresh(), onDelete: () => forget([job]), small: true });
@@ -74,14 +73,21 @@ export async function jobsPage({ query }) {
   table.element.classList.add("jobs");
 
   function forget(jobs) {
-    choose(jobs, false);
+    choose(idsOf(jobs), false);
     refresh();
   }
+  /** A ticked job that a filter or the paging hides can be compared, but is never changed. */
+  const tickedInView = () => shown.filter(({ id }) => chosen.has(id));
+
   function bulk(verb, applies, act, look) {
-    const jobs = () => [...chosen.values()].filter(applies);
-    return jobs().length > 0 && button(`${verb} ${jobs().length}`, () => act(jobs()), look);
+    const applicable = () => tickedInView().filter(applies);
+    async function onClick() {
+      const jobs = applicable();
+      if (await act(jobs).finally(refresh)) forget(jobs);
+    }
+    return applicable().length > 0 && button(`${verb} ${applicable().length}`, onClick, look);
   }
-  const each = (act) => (jobs) => Promise.all(jobs.map(act)).finally(() => forget(jobs));
+  const each = (act) => (jobs) => actions.forEach(jobs, act, () => !left.aborted).then(() => !left.aborted);
 
   function draw() {
     const filtered = Object.values(filters).flat().some(Boolean);
@@ -89,28 +95,20 @@ export async function jobsPage({ query }) {
       ? "No job matches."
       : ["No jobs yet. ", h("a", { href: "#/new" }, "Start one"), " from an example or your own table."];
     table.show(shown);
+    const hidden = chosen.size - tickedInView().length;
+    const comparison = link("/compare", { job: [...chosen] });
     fill(
       bar,
-      chosen.size > 1 &&
-        h(
-          "a.button.primary",
-          { href: link("/compare", { job: [...chosen.keys()] }) },
-          `Compare ${chosen.size}`,
-        ),
+      hidden > 0 && h("span.note", `${count(hidden, "ticked job")} not shown`),
+      chosen.size > 1 && h("a.button.primary", { href: comparison }, `Compare ${chosen.size}`),
       bulk("Cancel", actions.cancellable, each(actions.cancel)),
       bulk("Resume", actions.resumable, each(actions.resume)),
-      bulk(
-        "Delete",
-        actions.deletable,
-        async (jobs) => (await actions.remove(jobs)) && forget(jobs),
-        "danger",
-      ),
-      chosen.size > 0 && button("Clear selection", () => forget([...chosen.values()]), "quiet"),
+      bulk("Delete", actions.deletable, actions.remove, "danger"),
+      chosen.size > 0 && button("Clear selection", () => choose([...chosen], false), "quiet"),
     );
   }
   async function update() {
     [shown] = await Promise.all([cursor.fetch(filters), workers.update()]);
-    for (const job of shown) if (chosen.has(job.id)) chosen.set(job.id, job);
     draw();
   }
   function filter(changed) {

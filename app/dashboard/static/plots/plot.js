@@ -4,12 +4,26 @@ import { h } from "../core/dom.js";
 import { leaving } from "../core/lifetime.js";
 import { template } from "./style.js";
 
-const CONFIG = {
-  displaylogo: false,
-  showSendToCloud: false,
-  showTips: false,
-  modeBarButtons: [["toImage", "zoom2d", "pan2d", "resetScale2d"]],
-};
+const TOUCH = matchMedia("(pointer: coarse), (width < 640px)");
+
+/** On a touch screen a swipe scrolls the page, unless Zoom or Pan is switched on. */
+function config(Plotly, filename) {
+  function tool(name, val, icon) {
+    const click = (plot) => Plotly.relayout(plot, { dragmode: plot.layout.dragmode !== val && val });
+    return { name, title: name, attr: "dragmode", val, icon, click };
+  }
+  const tools = TOUCH.matches
+    ? [tool("Zoom", "zoom", Plotly.Icons.zoombox), tool("Pan", "pan", Plotly.Icons.pan)]
+    : ["zoom2d", "pan2d"];
+  return {
+    displaylogo: false,
+    showSendToCloud: false,
+    showTips: false,
+    displayModeBar: TOUCH.matches || "hover",
+    modeBarButtons: [["toImage", ...tools, "resetScale2d"]],
+    toImageButtonOptions: { format: "svg", filename },
+  };
+}
 
 let library;
 
@@ -68,9 +82,9 @@ export class Plot {
       height: element.clientHeight,
       uirevision: this.name,
       ...structuredClone(this.#figure.layout),
+      ...(TOUCH.matches && { dragmode: false }),
     };
-    const toImageButtonOptions = { format: "svg", filename: this.name };
-    await Plotly.react(element, this.#figure.traces, layout, { ...CONFIG, toImageButtonOptions });
+    await Plotly.react(element, this.#figure.traces, layout, config(Plotly, this.name));
     if (!this.#listening && !this.#signal.aborted) this.#listen();
   }
 

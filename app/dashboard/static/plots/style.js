@@ -58,8 +58,8 @@ export function template(element) {
     paper_bgcolor: paper,
     plot_bgcolor: paper,
     colorway: COLORS,
-    margin: { l: 8, r: 12, t: 28, b: 8 },
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom" },
+    margin: { l: 8, r: 12, t: 28, b: 8 }, // the toolbar has the top margin to itself
+    legend: { orientation: "h", x: 0, xref: "container", y: 0, yref: "container", yanchor: "bottom" },
     modebar: { bgcolor: paper, color: GRAY, activecolor: ink },
     hoverlabel: {
       bgcolor: paper,

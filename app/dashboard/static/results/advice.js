@@ -1,6 +1,7 @@
 // What to try when a job has failed.
 
 import { callout, prose } from "../widgets/blocks.js";
+import { remedy } from "../widgets/refusal.js";
 
 const ADVICE = {
   accuracy_not_reached: [
@@ -49,5 +50,5 @@ const OTHERWISE = [
 export function failure({ error, summary }) {
   const [lead, advice] = ADVICE[error.code] ?? OTHERWISE;
   const kept = summary && "The best result that it reached is below.";
-  return callout("bad", lead, error.message, ["What to try: ", prose(advice)], kept);
+  return callout("bad", lead, error.message, ["What to try: ", prose(advice)], kept, remedy(error.code));
 }

@@ -108,7 +108,7 @@ export async function circuit({ artifact }) {
   return {
     name: "Circuit",
     wide: true,
-    note: `${count(wires, "qubit")}; ${count(gates.length, "gate")}, ${number(entangling)} of them on two qubits.${cut} Drag to move along it.`,
+    note: `${count(wires, "qubit")}; ${count(gates.length, "gate")}, ${number(entangling)} of them on two qubits.${cut} Pan to move along it.`,
     figure: diagram(placed(gates.slice(0, DRAWN_GATES), wires), wires),
     body: h(
       "details",

@@ -1,8 +1,10 @@
 // Who is coupled to whom: a graph while that is legible, and a matrix beyond.
 
+import { h } from "../core/dom.js";
 import { brief, number } from "../core/format.js";
 import { plain } from "../plots/plot.js";
 import { BLUE, DIVERGING, GRAY, ORANGE, axis, colorbar, translucent } from "../plots/style.js";
+import { favoredBits, pairsThatGoTogether } from "./pairs.js";
 
 const GRAPH_UNITS = 12;
 const NAMED_UNITS = 32;
@@ -16,7 +18,7 @@ function places(terms) {
   return [...Map.groupBy(local.sort(largestFirst), ({ sites }) => String(sites)).values()];
 }
 
-export function couplingMap(terms, names, visible) {
+export function couplingMap(terms, names, visible, columns) {
   const groups = places(terms);
   const limit = Math.abs(groups[0]?.[0].coefficient ?? 0) || 1;
   const drawn = names.length <= GRAPH_UNITS;
@@ -24,11 +26,18 @@ export function couplingMap(terms, names, visible) {
     drawn
       ? "The strongest term on each pair and each unit."
       : "The strongest term on each pair; on the diagonal, on each unit.",
+    groups.some(([{ letters }]) => letters === "ZZ") &&
+      "A blue ZZ term favors equal bits, and an orange one opposite bits.",
     drawn && visible < names.length && "Squares are hidden units.",
     terms.some(({ sites }) => sites.length > 2) && "Terms on more units are only in the table.",
   ];
   const figure = drawn ? graph(groups, names, visible, limit) : matrix(groups, names, limit);
-  return { name: "Coupling map", pairs: true, note: notes.filter(Boolean).join(" "), figure };
+  const pairs = pairsThatGoTogether(terms, names.slice(0, visible), columns).map((pair) => h("li", pair));
+  const body = pairs.length > 0 && [
+    h("p.note", "The strongest direct couplings, with all else held fixed:"),
+    h("ol.pairs", { "aria-label": "Pairs that go together" }, pairs),
+  ];
+  return { name: "Coupling map", pairs: true, note: notes.filter(Boolean).join(" "), figure, body };
 }
 
 function graph(groups, names, visible, limit) {
@@ -37,7 +46,10 @@ function graph(groups, names, visible, limit) {
   const told = (sites, group = []) =>
     [
       sites.map((site) => plain(names[site])).join(" – "),
-      ...group.map(({ letters, coefficient }) => `${letters}  ${number(coefficient)}`),
+      ...group.map(({ letters, coefficient }) => {
+        const meaning = letters === "ZZ" ? `, favors ${favoredBits(coefficient)}` : "";
+        return `${letters}  ${number(coefficient)}${meaning}`;
+      }),
     ].join("<br>");
 
   const edges = groups.filter(([{ sites }]) => sites.length === 2).reverse();
@@ -96,7 +108,7 @@ function graph(groups, names, visible, limit) {
     xaxis: hidden,
     yaxis: { ...hidden, scaleanchor: "x" },
     showlegend: false,
-    margin: { t: 20, b: 0 },
+    margin: { b: 0 },
   };
   return { traces: [...lines, hints, nodes], layout };
 }

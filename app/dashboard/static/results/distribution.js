@@ -1,31 +1,47 @@
-// The model's distribution over bit strings, against the data's.
+// The distribution that a model samples from, against that of its data.
 
-import { get } from "../core/api.js";
-import { brief, count, number, percent } from "../core/format.js";
+import { count, percent } from "../core/format.js";
 import { readNpy } from "../core/numpy.js";
-import { BLUE, GRAY, MONOSPACE, axis } from "../plots/style.js";
+import { bars, fitting, labelKey } from "../plots/bars.js";
+import { BLUE, GRAY } from "../plots/style.js";
+import { dropUnusedCodes } from "./columns.js";
 import { imageShape, mosaic } from "./images.js";
 
-const BARS = 32;
+const CANDIDATES = 32;
 const IMAGES = 18;
 const LISTED_UNITS = 22;
 
-/** `{ units, of(string), likeliest }`, from the result itself or else from its artifact. */
-async function modelDistribution({ result, model, artifact }) {
-  let values;
+/** The state's probability of every string, from the result itself or else from its artifact. */
+async function stateProbabilities({ result, model, artifact }) {
   if (result.probabilities) {
-    values = [];
-    for (const [string, probability] of Object.entries(result.probabilities))
-      values[parseInt(string, 2)] = probability;
-  } else {
-    const units = model?.visible ?? Object.keys(result.hamiltonian ?? {})[0]?.length;
-    const file = units <= LISTED_UNITS && (await artifact("probabilities.npy"));
-    if (!file) return null;
-    ({ values } = readNpy(await file.arrayBuffer()));
+    const entries = Object.entries(result.probabilities);
+    const values = new Float64Array(entries.length);
+    for (const [string, probability] of entries) values[parseInt(string, 2)] = probability;
+    return values;
   }
+  const units = model?.usage.units ?? Object.keys(result.hamiltonian ?? {})[0]?.length;
+  const file = units <= LISTED_UNITS && (await artifact("probabilities.npy"));
+  return file && readNpy(await file.arrayBuffer()).values;
+}
+
+/** The probability `of` a string and its `error`, the `likeliest` strings, and how many are `possible`. */
+async function modelDistribution(context) {
+  const { result, columns } = context;
+  const values = await stateProbabilities(context);
+  if (!values) return null;
   const units = Math.log2(values.length);
-  const likeliest = largest(values, BARS).map((index) => index.toString(2).padStart(units, "0"));
-  return { units, likeliest, of: (string) => values[parseInt(string, 2)] };
+  const possible = columns.length ? columns.reduce((all, { values }) => all * values.size, 1) : values.length;
+  const valid = possible < values.length ? dropUnusedCodes(values, columns) : 1;
+  const likeliest = largest(values, CANDIDATES).filter(
+    (index) => possible === values.length || values[index],
+  );
+  return {
+    units,
+    possible,
+    likeliest: likeliest.map((index) => index.toString(2).padStart(units, "0")),
+    of: (string) => values[parseInt(string, 2)] / valid,
+    error: result.standard_errors && ((string) => result.standard_errors[string] / valid),
+  };
 }
 
 /** The positions of the largest values, the largest first, in one pass over millions. */
@@ -38,84 +54,55 @@ function largest(values, most) {
   return best();
 }
 
-const dataOfJobs = new Map();
-
-/** The training data's distribution, which never changes; or `{ refusal }` with the reason why there is none. */
-async function dataDistribution(job) {
-  if (!job.spec.dataset) return {};
-  if (!dataOfJobs.has(job.id)) {
-    const refused = (error) => (error.problem ? { refusal: error.message } : Promise.reject(error));
-    dataOfJobs.set(job.id, await get(`v1/jobs/${job.id}/data`).catch(refused));
-  }
-  return dataOfJobs.get(job.id);
-}
-
-/** What the bits of a string stand for, if they have names. */
-export const legend = (names) => (names ? `The bits are ${brief(names.join(", "), 140)}.` : "");
-
-export function bars(series, label = "Probability") {
-  const traces = series.map(({ name, color, strings, values, errors }) => ({
-    type: "bar",
-    name,
-    x: strings,
-    y: values,
-    marker: { color },
-    error_y: errors && { array: errors, thickness: 1, width: 2, color: GRAY },
-    yhoverformat: ".4~g",
-  }));
-  const xaxis = axis("Bit string", {
-    type: "category",
-    tickfont: { family: MONOSPACE, size: 10 },
-    tickangle: series[0].strings.length > 8 ? -90 : 0,
-    dtick: 1,
-  });
-  return { traces, layout: { xaxis, yaxis: axis(label), bargap: 0.25, hovermode: "x unified" } };
-}
-
 export async function distribution(context) {
-  const { job, result } = context;
+  const { job, result, columns, trainingData } = context;
   const model = !result.classes && (await modelDistribution(context));
-  if (!model) return null;
-  const data = await dataDistribution(job);
+  if (!model?.likeliest.length) return null;
+  const shape = imageShape(job?.spec.dataset, model.units, result.unit_names);
+  return [histogram(model, await trainingData(), columns), shape && likeliestImages(model, shape)];
+}
+
+function histogram(model, data, columns) {
   const share = (string) => data.probabilities?.[string] ?? 0;
   const weight = (string) => Math.max(share(string), model.of(string));
   const candidates = [...new Set([...model.likeliest, ...Object.keys(data.probabilities ?? {})])];
-  const ranked = candidates.sort((a, b) => weight(b) - weight(a)).slice(0, BARS);
-  const all = ranked.length === 2 ** model.units;
+  candidates.sort((a, b) => weight(b) - weight(a));
+  const ranked = fitting(candidates, columns);
+  const all = ranked.length === model.possible;
   const strings = all ? ranked.sort() : ranked.filter((string) => weight(string) > weight(ranked[0]) / 1000);
-
-  const errors = result.standard_errors && strings.map((string) => result.standard_errors[string]);
   const series = [
-    data.probabilities && { name: "Data", color: GRAY, strings, values: strings.map(share) },
-    { name: "Model", color: BLUE, strings, values: strings.map(model.of), errors },
+    data.probabilities && { name: "Data", color: GRAY, values: strings.map(share) },
+    {
+      name: "Model",
+      color: BLUE,
+      values: strings.map(model.of),
+      errors: model.error && strings.map(model.error),
+    },
   ];
   const notes = [
-    !all && `The ${strings.length} likeliest of ${number(2 ** model.units)} strings.`,
-    legend(result.unit_names),
+    !all && `The ${strings.length} likeliest of ${count(model.possible, columns.length ? "row" : "string")}.`,
+    labelKey(columns),
     data.complete < 1 && `The data's bars are of the ${percent(data.complete)} of rows with no gap.`,
     data.refusal && `The data is not shown. ${data.refusal}`,
   ];
-  const histogram = {
+  return {
     name: data.probabilities ? "Model against data" : "Distribution",
     note: notes.filter(Boolean).join(" "),
-    figure: bars(series.filter(Boolean)),
+    figure: bars(strings, series.filter(Boolean), columns),
   };
-  const shape = imageShape(job.spec.dataset, model.units, result.unit_names);
-  if (!shape) return histogram;
-  const shown = model.likeliest
-    .slice(0, IMAGES)
-    .filter((string) => model.of(string) > model.of(model.likeliest[0]) / 100);
-  const note = `The ${count(shown.length, "image")} that the model draws most often, ${percent(shown.reduce((sum, string) => sum + model.of(string), 0))} of its samples. Filled is 1.`;
-  return [
-    histogram,
-    {
-      name: "Samples as images",
-      note,
-      figure: mosaic(
-        shown,
-        shape,
-        shown.map((string) => percent(model.of(string))),
-      ),
-    },
-  ];
 }
+
+function likeliestImages({ likeliest, of }, shape) {
+  const shown = likeliest.slice(0, IMAGES).filter((string) => of(string) > of(likeliest[0]) / 100);
+  const shares = shown.map(of);
+  const total = percent(shares.reduce((sum, share) => sum + share, 0));
+  return {
+    name: "Samples as images",
+    note: `The ${count(shown.length, "image")} that the model draws most often, ${total} of its samples. Filled is 1.`,
+    figure: mosaic(shown, shape, shares.map(percent)),
+  };
+}
+
+export const legend = (names) => (names ? `The bits are ${names.join(", ")}.` : "");
+const oldBars = ([series], label) => bars(series.strings, [series], [], label);
+export { oldBars as bars };

@@ -49,8 +49,8 @@ function indexed({ letters, sites }) {
 export async function hamiltonian(context) {
   const { units, terms } = await termsOf(context);
   if (!terms) return null;
-  const { job, result } = context;
-  const visible = units - (job.spec.model?.hidden ?? 0);
+  const { job, result, model } = context;
+  const visible = units - (job?.spec.model?.hidden ?? model?.hidden ?? 0);
   const names = Array.from({ length: units }, (_, i) =>
     i < visible ? (result.unit_names?.[i] ?? String(i)) : `h${i - visible}`,
   );
@@ -66,7 +66,7 @@ export async function hamiltonian(context) {
   const rows = terms.toSorted(largestFirst);
   const average = result.feature_coefficients ? " They are those of the average row." : "";
   return [
-    units > 1 && couplingMap(terms, names, visible),
+    units > 1 && couplingMap(terms, names, visible, context.columns),
     {
       name: "Hamiltonian",
       note: `${count(terms.length, "term")}, the largest first.${average}`,

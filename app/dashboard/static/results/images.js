@@ -68,7 +68,7 @@ export function mosaic(images, [rows, columns], captions) {
       xaxis: hidden,
       yaxis: { ...hidden, autorange: "reversed", scaleanchor: "x" },
       annotations,
-      margin: { t: 20, b: 0 },
+      margin: { b: 0 },
     },
   };
 }

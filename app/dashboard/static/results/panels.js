@@ -12,6 +12,7 @@ import { figureNames } from "../widgets/job-status.js";
 import { circuit } from "./circuit.js";
 import { classifier } from "./classifiers.js";
 import { clusters } from "./clusters.js";
+import { columnsOf } from "./columns.js";
 import { distribution } from "./distribution.js";
 import { evolution, expectations } from "./evolution.js";
 import { features, hamiltonian } from "./hamiltonian.js";
@@ -36,23 +37,58 @@ const VIEWS = [
   circuit,
   downloads,
 ];
+const MODEL_VIEWS = [distribution, modelColumns, hamiltonian, features, circuit, modelDownloads];
 
-/** A view takes the `job`, its `result`, its `model` and `artifact(name)`, and gives a panel, several, or none. */
-export async function panelsOf({ job, result, model }) {
-  async function artifact(name) {
-    const path = `v1/jobs/${job.id}/artifacts/${name}`;
-    return result.artifacts.includes(name) ? blob(path, { partial: true }).catch(absent) : null;
-  }
-  return (await Promise.all(VIEWS.map((view) => view({ job, result, model, artifact })))).flat();
+/**
+ * A view gives a panel, several, or none. It takes the `job`, its `result` and `model`, the table's `columns`,
+ * and the functions `artifact(name)` and `trainingData()`.
+ */
+async function panelsOf(views, context) {
+  return (await Promise.all(views.map((view) => view(context)))).flat();
+}
+
+/** Fetches the artifacts that `holder` lists, from below its `path`. */
+function artifactsOf(holder, path, query) {
+  return async (name) =>
+    holder.artifacts.includes(name) ? blob(`${path}/artifacts/${name}`, query).catch(absent) : null;
+}
+
+export async function jobPanels({ job, result, model, trainingData }) {
+  const path = `v1/jobs/${job.id}`;
+  const learner = job.spec.model_id ? model && `v1/models/${model.id}` : path;
+  const columns = learner ? await columnsOf(learner) : [];
+  const artifact = artifactsOf(result, path, { partial: true });
+  return panelsOf(VIEWS, { job, result, model, columns, artifact, trainingData });
+}
+
+/** A model's document has the fields of a result that describe what was learned. `job` may be null. */
+export async function modelPanels(model, job) {
+  const path = `v1/models/${model.id}`;
+  const [columns, artifact] = [await columnsOf(path), artifactsOf(model, path)];
+  const context = { job, result: model, model, columns, artifact, trainingData: () => ({}) };
+  return panelsOf(MODEL_VIEWS, context);
+}
+
+function modelColumns({ model: { codec } }) {
+  if (!codec || codec.origin === "strings") return null;
+  const { variables, target } = codec;
+  const reading = ({ encoding: { type, values, edges } }) =>
+    brief(values?.join(", ") ?? (edges ? `Cut at ${edges.map(number).join(", ")}` : title(type)));
+  const columns = [
+    { name: "Column", cell: (each) => [each.name, each === target && " (predicted)"], look: "principal" },
+    { name: "Values", cell: reading, look: "principal" },
+  ];
+  return { name: "Columns", table: { columns, rows: target ? [target, ...variables] : variables } };
 }
 
 function figures({ job, result: { settings, baseline, usage, observables, stop_reason } }) {
   const final = settingsOf([{ ...settings, baseline, usage }]).filter(
     ({ values }) => values[0] !== undefined,
   );
+  const numbers = { ...job.summary };
+  for (const name in observables) numbers[`observables.${name}`] = observables[name];
   const rows = [
-    ...figureNames(job.summary).map((name) => [title(name), number(job.summary[name])]),
-    ...Object.entries(observables ?? {}).map(([name, value]) => [`⟨${name}⟩`, number(value)]),
+    ...figureNames(numbers).map((name) => [title(name), number(numbers[name])]),
     stop_reason && ["Why it stopped", title(stop_reason)],
     ...final.map(({ path, values: [value] }) => [
       title(path),
@@ -62,18 +98,31 @@ function figures({ job, result: { settings, baseline, usage, observables, stop_r
   return { name: "Figures and final settings", body: facts(rows) };
 }
 
+/** A button that saves what `fetch` gives. */
+function fileButton(name, fetch) {
+  return button(name, async () => download(name, await fetch()), "small.file");
+}
+
 function downloads({ job, result }) {
-  const [path, partial] = [`v1/jobs/${job.id}`, true];
-  const file = (name, save) => button(name, () => save(name), "small.file");
-  const stored = (name, where) => file(name, async () => download(name, await blob(where, { partial })));
-  const table = (name, rows, column) => file(name, async () => download(name, csv(await rows(), column)));
+  const path = `v1/jobs/${job.id}`;
+  const stored = (name, where) => fileButton(name, () => blob(`${path}/${where}`, { partial: true }));
+  const rows =
+    ["samples", "predictions"].find((name) => result[name]) ?? (result.log_likelihoods && "scores");
+  const metrics = async () => csv(await everything(`${path}/metrics`, { limit: 100_000 }));
   const buttons = [
-    stored("result.json", `${path}/result`),
-    result.samples && file("samples.csv", (name) => download(name, resultCsv(result))),
-    result.predictions && file("predictions.csv", (name) => download(name, resultCsv(result))),
-    job.progress?.iteration > 0 &&
-      table("metrics.csv", () => everything(`${path}/metrics`, { limit: 100_000 })),
-    result.artifacts.map((name) => stored(name, `${path}/artifacts/${name}`)),
+    stored("result.json", "result"),
+    rows && fileButton(`${rows}.csv`, () => resultCsv(result)),
+    job.progress?.iteration > 0 && fileButton("metrics.csv", metrics),
+    result.artifacts.map((name) => stored(name, `artifacts/${name}`)),
+  ];
+  return { name: "Downloads", wide: true, body: h("div.actions", buttons) };
+}
+
+function modelDownloads({ model }) {
+  const path = `v1/models/${model.id}`;
+  const buttons = [
+    fileButton("model.json", () => blob(path)),
+    model.artifacts.map((name) => fileButton(name, () => blob(`${path}/artifacts/${name}`))),
   ];
   return { name: "Downloads", wide: true, body: h("div.actions", buttons) };
 }

@@ -15,21 +15,44 @@ export const cancellable = (job) => session.owns(job) && ["queued", "running"].i
 export const resumable = (job) => session.owns(job) && ["failed", "cancelled"].includes(job.status);
 export const deletable = (job) => session.owns(job) && (job.status === "queued" || !unfinished(job));
 
+/** Whether more iterations would change a job's result. They would not once it has converged. */
+const extensible = (job) =>
+  session.owns(job) &&
+  job.status === "succeeded" &&
+  job.spec.optimizer &&
+  job.summary.stop_reason === "max_iterations";
+
 export const cancel = (job) => send("POST", `${path(job)}/cancel`);
 export const resume = (job) => send("POST", `${path(job)}/resume`);
+const erase = (job) => send("DELETE", path(job));
 
-/** Resolves to null if the user backed out. */
-export function remove(jobs) {
+/**
+ * Act on jobs one by one, for as long as `wanted()`. A job that is gone, or that ended meanwhile, is passed
+ * over. One that is refused does not hold up the others: the first such refusal is thrown at the end.
+ */
+export async function forEach(jobs, act, wanted) {
+  let refusal;
+  for (const job of jobs) {
+    if (!wanted()) return;
+    await act(job).catch((error) => {
+      const { status, code } = error.problem ?? {};
+      if (![404, 409, 422].includes(status)) throw error;
+      if (status !== 404 && code !== "job_ended") refusal ??= error;
+    });
+  }
+  if (refusal) throw refusal;
+}
+
+/** Ask, then delete. Closing the question or leaving the page stops it, and it then resolves to null. */
+export async function remove(jobs) {
   const what = jobs.length === 1 ? `“${nameOf(jobs[0])}”` : count(jobs.length, "job");
-  const left = [...jobs];
-  return confirmed(
-    `Delete ${what}?`,
-    "Results and curves are deleted for good. Models stay.",
-    "Delete",
-    async () => {
-      for (; left.length; left.pop()) await send("DELETE", path(left.at(-1)));
-    },
+  const consequence = "Results and curves are deleted for good. Models stay.";
+  let open = true;
+  const answer = await confirmed(`Delete ${what}?`, consequence, "Delete", () =>
+    forEach(jobs, erase, () => open),
   );
+  open = false;
+  return answer;
 }
 
 /** Resume with one number of the user's, as the `field` of the request. */
@@ -52,11 +75,10 @@ function resumeOne(job) {
 /** The buttons that apply to a job as it stands. */
 export function jobButtons(job, { onChange, onDelete = onChange, small = false }) {
   const look = small ? "small.quiet" : "plain";
-  const extensible = !small && session.owns(job) && job.status === "succeeded" && job.spec.optimizer;
   return [
     cancellable(job) && button("Cancel", () => cancel(job).then(onChange), look),
     resumable(job) && button("Resume", () => resumeOne(job).then(onChange), look),
-    extensible && button("Train further", () => extend(job).then(onChange), look),
+    !small && extensible(job) && button("Train further", () => extend(job).then(onChange), look),
     h(`a.button.${look}`, { href: link("/new", { clone: job.id }) }, "Clone"),
     deletable(job) && button("Delete", async () => (await remove([job])) && onDelete(), `${look}.danger`),
   ];

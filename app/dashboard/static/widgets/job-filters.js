@@ -7,16 +7,30 @@ import { link } from "../core/router.js";
 import { checkbox, labeled, menu } from "./controls.js";
 import { STATUSES } from "./job-status.js";
 
-const PAUSE_SECONDS = 0.15;
+export const TYPING_SECONDS = 0.15;
 const UNFINISHED = STATUSES.slice(0, STATUSES.indexOf("succeeded"));
 
 export function filtersIn(query) {
-  const [name, type, sweep_id, mine] = ["name", "type", "sweep_id", "mine"].map((field) => query.get(field));
-  return { name, type, sweep_id, mine, status: query.getAll("status"), tag: query.getAll("tag") };
+  const [search, type, sweep_id, mine] = ["search", "type", "sweep_id", "mine"].map((name) =>
+    query.get(name),
+  );
+  return { search, type, sweep_id, mine, status: query.getAll("status"), tag: query.getAll("tag") };
+}
+
+export function searchBox(label, value, onChange) {
+  const oninput = ({ target }) => onChange(target.value);
+  return h("input", {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    maxlength: 200,
+    value,
+    oninput,
+  });
 }
 
 export function filterBar(filters, types, onChange) {
-  const report = debounced(() => onChange(filters), PAUSE_SECONDS);
+  const report = debounced(() => onChange(filters), TYPING_SECONDS);
   const set =
     (name, read = String) =>
     (value) => {
@@ -28,24 +42,13 @@ export function filterBar(filters, types, onChange) {
       .split(",")
       .map((item) => item.trim())
       .filter(Boolean);
-  function box(label, value, change) {
-    const oninput = ({ target }) => change(target.value);
-    return h("input", {
-      type: "search",
-      placeholder: label,
-      "aria-label": label,
-      maxlength: 200,
-      value,
-      oninput,
-    });
-  }
   const options = (names) => names.map((name) => [name, title(name)]);
   const statuses = [["", "Any status"], [String(UNFINISHED), "Unfinished"], ...options(STATUSES)];
   return h(
     "div.filters",
     { role: "search" },
-    box("Search names", filters.name, set("name")),
-    box(
+    searchBox("Search names and ids", filters.search, set("search")),
+    searchBox(
       "Tags",
       filters.tag.join(", "),
       set("tag", (text) => list(text).slice(0, 10)),

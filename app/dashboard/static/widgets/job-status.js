@@ -30,8 +30,9 @@ export function badge({ status }) {
   return h(`span.badge.${status}`, title(status));
 }
 
-export function nameOf(job) {
-  return job.name ?? `${title(job.type)} ${job.id.slice(-6)}`;
+/** The name of a job, a dataset or a model. One that has none goes by its type and the end of its id. */
+export function nameOf({ name, type, id }) {
+  return name ?? `${title(type)} ${id.slice(-6)}`;
 }
 
 export function jobLink(job) {
@@ -61,8 +62,9 @@ export function headlines({ summary, spec }) {
   return figureNames(summary).filter((name) => wanted.test(name));
 }
 
+/** The seconds that a job has run, without waits and pauses; null before it has begun. */
 export function runningTime(job) {
-  return job.started_at && job.status !== "queued" ? secondsBetween(job.started_at, job.finished_at) : null;
+  return job.run_seconds || null;
 }
 
 /** An unfinished job's place in the queue, or how far it has come. */

@@ -2,6 +2,7 @@
 
 import { arrange, fill, h } from "../core/dom.js";
 import { number } from "../core/format.js";
+import { keep, kept } from "../core/router.js";
 import { button } from "./controls.js";
 
 /**
@@ -12,14 +13,15 @@ import { button } from "./controls.js";
 export class Table {
   #rows = [];
   #lines = new Map();
-  #page = 0;
-  #order = null;
+  #page;
+  #order;
   #head = h("tr");
   #body = h("tbody");
   #foot = h("div.pager");
 
   constructor(label, columns, { key = (_, position) => position, pageSize = 50, empty = "None yet." } = {}) {
-    Object.assign(this, { columns, key, pageSize, empty });
+    Object.assign(this, { label, columns, key, pageSize, empty });
+    [this.#page, this.#order] = kept(`table ${label}`) ?? [0, null];
     const table = h("table", h("thead", this.#head), this.#body);
     const scroller = h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, table);
     this.element = h("div.table", scroller, this.#foot);
@@ -87,6 +89,7 @@ export class Table {
 
   #turnTo(page) {
     this.#page = page;
+    keep(`table ${this.label}`, [page, this.#order]);
     this.show();
   }
 }
