@@ -3,18 +3,24 @@
 PYTHON ?= python3
 VENV ?= .venv
 PORT ?= 8000
+TEST_PROCESSES ?= 2
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 # pip compiles the libraries, but not a project that it installs in place.
 COMPILE = $(BIN)/python -m compileall -q app qbm_client qbm_engine worker
 
-.PHONY: run test lint reference constraints
+.PHONY: run test kernels lint reference constraints
 
 run: $(VENV)/.run
 	@$(BIN)/qbm serve --port $(PORT) --example bars-and-stripes
 
-test: lint
-	$(BIN)/python -m pytest
+test: $(VENV)/.test
+	@$(MAKE) --no-print-directory --jobs=2 lint kernels
+	$(BIN)/python -m pytest --numprocesses=$(TEST_PROCESSES) --dist=worksteal
+
+# Compiled once beforehand, or each test process would do it.
+kernels: $(VENV)/.test
+	$(BIN)/python -c 'from qbm_engine.jobs import warm_up; warm_up()'
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
