@@ -1,4 +1,4 @@
-"""A warm Python process that does what its parent must be able to kill, and that never outlives it.
+"""A child process for work that its parent may have to kill. It is reused, and never outlives the parent.
 
 The two exchange messages over a private socket. Both ends are this program, so pickle is safe here.
 """
@@ -90,7 +90,7 @@ class Parent:
         threading.Thread(target=self._listen, daemon=True).start()
 
     @property
-    def has_spoken(self) -> bool:
+    def has_message(self) -> bool:
         return not self._inbox.empty()
 
     def receive(self, seconds: float | None = None) -> object:

@@ -26,7 +26,7 @@ def as_text(document: object) -> str:
 
 
 def decode(raw: bytes) -> Any:
-    """A user's JSON. What parsers disagree about is refused: NaN, repeated keys and half characters."""
+    """A user's JSON. What parsers disagree about is refused: NaN, repeated keys and lone surrogates."""
     if raw.count(b"[") + raw.count(b"{") > MAX_CONTAINERS:
         message = f"Expected at most {MAX_CONTAINERS:,} lists and objects. Upload large data as a dataset."
         raise SpecError(Fault("", message), code="too_large")
@@ -34,7 +34,7 @@ def decode(raw: bytes) -> Any:
         text = raw.decode(json.detect_encoding(raw))
         document = json.loads(text, parse_constant=_refuse_constant, object_pairs_hook=_unique)
         _check_depth(document)
-        if re.search(r"\\u[dD]", text):  # only such an escape can be half a character
+        if re.search(r"\\u[dD]", text):  # only such an escape can be a lone surrogate
             json.dumps(document, ensure_ascii=False).encode()
     except RecursionError:
         _refuse(f"lists and objects nested more than {MAX_DEPTH} deep")

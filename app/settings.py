@@ -67,7 +67,7 @@ class Settings(BaseSettings):
         return self._resolve(self.admin_key, self.admin_key_file.name)
 
     def resolve_secret_key(self) -> str:
-        """What seals the users' credentials."""
+        """The key that encrypts the users' credentials."""
         return self._resolve(self.secret_key, "secret.key")
 
     def _resolve(self, given: SecretStr | None, name: str) -> str:

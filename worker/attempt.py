@@ -1,4 +1,4 @@
-"""One attempt at a job: feed the engine, store what it sends, and hold it to the job's limits."""
+"""One attempt at a job: send it to the engine, store what comes back, and enforce its limits."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -42,7 +42,7 @@ GRACE_SECONDS = 0.7
 """How long an engine that was told to stop has, before it is killed."""
 SHUTDOWN_GRACE_SECONDS = 5
 SHORT_SLOT_SECONDS = 10
-"""A job that outstays this in the slot for short jobs goes back to wait for an ordinary one."""
+"""A job that runs longer in the slot for short jobs goes back to wait for an ordinary one."""
 
 Release = Callable[[Connection, AnyRow], Status]
 
@@ -61,7 +61,7 @@ _hand_back: Release = partial(leases.release, outcome=Status.QUEUED)
 
 @dataclass(frozen=True)
 class Interruption:
-    """Why the engine must stop, as what is to become of the job, and how long it has to do so."""
+    """An order to stop: what then becomes of the job, and how many seconds the engine has to obey."""
 
     release: Release
     grace: float = GRACE_SECONDS

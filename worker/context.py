@@ -53,7 +53,7 @@ class Context:
         return 1 if short_only else max(self.profile.cores // self.slots_on_machine, 1)
 
     def free_cores(self) -> int:
-        """A running job's share of this worker's cores just now: those of idle slots are lent to it."""
+        """A running job's share of this worker's cores just now, which includes those of idle slots."""
         ours = self.profile.cores * self.profile.slots // self.slots_on_machine
         return max(ours // max(len(self.running), 1), 1)
 

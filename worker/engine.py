@@ -35,7 +35,7 @@ IDLE_SECONDS = 3
 log = logger("engine")
 
 
-class Run:
+class Execution:
     """One attempt at a job. Metrics rows wait here for the checkpoint or the result that covers them."""
 
     def __init__(self, parent: Parent, assignment: Assignment) -> None:
@@ -50,18 +50,18 @@ class Run:
             "iteration": self._iteration,
             "metrics": None,
         }
-        self._offered: tuple[Callable[[], Checkpoint], int] | None = None
+        self._latest_checkpoint: tuple[Callable[[], Checkpoint], int] | None = None
         self._checkpoint_due = self._report_due = time.monotonic() + REPORT_SECONDS / 2
-        """A job that ends sooner stores nothing but its result."""
+        """A job that ends before then stores nothing but its result."""
 
-    def to_the_end(self) -> None:
+    def run(self) -> None:
         ending = self._ending()
         self._parent.send(replace(ending, advance=send_large_files(self._parent, ending.advance)))
 
     def _ending(self) -> Ending:
         try:
             with lend_cores(self._host.free_cores):
-                return self._follow()
+                return self._consume_events()
         except SetAside as aside:  # rows past the checkpoint are made again
             return Ending(Advance(), pause=aside.pause)
         except JobError as error:
@@ -77,7 +77,7 @@ class Run:
             )
         return Ending(Advance(), failure=failure)
 
-    def _follow(self) -> Ending:
+    def _consume_events(self) -> Ending:
         assignment = self._assignment
         if assignment.withdrawing:
             withdraw(self._host)
@@ -101,7 +101,7 @@ class Run:
             self._rows.append((self._iteration, as_text(event.metrics)))
             self._progress.update(iteration=self._iteration, metrics=event.metrics)
         if event.checkpoint:
-            self._offered = event.checkpoint, self._iteration
+            self._latest_checkpoint = event.checkpoint, self._iteration
 
     def _report(self, event: Progress) -> None:
         started = time.monotonic()
@@ -118,10 +118,10 @@ class Run:
         self._report_due = time.monotonic() + REPORT_SECONDS
 
     def _checkpoint(self, final: Result | None = None) -> Advance:
-        """The checkpoint that was offered last, with its best result unless there is a final one."""
-        if self._offered is None:
+        """The latest checkpoint, with its best result unless there is a final one."""
+        if self._latest_checkpoint is None:
             return self._advance(final)
-        build, covered = self._offered
+        build, covered = self._latest_checkpoint
         checkpoint = build()
         advance = self._advance(final or checkpoint.best)
         state = {STATE: encode(checkpoint.state.document), STATE_ARRAYS: pack(checkpoint.state.arrays)}
@@ -158,7 +158,7 @@ def main() -> None:
             gc.freeze()
         elif isinstance(order, Assignment):  # else a `Stop` or `Cores` that came too late
             with bound_contextvars(job_id=order.job_id), libraries.limit(limits=order.threads):
-                Run(parent, order).to_the_end()
+                Execution(parent, order).run()
 
 
 if __name__ == "__main__":

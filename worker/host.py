@@ -1,4 +1,4 @@
-"""The slot as the engine's process sees it: something to report to, and the host of remote work."""
+"""The engine's link to its slot, which stores its progress and its journal of remote work."""
 
 import time
 from collections.abc import Mapping
@@ -11,9 +11,9 @@ from app.encoding import as_text
 from qbm_engine.exchange import JobError, Json
 from worker.protocol import Answer, AskCredentials, Cores, Failure, Pause, Recall, Record, Stop
 
-PATIENCE_SECONDS = 2.0
+WAIT_IN_SLOT_SECONDS = 2.0
 """How long a job may wait in its slot for what it has just asked of a remote machine."""
-LOOK_SECONDS = 0.05
+POLL_SECONDS = 0.05
 
 
 class SetAside(BaseException):
@@ -28,21 +28,21 @@ class Host:
         self._parent = parent
         self._cores = cores
         self._stopping = False
-        self._patience = 0.0
+        self._wait_left = 0.0
 
     @property
     def stopping(self) -> bool:
-        self._catch_up()
+        self._handle_pending()
         return self._stopping
 
     def free_cores(self) -> int:
-        self._catch_up()
+        self._handle_pending()
         return self._cores
 
     def ask(self, question: object) -> object:
         self._parent.send(question)
         while not isinstance(answer := self._parent.receive(), Answer):
-            self._hear(answer)
+            self._handle(answer)
         return answer.value
 
     def credentials(self, provider: str) -> Mapping[str, str] | None:
@@ -56,23 +56,23 @@ class Host:
 
     def record(self, key: str, entry: Json) -> None:
         self.ask(Record(key, as_text(entry), bool(entry.get("open"))))
-        self._patience = PATIENCE_SECONDS
+        self._wait_left = WAIT_IN_SLOT_SECONDS
 
     def wait(self, reason: str, seconds: float) -> None:
-        if seconds > self._patience:
+        if seconds > self._wait_left:
             raise SetAside(Pause(reason, seconds))
-        self._patience -= seconds
+        self._wait_left -= seconds
         until = time.monotonic() + seconds
         while time.monotonic() < until:
             if self.stopping:
                 raise SetAside(None)
-            time.sleep(LOOK_SECONDS)
+            time.sleep(POLL_SECONDS)
 
-    def _catch_up(self) -> None:
-        while self._parent.has_spoken:
-            self._hear(self._parent.receive())
+    def _handle_pending(self) -> None:
+        while self._parent.has_message:
+            self._handle(self._parent.receive())
 
-    def _hear(self, message: object) -> None:
+    def _handle(self, message: object) -> None:
         match message:
             case Stop():
                 self._stopping = True

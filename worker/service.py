@@ -13,7 +13,7 @@ from worker.context import Context
 from worker.slot import Slot
 
 POLL_SECONDS = 1
-"""How soon a job is found if its wake-up was lost, and a dead lease."""
+"""How often to look for expired leases, and for jobs whose wake-up was lost."""
 PRUNE_SECONDS = 600
 SHUTDOWN_SECONDS = 20
 
@@ -26,9 +26,9 @@ class Worker:
         self._broker = Broker(settings)
         kinds = [False] * context.profile.slots + [True]
         self._slots = [Slot(context, short_only, self._slot_changed) for short_only in kinds]
-        self._nudged = threading.Event()
-        self._announced: tuple[bool, str | None] | None = None
-        self._others = 0
+        self._changed = threading.Event()
+        self._reported: tuple[bool, str | None] | None = None
+        self._other_workers = 0
 
     def run(self) -> None:
         """Work until `stop`, then hand the running jobs back."""
@@ -47,8 +47,8 @@ class Worker:
                     if slot.thread.ident is None:
                         slot.thread.start()
             try:
-                if now >= beat_due or self._announced != self._condition:
-                    self._beat()
+                if now >= beat_due or self._reported != self._condition:
+                    self._heartbeat()
                     beat_due = now + self.context.lease_seconds / 5
                 leases.reap(self.context.database)
             except Refusal as error:
@@ -58,15 +58,15 @@ class Worker:
                 prune_due = now + PRUNE_SECONDS
             for slot in self._slots:
                 slot.wake()
-            self._nudged.wait(tick)
-            self._nudged.clear()
+            self._changed.wait(tick)
+            self._changed.clear()
         with suppress(Refusal), self.context.database.write() as connection:
             workers.leave(connection, self.context.profile.id)
         log.info("worker stopped")
 
     def stop(self) -> None:
         self.context.stopping.set()
-        self._nudged.set()
+        self._changed.set()
 
     @property
     def _condition(self) -> tuple[bool, str | None]:
@@ -75,7 +75,7 @@ class Worker:
             return not self.context.stopping.is_set(), None
         return False, self._slots[0].error
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         context, (ready, error) = self.context, self._condition
         with context.database.write() as connection:
             held = [lease for slot in self._slots if (lease := slot.lease)]
@@ -84,11 +84,11 @@ class Worker:
             alive = workers.alive(connection)
         neighbors = sum(worker.slots for worker in alive if worker.machine == context.profile.machine)
         context.slots_on_machine = max(neighbors, context.profile.slots)
-        self._announced, self._others = (ready, error), len(alive) - 1
+        self._reported, self._other_workers = (ready, error), len(alive) - 1
 
     def _slot_changed(self) -> None:
-        if self._announced != self._condition:
-            self._nudged.set()
+        if self._reported != self._condition:
+            self._changed.set()
         self._wake_one()
 
     def _wake_one(self) -> bool:
@@ -102,7 +102,7 @@ class Worker:
         if not self._wake_one():
             for slot in self._slots:  # one may be about to go idle, having just missed the new job
                 slot.wake()
-            if passes < self._others:
+            if passes < self._other_workers:
                 self._broker.publish(passes + 1)
 
     def _consume(self) -> None:

@@ -15,7 +15,7 @@ from worker.attempt import Attempt
 from worker.context import Context
 
 RESTART_SECONDS = 1
-SWOLLEN_BYTES = 512 * 2**20
+MAX_GROWTH_BYTES = 512 * 2**20
 """An engine that keeps this much more memory than it started with is replaced."""
 
 log = logger("worker")
@@ -68,7 +68,7 @@ class Slot:
                 return
         self.warm, self.error = True, None
         self._notify()
-        most_bytes = engine.memory_bytes + SWOLLEN_BYTES
+        most_bytes = engine.memory_bytes + MAX_GROWTH_BYTES
         while not stopping.is_set() and engine.alive and engine.memory_bytes < most_bytes:
             self.lease = lease = self._claim()
             if lease:

@@ -53,7 +53,7 @@ def created(request: Request, document: object, new_id: str, replayed: bool = Fa
 
 
 def deleted(request: Request) -> Response:
-    with suppress(Refusal):  # the thing is gone, and the chores will free its space
+    with suppress(Refusal):  # the thing is gone, and a background task will free its space
         files.collect(service_of(request).database)
     return Response(status_code=204)
 

@@ -24,7 +24,7 @@ from qbm_engine.specs.parsing import adapter_for
 
 REAP_SECONDS = 0.2
 """Short, because a cancel must take effect even when the job's worker is gone."""
-TIDY_SECONDS = 1
+CLEAN_UP_SECONDS = 1
 RETRY_SECONDS = 1
 
 log = logger("api")
@@ -43,29 +43,29 @@ class Service:
         self.devices = Devices(settings)
         self.readers = Readers(settings)
 
-    def start_chores(self) -> None:
+    def start_background_tasks(self) -> None:
         adapter_for(JobSpec)  # built now, so that the first job does not wait for it
         _repeat(self.broker.relay, 0)
         _repeat(lambda: leases.reap(self.database), REAP_SECONDS)
-        _repeat(self._tidy, TIDY_SECONDS)
+        _repeat(self._clean_up, CLEAN_UP_SECONDS)
 
-    def _tidy(self) -> None:
+    def _clean_up(self) -> None:
         files.collect(self.database)
         self.database.shrink()
         self.callers.record_use()
 
 
-def _repeat(chore: Callable[[], None], seconds: float) -> None:
+def _repeat(task: Callable[[], None], seconds: float) -> None:
     def forever() -> None:
         while True:
             time.sleep(seconds)
             try:
-                chore()
+                task()
             except Refusal as error:
-                log.warning("chore postponed", code=error.code)
+                log.warning("background task postponed", code=error.code)
                 time.sleep(RETRY_SECONDS)
             except Exception:  # nothing would start this thread again
-                log.exception("chore failed")
+                log.exception("background task failed")
                 time.sleep(RETRY_SECONDS)
 
     threading.Thread(target=forever, daemon=True).start()

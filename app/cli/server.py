@@ -36,7 +36,7 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         gc.freeze()  # what was imported never dies, and need not be scanned during requests
         gc.set_threshold(USUAL_GC_THRESHOLD)
-        self._service.start_chores()
+        self._service.start_background_tasks()
         self._on_start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -1,4 +1,4 @@
-"""What `qbm serve` tells a newcomer, and the first job of `--example`, through the API like any other."""
+"""What `qbm serve` prints when it starts, and the job of `--example`."""
 
 import shlex
 import sys
@@ -29,7 +29,7 @@ def example(name: str) -> Json:
 
 
 def _invitation(settings: Settings, url: str, page: str) -> str:
-    """The way into the dashboard. Only a terminal is shown the key: any other output is a log.
+    """The link to the dashboard. Only a terminal is shown the key: any other output is a log.
 
     The key is in the fragment, which no browser sends: neither the server nor a proxy can log it.
     """

@@ -1,4 +1,4 @@
-"""A job's work in the form in which it is stored. Light to import: the engine's process builds it."""
+"""A job's progress and files as they are stored. The engine's process imports this, so it needs no SQL."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

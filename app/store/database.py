@@ -16,7 +16,7 @@ from app.errors import Refusal, StorageFull, Unavailable
 from app.settings import Settings
 
 WRITER_LOCK = 0x71626D  # "qbm"
-PATIENCE_SECONDS = 30
+BUSY_TIMEOUT_SECONDS = 30
 OLDEST_SQLITE = (3, 35)
 """The first version with RETURNING."""
 
@@ -72,7 +72,7 @@ class Database:
         if self.is_sqlite:
             _check_sqlite_version()
             self._turn = threading.Lock()  # hands over at once, where SQLite's own waiting sleeps
-            arguments: dict[str, Any] = {"timeout": PATIENCE_SECONDS}
+            arguments: dict[str, Any] = {"timeout": BUSY_TIMEOUT_SECONDS}
         else:
             url = url.set(drivername="postgresql+psycopg")
             arguments = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
@@ -188,7 +188,7 @@ def _outage(error: Exception) -> Refusal | None:
     code = _code(error)
     if code in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100"):  # over a disk quota, SQLite reports the second
         return StorageFull()
-    passing = isinstance(error, exc.OperationalError | exc.TimeoutError | sqlite3.OperationalError)
-    if (passing and code != "SQLITE_ERROR") or getattr(error, "connection_invalidated", False):
+    transient = isinstance(error, exc.OperationalError | exc.TimeoutError | sqlite3.OperationalError)
+    if (transient and code != "SQLITE_ERROR") or getattr(error, "connection_invalidated", False):
         return Unavailable("database_unavailable", "The database does not answer. Try again.", retry_after=1)
     return None

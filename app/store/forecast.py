@@ -1,7 +1,7 @@
 """Where a queued job stands, and when it should start, if the estimates hold and nobody submits more.
 
-Fair share keeps the users' usage level. So a job's turn comes when its owner's usage, with their earlier
-jobs added, is reached; and everyone else's jobs up to that same level go before it.
+Fair share gives each free slot to the user with the least usage. A job therefore starts at its owner's usage
+plus the time of their earlier jobs, and other users' jobs go first until their usage has reached that sum.
 """
 
 import threading
@@ -35,15 +35,15 @@ class Place:
 
 
 @dataclass
-class Line:
+class UserQueue:
     """One user's queue. `before[i]` is the estimated time of their first i jobs."""
 
     contender: scheduling.Contender
     ids: list[str]
     before: list[float]
 
-    def ahead_of(self, other: "Line", index: int) -> int:
-        """How many of this line's jobs start before job `index` of another line."""
+    def ahead_of(self, other: "UserQueue", index: int) -> int:
+        """How many of this queue's jobs start before job `index` of another queue."""
         mine, theirs = self.contender, other.contender
         if mine.held_by and not theirs.held_by:
             return 0
@@ -62,33 +62,34 @@ class Forecast:
         self.alive = workers.alive(connection)
         self.workers = [worker for worker in self.alive if not worker.error]
         running = connection.execute(scheduling.RUNNING).all()
-        self.lines = {
-            contender.first.owner_id: _line(connection, contender)
+        self.queues = {
+            contender.first.owner_id: _user_queue(connection, contender)
             for contender in scheduling.contenders(connection, running, defaults, memory_bytes=2**62)
         }
-        self.size = sum(len(line.ids) for line in self.lines.values())
+        self.size = sum(len(queue.ids) for queue in self.queues.values())
         left = [max(job.estimated_seconds - job.run_seconds, 0) for job in running]
         slots = sum(worker.slots for worker in self.workers)
         self.free_in = sorted(sorted(left, reverse=True)[:slots] + [0.0] * (slots - len(left)))
 
     def knows(self, job: AnyRow) -> bool:
-        return job.owner_id in self.lines
+        return job.owner_id in self.queues
 
     def place(self, job: AnyRow) -> Place:
-        if not (line := self.lines.get(job.owner_id)):
+        if not (queue := self.queues.get(job.owner_id)):
             return Place(1)  # it has started since its row was read
-        index = bisect_left(line.ids, job.id)
-        if index == len(line.ids):  # submitted since
-            line.ids.append(job.id)
-            line.before.append(line.before[-1] + max(job.estimated_seconds, LEAST_SECONDS))
+        index = bisect_left(queue.ids, job.id)
+        if index == len(queue.ids):  # submitted since
+            queue.ids.append(job.id)
+            queue.before.append(queue.before[-1] + max(job.estimated_seconds, LEAST_SECONDS))
         counts = [
-            (other, index if other is line else other.ahead_of(line, index)) for other in self.lines.values()
+            (other, index if other is queue else other.ahead_of(queue, index))
+            for other in self.queues.values()
         ]
         ahead = sum(count for _, count in counts)
         if missing := self._missing_worker(job):
             return Place(ahead + 1, waiting_for=missing)
-        if line.contender.held_by and not job.ending:
-            return Place(ahead + 1, waiting_for=line.contender.held_by)
+        if queue.contender.held_by and not job.ending:
+            return Place(ahead + 1, waiting_for=queue.contender.held_by)
         return Place(
             ahead + 1, self.now + self._wait(job, ahead, sum(other.before[n] for other, n in counts))
         )
@@ -102,10 +103,12 @@ class Forecast:
             return f"a worker that can run it: on {broken.host}, {broken.error}"
         if job.estimated_bytes > max(worker.memory_bytes for worker in self.workers):
             return f"a worker with {job.estimated_bytes / 2**20:,.0f} MiB of memory"
+        if not any(worker.ready for worker in self.workers):
+            return "a worker: its engine is starting, which takes up to a minute the first time"
         return None
 
     def _wait(self, job: AnyRow, ahead: int, seconds_ahead: float) -> float:
-        """Pour the work ahead into the slots as they come free; the level is when the next one is."""
+        """Seconds until a slot is free for the job, if the work ahead is spread evenly over the slots."""
         if ahead < len(self.free_in) and self.free_in[ahead] == 0:
             return 0
         wait = min((seconds_ahead + total) / (n + 1) for n, total in enumerate(accumulate(self.free_in)))
@@ -114,18 +117,18 @@ class Forecast:
         return wait
 
 
-def _line(connection: Connection, contender: scheduling.Contender) -> Line:
+def _user_queue(connection: Connection, contender: scheduling.Contender) -> UserQueue:
     theirs = (jobs.c.status == Status.QUEUED) & (jobs.c.owner_id == contender.first.owner_id)
     theirs &= jobs.c.waiting_for.is_(None)
     rows = connection.execute(
         select(jobs.c.id, jobs.c.estimated_seconds).where(theirs).order_by(jobs.c.id)
     ).all()
     before = accumulate((max(seconds, LEAST_SECONDS) for _, seconds in rows), initial=0.0)
-    return Line(contender, [job_id for job_id, _ in rows], list(before))
+    return UserQueue(contender, [job_id for job_id, _ in rows], list(before))
 
 
 class Forecaster:
-    """Keeps a forecast for as long as it is good, so that polling does not read the queue each time."""
+    """Keeps a forecast until the queue changes, so that polling does not read the queue each time."""
 
     def __init__(self, defaults: Limits) -> None:
         self._defaults = defaults

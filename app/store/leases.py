@@ -21,7 +21,7 @@ from app.store.users import AnyRow
 
 MAX_ENGINE_DEATHS = 3
 MAX_LOST_LEASES = 10
-SHORTEST_REST_SECONDS = 1
+SHORTEST_WAIT_SECONDS = 1
 
 _HOLDS = (
     (jobs.c.id == bindparam("job_id"))
@@ -85,7 +85,7 @@ def save(connection: Connection, lease: Lease, advance: Advance, ready: Mapping[
 
 
 def release(connection: Connection, job: AnyRow, outcome: Status, **columns: Any) -> Status:
-    """End the attempt at a job from `held`, and return the job's status. A cancel outranks any outcome."""
+    """End the attempt at a job from `held`, and return the job's status. A cancel overrides any outcome."""
     seconds = max(min(job.now, job.lease_expires_at) - job.claimed_at, 0)
     users.add_usage(connection, job.owner_id, seconds, job.now)
     columns.update(worker_id=None, lease_expires_at=None)
@@ -102,19 +102,21 @@ def release(connection: Connection, job: AnyRow, outcome: Status, **columns: Any
 
 def set_aside(connection: Connection, job: AnyRow, reason: str, seconds: float) -> Status:
     """Free the slot of a job that waits for someone else's machine."""
-    wakes_at = job.now + max(seconds, SHORTEST_REST_SECONDS)
+    wakes_at = job.now + max(seconds, SHORTEST_WAIT_SECONDS)
     return release(
         connection, job, Status.QUEUED, waiting_for=reason, wakes_at=wakes_at, engine_deaths=0, lost_leases=0
     )
 
 
-def _after_withdrawal(job: AnyRow, trouble: str | None) -> str | None:
+def _after_withdrawal(job: AnyRow, withdrawal_error: str | None) -> str | None:
     """The error that a job ends with: its own, unless its remote work could not be withdrawn."""
-    if trouble is None:
+    if withdrawal_error is None:
         return cast(str | None, job.error)
-    told = " ".join(dict.fromkeys(orjson.loads(error)["message"] for error in (job.error, trouble) if error))
+    messages = " ".join(
+        dict.fromkeys(orjson.loads(error)["message"] for error in (job.error, withdrawal_error) if error)
+    )
     advice = "Its submission may still be running at IBM: cancel it there, or resume this job to collect it."
-    return lifecycle.failure("not_withdrawn", f"{told} {advice}")
+    return lifecycle.failure("not_withdrawn", f"{messages} {advice}")
 
 
 def engine_died(connection: Connection, job: AnyRow, how: str) -> Status:

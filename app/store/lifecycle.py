@@ -1,4 +1,4 @@
-"""A job's changes of status, and those of them that its owner asks for.
+"""A job's changes of status: submitting, ending, cancelling, resuming and deleting it.
 
 queued ⇄ running → succeeded or failed        an ended job → queued, when it is resumed
   ↓         ↓
@@ -32,7 +32,7 @@ CANCEL_SECONDS = 1.4
 """How long a worker has to save its best result. Then its lease ends, even if it is dead or frozen."""
 BATCH = 500
 
-_TALLY = (
+_COUNT_TRANSITIONS = (
     update(t.transitions)
     .where(t.transitions.c.status == bindparam("entered"))
     .values(total=t.transitions.c.total + bindparam("count"))
@@ -78,7 +78,7 @@ def move(connection: Connection, which: ColumnElement[bool], status: Status, **c
 
 def _count(connection: Connection, status: Status, count: int) -> None:
     if count:
-        connection.execute(_TALLY, {"entered": status, "count": count})
+        connection.execute(_COUNT_TRANSITIONS, {"entered": status, "count": count})
 
 
 def _admit(connection: Connection, caller: Caller, drafts: Sequence[Draft], more_bytes: int) -> None:
@@ -139,7 +139,7 @@ def cancel(connection: Connection, which: ColumnElement[bool]) -> None:
 def resume(connection: Connection, caller: Caller, resumed: Sequence[tuple[AnyRow, Draft]]) -> str:
     """Queue ended jobs again, from their checkpoints and with a fresh allowance of time.
 
-    Each comes as its row at the time when its draft was made. Returns the first one's id.
+    Each is given as its draft, with its row as it was when that was made. Returns the first one's id.
     """
     _admit(connection, caller, [draft for _, draft in resumed], more_bytes=0)
     for then, draft in resumed:

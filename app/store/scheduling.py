@@ -42,7 +42,7 @@ class Contender:
 
     @property
     def rank(self) -> tuple[bool, float, str]:
-        """Least usage first, but nobody waits out another's whole backlog for their first turn."""
+        """Users who have had no turn yet go first, and then those with the least usage."""
         return self.had_turn, self.usage, self.first.id
 
 
@@ -118,7 +118,7 @@ def choose(connection: Connection, offer: Offer, defaults: Limits) -> AnyRow | N
     """The job whose turn it is, if its memory is free.
 
     Otherwise the slot stays empty: were it to take smaller jobs, a large one might wait for ever.
-    No turn and no limit keeps a cancel from reaching IBM.
+    Cancelling work at IBM goes before all else, whatever its owner's usage and limits.
     """
     if withdrawal := connection.execute(_WITHDRAWAL[offer.short_only]).first():
         return withdrawal

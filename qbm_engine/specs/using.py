@@ -35,17 +35,17 @@ ROW_BYTES = 200
 
 
 class Usage(BaseModel):
-    """What a stored model says of itself under `usage`: the jobs that it can do, and at what cost."""
+    """A stored model's `usage`: the jobs that it can do, and what they cost."""
 
     jobs: list[Literal["sample", "score", "predict"]]
     units: int
-    """The visible ones."""
+    """The number of visible units."""
     qubits: int
     memory_bytes: int
     seconds: float
     row_seconds: float = 0.0
     network: Size | None = None
-    """That of a model which is used through Markov chains. What each job takes follows from it."""
+    """The size of a model that is used through Markov chains, from which each job's cost follows."""
 
     @classmethod
     def of_network(cls, size: Size, units: int) -> Self:
@@ -58,10 +58,10 @@ class Usage(BaseModel):
 
 
 class Work(NamedTuple):
-    """What a job asks of a model, beyond reviving it."""
+    """What a job asks of a model, beyond loading it."""
 
     rows: int
-    """Distinct ones, which the model works on."""
+    """The number of distinct rows that the model works on."""
     answer_bytes: int
     """The memory that the answer takes."""
     seconds: float

@@ -31,11 +31,10 @@ class Store:
         with self.database.write() as connection:
             return lifecycle.submit(connection, caller, [draft] * count)
 
-    def worker(self, slots=1, memory_bytes=100):
+    def worker(self, slots=1, memory_bytes=100, error=None):
         with self.database.write() as connection:
-            workers.beat(
-                connection, workers.Profile("w", "host", "machine", slots, 1, memory_bytes), True, 600
-            )
+            profile = workers.Profile("w", "host", "machine", slots, 1, memory_bytes)
+            workers.beat(connection, profile, not error, 600, error)
 
     def claim(self, short_only=False, memory_bytes=100, worker_id="w", machine_memory_bytes=10**6):
         offer = scheduling.Offer(worker_id, "machine", memory_bytes, machine_memory_bytes, short_only)

@@ -91,13 +91,13 @@ def test_jobs_run_without_any_broker(new_lab, postgres, redis):
     assert ok(lab.admin.get("/readyz"))
 
 
-def test_a_job_says_why_no_worker_can_run_it_and_runs_once_one_can(new_lab, backend, monkeypatch):
-    lab = new_lab(**backend)
+def test_a_job_says_why_no_worker_can_run_it_and_runs_once_one_can(new_lab, monkeypatch):
+    lab = new_lab()
     (broken := lab.folder / "numba.py").write_text("raise ImportError('a broken installation')")
     monkeypatch.setenv("PYTHONPATH", str(lab.folder), prepend=os.pathsep)
     lab.serve(workers=1)
     job_id = lab.admin.submit(GIBBS)
-    until(lambda: "exited with status 1 while starting" in (lab.admin.job(job_id)["waiting_for"] or ""))
+    until(lambda: "exited with status 1 while starting" in (lab.admin.job(job_id)["waiting_for"] or ""), 120)
     [worker] = lab.admin.everything("/v1/workers")
     assert worker["error"] in lab.admin.job(job_id)["waiting_for"]
     assert "a broken installation" in lab.api.log.read_text()

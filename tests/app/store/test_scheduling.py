@@ -172,3 +172,10 @@ def test_nothing_in_the_queue_keeps_a_cancel_from_reaching_ibm(store, short_only
         store.set(earlier, status=t.Status.QUEUED)
     assert store.claim(short_only).job_id == at_ibm
     assert store.claim(short_only).job_id != at_ibm
+
+
+def test_a_job_is_promised_no_start_while_the_only_worker_is_broken(store):
+    store.worker(error="the engine died")
+    view = store.view(*store.submit(store.user("ada")))
+    assert view.waiting_for == "a worker that can run it: on host, the engine died"
+    assert view.estimated_start_at is None
