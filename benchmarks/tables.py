@@ -1,4 +1,4 @@
-"""Time and memory to read a million rows of 20 columns in a fresh process, and to load them for training.
+"""CPU time and memory to read a million rows of 20 columns in a fresh process, and to load them for training.
 
 Run as `python benchmarks/tables.py [ROWS]`.
 """
@@ -29,12 +29,12 @@ def write(path: Path, rows: int) -> None:
 
 
 def measure(path: Path) -> None:
-    start = time.perf_counter()
+    start = time.process_time()
     from qbm_engine.datasets.tables import read_table
     from qbm_engine.specs.tables import TableOptions
 
     table = read_table(path, path.name, TableOptions())
-    read = time.perf_counter()
+    read = time.process_time()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
     from qbm_engine.datasets.loading import load
@@ -43,7 +43,7 @@ def measure(path: Path) -> None:
     load(Stored(id="table"), {"table": table}, seed=0)
     print(
         f"{path.stem:7}{path.stat().st_size / 1e6:5.0f} MB: read in {read - start:.1f} s and {peak:.0f} MB, "
-        f"loaded in {time.perf_counter() - read:.1f} s"
+        f"loaded in {time.process_time() - read:.1f} s"
     )
 
 

@@ -29,7 +29,7 @@ class CountPatterns:
 
     spec: str
     tables: Mapping[str, tuple[Json, bytes]]
-    """The document and the packed arrays of each stored table that the spec names, by id."""
+    """The document and the packed arrays of each stored input that the spec names, by id."""
     codec: Json | None = None
     """The one that the job trained with, once it has stored a result."""
 

@@ -74,16 +74,16 @@ def cases(word: str) -> set[str]:
 
 
 def caseless(text: str) -> str:
-    """Lower case for a yes/no word or one of three or more letters, in a usual case. Others stay as typed."""
-    is_word = text.lower() in TRUTH or re.search(r"[^\W\d_]{3}", text)
-    return text.lower() if is_word and text in cases(text) else text
+    """A yes/no word or one of three or more letters, folded if it has a usual case. Others stay as typed."""
+    is_word = folded(text) in TRUTH or re.search(r"[^\W\d_]{3}", text)
+    return folded(text) if is_word and text in cases(text) else text
 
 
 def case_matters(texts: Collection[str]) -> bool:
     """Whether a column tells codes apart by letter case alone, as in AA and Aa, or T and t."""
     lowered = {text.lower() for text in texts}
     alleles = len(texts) > 1 and len(lowered) == 1 and len(min(lowered)) == 1
-    return alleles or len(set(map(caseless, texts))) > len(lowered)
+    return alleles or len({(text.lower(), caseless(text)) for text in texts}) > len(lowered)
 
 
 def is_yes_no(values: Collection[Value]) -> bool:

@@ -15,7 +15,9 @@ DASHES = {"-", "--", "–", "—", "."}
 DOUBTFUL = {"Na", *DASHES, *cases("none"), *cases("missing"), *cases("unknown")}
 """Missing among numbers, dates, or yes and no. Among other words, all but the dashes are values."""
 
-ORNAMENT = r"^[$€£]\s*|\s*[%$€£]$"
+SIGNS = r"^(-?)[$€£]\s*|\s*[%$€£]$"
+NEGATIVE = r"^\(([^()-]+)\)$|^([^-]+)-$"
+"""As accounts write it: (5) or 5-."""
 POINT = r"^[+-]?((\d+|[1-9]\d{0,2}([,' ]\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
 COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
 """Numbers with a decimal point, and with a decimal comma. Some, such as 1,234, are both."""
@@ -27,7 +29,7 @@ _NO_NUMBERS = pa.array(["", *MISSING, *DOUBTFUL])
 def _styles(texts: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
     """The texts without signs of currency or percent, and which of them match POINT and COMMA."""
     bare = pc.replace_substring(pc.utf8_trim_whitespace(pc.utf8_normalize(texts, "NFKC")), "−", "-")
-    bare = pc.replace_substring_regex(bare, ORNAMENT, "")
+    bare = pc.replace_substring_regex(pc.replace_substring_regex(bare, NEGATIVE, r"-\1\2"), SIGNS, r"\1")
     return bare, pc.match_substring_regex(bare, POINT), pc.match_substring_regex(bare, COMMA)
 
 

@@ -55,7 +55,8 @@ class ColumnReader:
         codes = self._has_codes(filled) or (labels is not None and 0 < len(filled) <= MAX_LISTED_NUMBERS)
         if (read := self._as_dates(filled)) is None:
             if is_word.any() or (codes and len(filled) <= MAX_CATEGORIES):
-                read = self._as_text(filled, np.full(len(found), np.nan) if codes else found, labels or [])
+                as_typed = codes | matching(filled, r"[^\d\s.,+-]|-$")
+                read = self._as_text(filled, np.where(as_typed, np.nan, found), labels or [])
             else:
                 read = self._as_numbers(filled, found, codes)
         if is_word.any() and np.isfinite(numbers[rows]).mean() > 0.5 and len(np.unique(found[:SAMPLED])) > 9:
@@ -126,8 +127,8 @@ class ColumnReader:
             column.values = list(map(plain, np.unique(numbers)))
             typed = {key(it): it for it in sample.filter(matching(sample, r"^\d+\.[1-9]0$")).to_pylist()}
             column.spellings = [typed.get(key(it), it) for it in column.values] if typed else None
-        if (signed := matching(sample, cells.ORNAMENT)).any():
-            self._note(f"is read without the signs of percent or currency, as in {_first(sample, signed)}")
+        if (signed := matching(sample, f"{cells.SIGNS}|{cells.NEGATIVE}")).any():
+            self._note(f"has cells such as {_first(sample, signed)}, which are read as plain numbers")
         if codes:
             column.encoding = Ignored(reason="it looks like ids or codes")
         return numbers

@@ -4,13 +4,13 @@ import { absent, get } from "../core/api.js";
 import { resultColumns } from "../core/csv.js";
 import { brief, count } from "../core/format.js";
 import { readNpy } from "../core/numpy.js";
+import { bars, fitting, labelKey } from "../plots/bars.js";
 import { BLUE, axis } from "../plots/style.js";
 import { numeric } from "../widgets/table.js";
-import { bars, legend } from "./distribution.js";
 import { imageShape, mosaic } from "./images.js";
 
 const IMAGES = 50;
-const BARS = 32;
+const MOST_CHARTED_UNITS = 32;
 const COLUMNS = 40;
 
 const cell = (value) =>
@@ -45,20 +45,16 @@ export async function sampledStrings(file) {
   return Array.from({ length: total }, (_, i) => digits.slice(i * units, (i + 1) * units));
 }
 
-export async function samples({ result, model, artifact }) {
+export async function samples({ result, model, columns, artifact }) {
   const file = result.samples && (await artifact("samples.npy"));
   if (!file) return null;
   const strings = await sampledStrings(file);
   const [total, units] = [strings.length, strings[0].length];
   const counts = new Map();
   for (const string of strings) counts.set(string, (counts.get(string) ?? 0) + 1);
-  const frequent = [...counts].sort((a, b) => b[1] - a[1]).slice(0, BARS);
-  const series = {
-    name: "Samples",
-    color: BLUE,
-    strings: frequent.map(([s]) => s),
-    values: frequent.map(([, n]) => n),
-  };
+  const ranked = [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a));
+  const frequent = fitting(ranked, columns);
+  const series = { name: "Samples", color: BLUE, values: frequent.map((string) => counts.get(string)) };
 
   const training = model && (await get(`v1/jobs/${model.job_id}`).catch(absent));
   const shape = imageShape(training?.spec.dataset ?? { type: "samples" }, units, model?.unit_names);
@@ -69,11 +65,11 @@ export async function samples({ result, model, artifact }) {
       note: `The first ${first.length}. Filled is 1.`,
       figure: mosaic(first, shape),
     },
-    frequent[0][1] > 1 &&
-      units <= BARS && {
+    series.values[0] > 1 &&
+      units <= MOST_CHARTED_UNITS && {
         name: "Most frequent",
-        note: `Of ${count(counts.size, "distinct row")}. ${legend(model?.unit_names)}`,
-        figure: bars([series], "Count"),
+        note: `Of ${count(counts.size, "distinct row")}. ${labelKey(columns)}`,
+        figure: bars(frequent, [series], columns, "Count"),
       },
     { name: "Samples", note: count(total, "row"), table: rowTable(result) },
   ];
