@@ -3,7 +3,7 @@
 import { get } from "./core/api.js";
 import { fill, h } from "./core/dom.js";
 import { onFailure, turnPage } from "./core/lifetime.js";
-import { address } from "./core/router.js";
+import { address, kept } from "./core/router.js";
 import { session } from "./core/session.js";
 import { accountPage } from "./pages/account.js";
 import { comparePage } from "./pages/compare.js";
@@ -58,7 +58,7 @@ function addressedPage() {
 function present(content) {
   main.replaceChildren(h("div.page", content));
   document.title = `${main.querySelector("h1").textContent} · qbm-service`;
-  scrollTo(0, 0);
+  scrollTo(0, kept("scroll") ?? 0);
   (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
 }
 

@@ -8,7 +8,9 @@ import { button } from "./controls.js";
 
 export function masthead() {
   const { user } = session;
-  const here = address().path.replace(/^\/(compare)?$/, "/jobs");
+  const here = address()
+    .path.replace(/^\/(compare)?$/, "/jobs")
+    .replace(/^\/models/, "/library");
   const place = (path, name) =>
     h("a", { href: `#${path}`, "aria-current": here.startsWith(path) && "page" }, name);
   const places = user && [
