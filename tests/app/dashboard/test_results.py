@@ -112,19 +112,20 @@ def test_a_model_of_a_table_is_drawn_as_it_is_sampled_and_in_the_tables_values(t
     counts = {"red,yes": 12, "red,no": 2, "green,yes": 3, "green,no": 9, "<b>,yes": 4, "<b>,no": 10}
     content = "color,wet\n" + "".join(f"{row}\n" * count for row, count in counts.items())
     table = ok(user.upload(content.encode()), 201)["id"]
-    brief = {"preparation": "exact", "optimizer": {"max_iterations": 2}, "seed": 1}
-    job = user.run({"dataset": {"id": table}, "model": "ising", **brief})
-    assert job["summary"]["metrics.valid_probability"] < 0.95
+    untrained = {"preparation": "exact", "optimizer": {"max_iterations": 0}, "seed": 1}
+    model = {"type": "ising", "initial": {"ZZI": -0.5, "ZIZ": -0.8}}
+    job = user.run({"dataset": {"id": table}, "model": model, **untrained})
+    assert job["summary"]["metrics.valid_probability"] < 0.7
     drawing = user.run({"type": "sample", "model_id": job["model_id"], "count": 20_000, "seed": 1})
     sampled = Counter(f"{row['color']} · {row['wet']}" for row in user.result(drawing["id"])["samples"])
     ok(user.delete(f"/v1/models/{job['model_id']}"), 204)
     tab.visit(f"/jobs/{job['id']}")
-    data, model = (
+    data, drawn = (
         dict(zip(map(html.unescape, trace["y"]), trace["x"], strict=True))
         for trace in tab.traces("Model against data")
     )
     assert data == pytest.approx({row.replace(",", " · "): count / 40 for row, count in counts.items()})
-    assert model == pytest.approx({row: count / 20_000 for row, count in sampled.items()}, abs=0.015)
+    assert drawn == pytest.approx({row: count / 20_000 for row, count in sampled.items()}, abs=0.015)
     expect(tab.plot("Model against data")).to_contain_text("<b> · yes")
     pairs = tab.card("Coupling map").get_by_role("listitem")
     expect(pairs).to_have_text(["color (red) goes with wet (yes)"])

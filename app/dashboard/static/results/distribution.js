@@ -56,7 +56,7 @@ function largest(values, most) {
 
 export async function distribution(context) {
   const { job, result, columns, trainingData } = context;
-  const model = !result.classes && (await modelDistribution(context));
+  const model = result.classes ? null : await modelDistribution(context);
   if (!model?.likeliest.length) return null;
   const shape = imageShape(job?.spec.dataset, model.units, result.unit_names);
   return [histogram(model, await trainingData(), columns), shape && likeliestImages(model, shape)];
