@@ -8,20 +8,23 @@ import hashlib
 import io
 import os
 import zipfile
+from collections import deque
 from pathlib import Path
 
 import orjson
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, select, text
 from sqlalchemy.exc import DatabaseError
 
+from app.errors import Unavailable
 from app.store import files
 from app.store.database import Database
-from app.store.schema import revision_of
+from app.store.schema import migrate, revision_of
+from app.store.tables import metadata
 
 MARK = b"qbm backup sha256"
 TRAILER_BYTES = len(MARK) + hashlib.sha256().digest_size
 
-# What follows describes the schema of release 0.1.0, and so does not use `tables`.
+# These describe the schema of release 0.1.0, whatever later ones change.
 REVISION_WITHOUT_CHECKSUM = "0001"
 JSON_COLUMNS = {
     "users": ("limits",),
@@ -64,18 +67,26 @@ def remove_checksum(path: Path) -> bytes | None:
     return trailer.removeprefix(MARK)
 
 
-def is_intact_without_checksum(backup: Database) -> bool:
-    """Check a backup of release 0.1.0 against all that it says twice. A changed number can pass."""
+def is_intact_without_checksum(copy: Database) -> bool:
+    """Check the structure of a backup of release 0.1.0, and migrate it. A changed number can pass."""
     try:
-        with backup.read() as connection:
-            if revision_of(connection) != REVISION_WITHOUT_CHECKSUM:
+        with copy.read() as connection:
+            if revision_of(connection) != REVISION_WITHOUT_CHECKSUM or _shows_damage(connection):
                 return False
-            if any(connection.execute(text(query)).first() for query in FINDS_DAMAGE):
-                return False
-            named = connection.execute(text("SELECT holder_id, name FROM files")).all()
-            return all(_is_intact_file(connection, holder_id, name) for holder_id, name in named)
-    except (DatabaseError, orjson.JSONDecodeError, zipfile.BadZipFile):
+        migrate(copy)
+        with copy.read() as connection:  # fails on a changed column name, or on text that is not UTF-8
+            for table in metadata.sorted_tables:
+                deque(connection.execute(select(table)), maxlen=0)
+    except (DatabaseError, Unavailable, orjson.JSONDecodeError, zipfile.BadZipFile):
         return False
+    return True
+
+
+def _shows_damage(connection: Connection) -> bool:
+    if any(connection.execute(text(query)).first() for query in FINDS_DAMAGE):
+        return True
+    named = connection.execute(text("SELECT holder_id, name FROM files")).all()
+    return not all(_is_intact_file(connection, holder_id, name) for holder_id, name in named)
 
 
 def _is_intact_file(connection: Connection, holder_id: str, name: str) -> bool:

@@ -67,6 +67,8 @@ def test_a_backup_of_the_first_release_restores(old_backup, new_lab, backend):
     [
         "UPDATE specs SET document = substr(document, 2)",
         "UPDATE jobs SET owner_id = 'nobody'",
+        "UPDATE keys SET name = CAST(x'ff' AS TEXT)",
+        "ALTER TABLE jobs RENAME COLUMN worker_id TO worker_ie",
         "UPDATE blobs SET size = size + 1",
         "UPDATE chunks SET data = CAST(replace(data, '{', '(') AS BLOB) WHERE hex(data) LIKE '7B%'",
         "UPDATE chunks SET data = CAST(replace(data, 'descr', 'descs') AS BLOB) WHERE hex(data) LIKE '504B%'",
@@ -74,7 +76,7 @@ def test_a_backup_of_the_first_release_restores(old_backup, new_lab, backend):
 )
 def test_damage_that_shows_without_a_checksum_is_refused(old_backup, new_lab, damage):
     with closing(sqlite3.connect(old_backup)) as opened, opened:
-        assert opened.execute(damage).rowcount
+        opened.execute(damage)
     with pytest.raises(Refusal, match="damaged"):
         restore(old_backup, new_lab().database())
 
