@@ -7,12 +7,12 @@ from qbm_client import datasets, selection
 from qbm_client.connection import Connection, Json, route
 from qbm_client.datasets import Dataset, Reading, Table
 from qbm_client.discovery import discover
-from qbm_client.jobs import Job, Jobs, Result, result_of
+from qbm_client.jobs import Job, Jobs, Result, result_of, submit
 from qbm_client.models import Model
 from qbm_client.progress import warn
-from qbm_client.records import OwnedCollection
+from qbm_client.records import Assets
 from qbm_client.specs import Data, dataset_spec, with_uploads
-from qbm_client.sweeps import Sweep
+from qbm_client.sweeps import Sweep, Sweeps
 from qbm_client.users import User, Users
 
 if TYPE_CHECKING:
@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 class Submission(TypedDict, total=False):
     """The options of a submission that are not part of its spec."""
 
-    max_seconds: float | None
-    max_memory_bytes: int | None
+    max_seconds: float | str | None
+    """A number, or text with a unit, such as "12 h"."""
+    max_memory_bytes: int | str | None
+    """A number, or text with a unit, such as "2 GiB"."""
     idempotency_key: str | None
     """With one of your own, a script that is run again finds the job or the sweep that it made before."""
 
@@ -38,9 +40,9 @@ class Client:
     def __init__(self, url: str | None = None, key: str | None = None, *, patience: float = 120) -> None:
         self.connection = Connection(*discover(url, key), patience)
         self.jobs = Jobs(self.connection, Job)
-        self.datasets = OwnedCollection(self.connection, Dataset)
-        self.models = OwnedCollection(self.connection, Model)
-        self.sweeps = OwnedCollection(self.connection, Sweep)
+        self.datasets = Assets(self.connection, Dataset)
+        self.models = Assets(self.connection, Model)
+        self.sweeps = Sweeps(self.connection, Sweep)
         self.users = Users(self.connection, User)
 
     @property
@@ -76,10 +78,7 @@ class Client:
 
     def submit(self, spec: Mapping[str, Any], **submission: Unpack[Submission]) -> Job:
         """Queue a job. A DataFrame, an array, a `Path` or a `Dataset` may stand for any dataset in it."""
-        return Job(
-            self.connection,
-            self.connection.create(route("jobs"), with_uploads(self.connection, spec), **submission),
-        )
+        return submit(self.connection, with_uploads(self.connection, spec), **submission)
 
     def sweep(
         self,
@@ -102,23 +101,44 @@ class Client:
             "name": name,
         }
         body["max_qpu_seconds"] = max_qpu_seconds
-        return Sweep(self.connection, self.connection.create(route("sweeps"), body, **submission))
+        document = self.connection.create(route("sweeps"), body, **submission)
+        warn(document["warnings"])
+        return Sweep(self.connection, document)
 
-    def estimate(self, spec: Mapping[str, Any]) -> Json:
-        """Check a spec and say what it would cost. Nothing is queued."""
-        return self.connection.call("POST", route("estimates"), with_uploads(self.connection, spec))
+    def estimate(
+        self,
+        spec: Mapping[str, Any],
+        grid: Mapping[str, Iterable[Any]] | None = None,
+        *,
+        seeds: Iterable[int] | None = None,
+        max_qpu_seconds: float | None = None,
+    ) -> Json:
+        """Check a spec, or a sweep over it, and say what it would cost. Nothing is queued."""
+        job = with_uploads(self.connection, spec)
+        if grid is None and seeds is None:
+            estimate = self.connection.call("POST", route("estimates"), job)
+        else:
+            sweep = {"job": job, "grid": grid or {}, "seeds": seeds, "max_qpu_seconds": max_qpu_seconds}
+            estimate = self.connection.call("POST", route("sweeps", "estimates"), sweep)
+        warn(estimate["warnings"])
+        return estimate
 
     def upload(
-        self, table: Table, name: str | None = None, *, reuse: bool = False, **reading: Unpack[Reading]
+        self, table: Table, name: str | None = None, *, reuse: bool = True, **reading: Unpack[Reading]
     ) -> Dataset:
         """Store a file, a DataFrame (without its index) or an array.
 
-        With `reuse`, a table that was stored in this way before is found again, and not stored twice.
+        A table that is stored already, with this name and these options, is returned instead.
+        `reuse=False` stores a separate copy, with a suffix on its name.
         """
         return datasets.upload(self.connection, table, name, reading, reuse)
 
     def workers(self) -> list[Json]:
         return list(self.connection.items(route("workers")))
+
+    def figures(self) -> list[Json]:
+        """The figures that jobs report: each one's `name`, `meaning`, and `goal` ("min", "max" or None)."""
+        return list(self.connection.items(route("figures")))
 
     def backends(self) -> list[Json]:
         """The simulators, and the devices of your IBM instance."""

@@ -56,15 +56,18 @@ class Connection:
             raise NotConfigured(f"{url!r} is not a valid address: {error}") from None
         self._http = httpx.Client(
             base_url=address,
-            headers={"Authorization": f"Bearer {key}"},
             timeout=httpx.Timeout(ANSWER_SECONDS, connect=CONNECT_SECONDS),
             # Loading the CA certificates takes longer than a small job, and plain HTTP needs none.
             verify=address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=address.host not in ("localhost", "127.0.0.1", "::1"),  # keep local keys from proxies
         )
+        self.use_key(key)
 
     def close(self) -> None:
         self._http.close()
+
+    def use_key(self, key: str) -> None:
+        self._http.headers["Authorization"] = f"Bearer {key}"
 
     def get(self, path: str, **query: object) -> Json:
         return self.call("GET", path, query=query)

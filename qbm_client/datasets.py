@@ -1,38 +1,44 @@
 """Uploaded tables."""
 
-import hashlib
 import io
 import os
-from collections.abc import Mapping
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias, TypedDict
 
 from qbm_client.connection import Connection, Json, Retry, route
-from qbm_client.errors import ApiError
-from qbm_client.records import Owned
-from qbm_client.tables import GAP, as_file
+from qbm_client.errors import QbmError
+from qbm_client.records import Asset
+from qbm_client.serialization import serialize
+from qbm_client.tables import as_file, column_name
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from pandas import DataFrame
 
 Table: TypeAlias = "str | os.PathLike[str] | DataFrame | ArrayLike | Mapping[str, Any] | list[Any]"
-"""A file's path, a DataFrame, an array, rows, or columns by name."""
+"""A file's path, a DataFrame, an array, rows, columns by name, or counts by bit string."""
 
 
 class Reading(TypedDict, total=False):
-    """How to read a file, where the service cannot tell."""
+    """How to read a file. What is left out, the service infers from the file."""
 
     header: bool | None
+    header_rows: int | None
     skip_rows: int | None
+    footer_rows: int | None
     sheet: str | int | None
     delimiter: str | None
     decimal: str | None
+    day_first: bool | None
     charset: str | None
-    missing: str | None
+    missing: str | Mapping[Any, str] | None
+    """The marks of a missing cell, separated by commas: for all columns, or by column."""
 
 
-class Dataset(Owned):
+class Dataset(Asset):
     collection = "datasets"
     repr_fields = ("id", "name", "rows")
 
@@ -40,12 +46,26 @@ class Dataset(Owned):
     header: bool
     columns: list[Json]
     """Each one's `name`, `kind`, `encoding`, `units`, `missing` count and `values`."""
+    weights: str | None
+    """The column that counts each row by default."""
+    id_column: str | None
     notes: list[str]
     """How the file was read."""
+    warnings: list[str]
+    """Those of the notes that tell of an assumption, or of a value that was changed."""
 
     @property
     def names(self) -> list[str]:
         return [column["name"] for column in self.columns]
+
+    @contextmanager
+    def temporary(self) -> Iterator[Self]:
+        """Delete the table when the `with` block ends."""
+        try:
+            yield self
+        finally:
+            with suppress(QbmError):  # after Ctrl-C a job may still run, and need it
+                self.delete()
 
     def describe(self) -> "DataFrame":
         """A row for each column, with how it becomes bits."""
@@ -55,32 +75,24 @@ class Dataset(Owned):
 
 
 def upload(connection: Connection, table: Table, name: str | None, reading: Reading, reuse: bool) -> Dataset:
-    fields = {field: value for field, value in {**reading, "name": name}.items() if value is not None}
+    """Store a table. The service answers a repeated upload with the table that it stored the first time."""
+    fields: Json = {field: value for field, value in {**reading, "name": name}.items() if value is not None}
+    if isinstance(marks := fields.get("missing"), Mapping):
+        fields["missing"] = {column_name(label): marks[label] for label in marks}
     if isinstance(table, str | os.PathLike):
         path = Path(table).expanduser()
         with path.open("rb") as file:
-            content = file if file.seekable() else io.BytesIO(file.read())  # a repeat starts over
+            content = file if file.seekable() else io.BytesIO(file.read())  # a retry reads it again
             return _send(connection, path.name, content, fields, reuse)
-    array, options = as_file(table)
-    if "missing" in fields:
-        fields["missing"] = f"{fields['missing']},{GAP}"
-    return _send(connection, "table.npy", io.BytesIO(array), options | fields, reuse)
+    written = as_file(table, fields.pop("missing", None))
+    return _send(connection, written.filename, io.BytesIO(written.content), written.fields | fields, reuse)
 
 
-def _send(
-    connection: Connection, filename: str, file: io.BufferedIOBase, fields: Json, reuse: bool
-) -> Dataset:
-    """A known idempotency key is answered with what was stored then, so a digest finds a table again."""
-    key = None
-    if reuse:
-        key = hashlib.file_digest(file, lambda: hashlib.sha256(repr((filename, fields)).encode())).hexdigest()
+def _send(connection: Connection, filename: str, file: IO[bytes], fields: Json, reuse: bool) -> Dataset:
+    if isinstance(fields.get("missing"), Mapping):
+        fields["missing"] = serialize(fields["missing"]).decode()
+    if not reuse:  # the service takes an upload with another name for another table
+        fields["name"] = f"{fields.get('name', filename)[:180]} (copy {secrets.token_hex(4)})"
     form = {"files": {"file": (filename, file)}, "data": fields}
-    try:
-        document = connection.call(
-            "POST", route("datasets"), retry=Retry.WITH_IDEMPOTENCY_KEY, idempotency_key=key, **form
-        )
-    except ApiError as error:
-        if error.code != "idempotency_key_reused":
-            raise
-        return _send(connection, filename, file, fields, reuse=False)  # an upgrade has changed the options
+    document = connection.call("POST", route("datasets"), retry=Retry.WITH_IDEMPOTENCY_KEY, **form)
     return Dataset(connection, document)

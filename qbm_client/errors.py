@@ -1,4 +1,4 @@
-"""The errors that the client raises. `JobFailed`, which holds a job, is defined with the jobs."""
+"""The client's errors and warnings. `JobFailed`, which holds a job, is defined with the jobs."""
 
 import json
 from typing import Any
@@ -6,6 +6,10 @@ from typing import Any
 
 class QbmError(Exception):
     """The base class of the client's own errors."""
+
+
+class QbmWarning(UserWarning):
+    """A note on how a table was read, or a warning in an estimate or a result."""
 
 
 class NotConfigured(QbmError):
@@ -23,7 +27,8 @@ class ApiError(QbmError):
         super().__init__(status, problem)
         self.status = status
         self.code: str = problem["code"]
-        self.detail: str = problem["detail"]
+        self.detail: str = problem["detail"].removesuffix(problem.get("hint") or "").rstrip()
+        """The message, without its advice on which HTTP request to send."""
         self.errors: list[dict[str, str]] = problem.get("errors", [])
         """For each fault in the request, a JSON `pointer` to it and a `message`."""
         self.suggestion: dict[str, Any] | None = problem.get("suggestion")

@@ -17,12 +17,17 @@ def as_frame(
         digits = np.frombuffer("".join(rows).encode(), np.uint8).reshape(len(rows), -1)
         frame = pd.DataFrame(digits.astype(int) - ord("0"))
     elif isinstance(rows[0], dict):
-        frame = pd.DataFrame({_label(column): [row[column] for row in rows] for column in rows[0]})
+        frame = pd.DataFrame({_label(column): _cells(rows, column) for column in rows[0]})
     elif isinstance(rows[0], list):
         frame = pd.DataFrame(rows)
     else:
         frame = pd.DataFrame({name: rows})
     return frame.set_axis(index_from.index) if isinstance(index_from, pd.DataFrame) else frame
+
+
+def _cells(rows: list[dict[str, Any]], column: str) -> list[Any]:
+    """The service writes a blank, such as an unticked box, as empty text. In a frame it is missing."""
+    return [None if (cell := row[column]) == "" else cell for row in rows]
 
 
 def _label(name: str) -> int | str:

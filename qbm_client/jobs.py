@@ -3,10 +3,11 @@
 import os
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext
 from typing import IO, TYPE_CHECKING, Any, Self
 
 from qbm_client.artifacts import ArtifactHolder
+from qbm_client.codes import row_probabilities
 from qbm_client.connection import Connection, Json, route
 from qbm_client.errors import ApiError, QbmError
 from qbm_client.frames import as_frame
@@ -30,6 +31,7 @@ MAIN_FIGURES = (
     "test_log_likelihood",
     "inertia",
     "largest_error",
+    "energy",
     "fidelity",
 )
 """The figures that sum up a result in one line, most informative first."""
@@ -54,6 +56,8 @@ class Job(Work):
     model_id: str | None
     sweep_id: str | None
     attempts: int
+    run_seconds: float
+    """How long it has run, without its time in the queue or between a cancel and a resume."""
     estimate: Json
     limits: Json
     started_at: str | None
@@ -89,8 +93,8 @@ class Job(Work):
         self,
         iterations: int | None = None,
         *,
-        max_seconds: float | None = None,
-        max_memory_bytes: int | None = None,
+        max_seconds: float | str | None = None,
+        max_memory_bytes: int | str | None = None,
         max_qpu_seconds: float | None = None,
     ) -> Self:
         """Continue from the last checkpoint, allowing `iterations` more iterations, or under new limits."""
@@ -98,6 +102,7 @@ class Job(Work):
         self.document = self._connection.create(
             self._path("resume"), body, max_seconds=max_seconds, max_memory_bytes=max_memory_bytes
         )
+        warn(self.estimate.get("warnings", ()))
         return self
 
     def state(self) -> tuple[str, float | None]:
@@ -120,12 +125,18 @@ class Jobs(Collection[Job]):
         type: str | None = None,
         tag: str | Sequence[str] = (),
         name: str | None = None,
+        search: str | None = None,
         sweep_id: str | None = None,
         mine: bool = False,
         limit: int | None = None,
     ) -> Iterator[Job]:
-        """Newest first: the jobs with any of these statuses, all of these tags, and `name` in their name."""
-        return self._list(limit, status=status, type=type, tag=tag, name=name, sweep_id=sweep_id, mine=mine)
+        """Newest first: the jobs with any of these statuses, all of these tags, and `name` in their name.
+
+        Each word of `search` must be in the name, a tag or the id. Letter case does not matter.
+        """
+        return self._list(
+            limit, status=status, type=type, tag=tag, name=name, search=search, sweep_id=sweep_id, mine=mine
+        )
 
 
 class JobFailed(QbmError):
@@ -153,12 +164,8 @@ class ModelJobs(Record, Inference):
         spec, upload = {"type": job, "model_id": self._model_id(), **given}, None
         if data is not None:
             spec["dataset"], upload = dataset_spec(self._connection, spec, data, labels, reuse=False)
-        try:
-            return result_of(Job(self._connection, self._connection.create(route("jobs"), spec)), False)
-        finally:
-            if upload:
-                with suppress(QbmError):  # after Ctrl-C the job still runs, and needs its rows
-                    upload.delete()
+        with upload.temporary() if upload else nullcontext():
+            return result_of(submit(self._connection, spec), progress=False)
 
     @abstractmethod
     def _model_id(self) -> str: ...
@@ -200,13 +207,17 @@ class Result(ArtifactHolder, ModelJobs):
         """The `model`'s probability of each bit string, beside the `data`'s where there are training rows."""
         import pandas as pd
 
-        model = self.array("probabilities")
+        model = row_probabilities(self.array("probabilities"), self.column_codes())
         units = len(model).bit_length() - 1
         strings = pd.Index([f"{index:0{units}b}" for index in range(len(model))], name="bits")
         frame = pd.DataFrame({"model": model}, strings)
         if data := self.data_probabilities():
             frame["data"] = pd.Series(data).reindex(strings, fill_value=0.0)
         return frame
+
+    def column_codes(self) -> list[Json]:
+        """Each modeled column's `name`, and its `values` by the bits that encode them."""
+        return list(self._connection.get(route("jobs", self.job.id, "columns"))["columns"])
 
     def data_probabilities(self) -> dict[str, float] | None:
         """The shares of the 4,096 most frequent training rows, or None if there are no such rows any more."""
@@ -223,7 +234,10 @@ class Result(ArtifactHolder, ModelJobs):
             return as_frame(self.samples)
         for field in "predictions", "log_likelihoods", "labels":
             if field in self:
-                return as_frame(self[field], name=field.removesuffix("s"), bits="classes" not in self)
+                frame = as_frame(self[field], name=field.removesuffix("s"), bits="classes" not in self)
+                if "row_numbers" in self:
+                    return frame.set_axis(self["row_numbers"]).rename_axis("row")
+                return frame
         return self.distribution()
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> "Figure":
@@ -242,6 +256,13 @@ class Result(ArtifactHolder, ModelJobs):
         if not self.job.ended:
             raise QbmError(f"{self.job.id} has no model until it has ended.")
         raise QbmError(f"A {self.job.type} job leaves no model to use.")
+
+
+def submit(connection: Connection, spec: Json, **options: Any) -> Job:
+    """Queue a job, and issue the warnings of its estimate."""
+    job = Job(connection, connection.create(route("jobs"), spec, **options))
+    warn(job.estimate.get("warnings", ()))
+    return job
 
 
 def result_of(job: Job, progress: bool | None) -> Result:

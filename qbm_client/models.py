@@ -4,10 +4,10 @@ from typing import IO
 
 from qbm_client.artifacts import ArtifactHolder
 from qbm_client.jobs import ModelJobs
-from qbm_client.records import Owned
+from qbm_client.records import Asset
 
 
-class Model(Owned, ArtifactHolder, ModelJobs):
+class Model(Asset, ArtifactHolder, ModelJobs):
     collection = "models"
     repr_fields = ("id", "name", "type")
 

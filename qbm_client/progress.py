@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeAlias
 
+from qbm_client.errors import QbmWarning
+
 Show: TypeAlias = Callable[[str, float | None], None]
 """Takes a message, and the fraction that is done if that is known."""
 
@@ -35,7 +37,7 @@ def warn(messages: Iterable[str]) -> None:
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     for message in messages:
-        warnings.warn(printable(message), stacklevel=level)
+        warnings.warn(printable(message), QbmWarning, stacklevel=level)
 
 
 def printable(text: str) -> str:

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from qbm_client.connection import Connection, Json, route
+from qbm_client.errors import ApiError
 
 PAGE_SIZE = 200
 
@@ -83,6 +84,25 @@ class Owned(Resource):
         self._connection.call("DELETE", self._path(), already_done="not_found")
 
 
+class Asset(Owned):
+    """A dataset or a model, which jobs can use."""
+
+    size_bytes: int
+
+    def rename(self, name: str) -> Self:
+        return self._change(name=name)
+
+    def delete(self, *, cancel_jobs: bool = False) -> None:
+        """Refused while anyone's unfinished jobs need it, unless `cancel_jobs` cancels those jobs."""
+        try:
+            query = {"cancel_jobs": cancel_jobs}
+            self._connection.call("DELETE", self._path(), query=query, already_done="not_found")
+        except ApiError as error:
+            if error.code == "in_use" and not cancel_jobs:
+                error.add_note("delete(cancel_jobs=True) cancels those jobs first.")
+            raise
+
+
 Item = TypeVar("Item", bound=Resource)
 
 
@@ -102,7 +122,9 @@ class Collection(Generic[Item]):
         return (self._item(self._connection, document) for document in islice(documents, limit))
 
 
-class OwnedCollection(Collection[Item]):
-    def list(self, *, mine: bool = False, limit: int | None = None) -> Iterator[Item]:
-        """Newest first. `mine` leaves out what others share."""
-        return self._list(limit, mine=mine)
+class Assets(Collection[Item]):
+    def list(
+        self, *, search: str | None = None, mine: bool = False, limit: int | None = None
+    ) -> Iterator[Item]:
+        """Newest first: those with each word of `search` in their name or id. `mine` omits others'."""
+        return self._list(limit, search=search, mine=mine)

@@ -8,8 +8,8 @@ import json
 from collections.abc import Iterator, Mapping, Set, ValuesView
 from typing import Any
 
-CONVERSIONS = ("tolist", "to_list", "to_labels", "to_label")
-"""The methods that give plain values for NumPy's types, a `SparsePauliOp`, a `PauliList` and a `Pauli`."""
+CONVERSIONS = ("tolist", "to_list", "to_labels", "to_label", "isoformat")
+"""The methods that convert NumPy's types, Qiskit's `SparsePauliOp`, `PauliList` and `Pauli`, and dates."""
 
 
 def serialize(body: object) -> bytes:
@@ -29,6 +29,8 @@ def _with_plain_keys(value: object) -> object:
 def _plain(value: Any) -> object:
     if isinstance(value, complex):
         return str(complex(value)) if value.imag else value.real
+    if getattr(getattr(value, "dtype", None), "kind", None) == "M":  # NumPy lists some dates as nanoseconds
+        return value.astype(str).tolist()
     for name in CONVERSIONS:
         if hasattr(value, name):
             return getattr(value, name)()

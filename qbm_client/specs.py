@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from qbm_client.connection import Connection, Json
 from qbm_client.datasets import Dataset, Table, upload
+from qbm_client.progress import warn
 from qbm_client.states import as_state
 from qbm_client.tables import is_counts, with_labels
 
@@ -40,6 +41,7 @@ def dataset_spec(
     elif inline := _without_upload(data, job):
         return inline, None
     dataset = upload(connection, data, None, {}, reuse)
+    warn(dataset.warnings)
     return {"type": "stored", "id": dataset.id, **target}, dataset
 
 
@@ -76,4 +78,8 @@ def _without_upload(data: Table, job: Mapping[str, Any]) -> Json | None:
             return dict(data)
         case str() | os.PathLike() | Mapping():
             return None
+    if hasattr(data, "paulis"):
+        raise TypeError(
+            'A Hamiltonian is not data. For its state, pass {"type": "thermal", "hamiltonian": H}.'
+        )
     return as_state(data, job)

@@ -3,11 +3,13 @@
 import io
 import os
 import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from qbm_client.connection import Json
 from qbm_client.errors import QbmError
 from qbm_client.jobs import Job, Jobs, Result
+from qbm_client.records import Collection
 from qbm_client.waiting import ENDED, Work
 
 if TYPE_CHECKING:
@@ -19,6 +21,7 @@ class Ranking(TypedDict, total=False):
     by: str | None
     """The figure that picks the best row, such as `metrics.loss`."""
     goal: Literal["min", "max"] | None
+    """Whether its smallest or its largest value is best. By default, as the figure itself declares."""
     each_seed: bool
     """A row for each job, instead of means over seeds."""
 
@@ -57,7 +60,10 @@ class Sweep(Work):
 
     def best(self, **ranking: Unpack[Ranking]) -> Result:
         """The result of the first job that succeeded in the best row."""
-        if not (row := self.rows(**ranking)["best"]):
+        table = self.rows(**ranking)
+        if table["by"] and not table["goal"]:
+            raise QbmError(f'{table["by"]} is neither better high nor low. Pass goal="min" or goal="max".')
+        if not (row := table["best"]):
             raise QbmError(
                 f"No job of {self.id} has a figure to rank it by. Wait for it, or name one in `by`."
             )
@@ -69,7 +75,7 @@ class Sweep(Work):
         from qbm_client.plots.sweep import draw
 
         table = self.rows(by=by, each_seed=list(self.grid) == ["seed"])
-        if not table["best"]:
+        if not any(table["by"] in row["mean"] for row in table["data"]):
             raise QbmError(f"No job of {self.id} has a figure to draw. Wait for it, or name one in `by`.")
         return draw(self.name or self.id, table, path)
 
@@ -91,3 +97,9 @@ class Sweep(Work):
     def _poll(self, seconds: float) -> None:
         time.sleep(seconds / 2)  # the API has long polling for jobs, but not for sweeps
         self.refresh()
+
+
+class Sweeps(Collection[Sweep]):
+    def list(self, *, mine: bool = False, limit: int | None = None) -> Iterator[Sweep]:
+        """Newest first. `mine` omits those that others share."""
+        return self._list(limit, mine=mine)

@@ -5,13 +5,15 @@ import time
 from abc import ABC, abstractmethod
 from typing import Literal, Self, TypeAlias
 
-from qbm_client.progress import progress_bar
+from qbm_client.progress import progress_bar, warn
 from qbm_client.records import Owned
 
 Status: TypeAlias = Literal["queued", "running", "cancelling", "succeeded", "failed", "cancelled"]
 
 ENDED = ("succeeded", "failed", "cancelled")
 REFRESH_SECONDS = 0.5
+SILENT_SECONDS = 30
+"""A job that is held back for longer than this says why in a warning, unless its progress was asked for."""
 
 
 class Work(Owned, ABC):
@@ -31,6 +33,7 @@ class Work(Owned, ABC):
         if self.ended:
             return self
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        warn_at = math.inf if progress else time.monotonic() + SILENT_SECONDS
         try:
             with progress_bar(progress) as show:
                 while True:
@@ -38,8 +41,11 @@ class Work(Owned, ABC):
                     show(*self.state())
                     if self.ended:
                         return self
+                    if time.monotonic() >= warn_at and (reason := self.document.get("waiting_for")):
+                        warn([f"{self.id} is waiting for {reason.removesuffix('.')}."])
+                        warn_at = math.inf
                     if time.monotonic() >= deadline:
-                        raise TimeoutError(f"{self.id} is still {self.status} after {timeout:g} s.")
+                        raise TimeoutError(f"{self.id} has not ended after {timeout:g} s: {self.state()[0]}")
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"{self.id} keeps running in the service until it ends or is cancelled.")
             raise

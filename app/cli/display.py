@@ -1,6 +1,8 @@
 """Tables for people, and JSON and CSV for programs."""
 
 import csv
+import io
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -22,17 +24,26 @@ def print_json(document: object) -> None:
     sys.stdout.flush()
 
 
-def print_csv(header: Sequence[object], rows: Iterable[Iterable[object]]) -> None:
+def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Print CSV in UTF-8. A header with a number in it is quoted, which tells it from a row of data."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    has_number = any(re.match(r"[-+.]?\d", name) for name in header)
+    titles = csv.writer(
+        sys.stdout, lineterminator="\n", quoting=csv.QUOTE_ALL if has_number else csv.QUOTE_MINIMAL
+    )
+    titles.writerow(map(cell, header))
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(cell, header))
-    written = lru_cache(typed=True, maxsize=4096)(cell)  # a million samples hold a handful of values
+    written = lru_cache(typed=True, maxsize=4096)(
+        cell
+    )  # a million samples usually hold only a few different values
     writer.writerows(map(written, row) for row in rows)
 
 
 def print_table(header: Sequence[str] | None, rows: Iterable[Iterable[object]], cut: bool = False) -> None:
-    """Aligned on a terminal, where long cells wrap or are `cut`.
+    """Print a table. On a terminal it is aligned, and long cells wrap, or are shortened if `cut`.
 
-    Into a pipe, cells are parted by tabs and nothing is cut or wrapped.
+    In a pipe, cells are separated by tabs and nothing is shortened or wrapped.
     """
     lines = [list(map(text, row)) for row in rows]
     titles = list(map(text, header or ()))

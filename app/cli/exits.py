@@ -1,9 +1,10 @@
 """How a command ends when something is wrong: one message on stderr, and a status that tells what kind."""
 
 import sys
+import warnings
 from collections.abc import Callable
 
-from qbm_client import ApiError, JobFailed, QbmError, Unreachable
+from qbm_client import ApiError, JobFailed, QbmError, QbmWarning, Unreachable
 
 FAILED = 1
 """The job failed or was cancelled, or the command could not do its work."""
@@ -12,14 +13,19 @@ REFUSED = 2
 
 
 class Stop(Exception):
+    """Ends a command with a message and an exit status."""
+
     def __init__(self, message: str, status: int = FAILED) -> None:
         super().__init__(message)
         self.status = status
 
 
 def explained(command: Callable[[], object]) -> None:
+    """Run a command. Warnings are printed as plain lines, and an expected error ends it with one message."""
     try:
-        command()
+        with warnings.catch_warnings(action="always", category=QbmWarning):
+            warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
+            command()
     except Exception as error:
         if (stop := _as_stop(error)) is None:
             raise
@@ -39,10 +45,11 @@ def _as_stop(error: Exception) -> Stop | None:
             return Stop(str(error), REFUSED)
         case OSError():
             return Stop(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-    return _from_the_server_side(error)
+    return _server_error_as_stop(error)
 
 
-def _from_the_server_side(error: Exception) -> Stop | None:
+def _server_error_as_stop(error: Exception) -> Stop | None:
+    """Errors of the server's own code, which `run` and the operator's commands call. It is slow to import."""
     from pydantic import ValidationError
 
     from app.encoding import as_text

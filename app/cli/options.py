@@ -2,7 +2,7 @@
 
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -12,7 +12,7 @@ COMPLETIONS = 50
 
 
 class Kind(StrEnum):
-    """What the service keeps, by the client's name for the list. An id begins with the singular."""
+    """The kinds of stored things, named as the client's collections are. An id begins with the singular."""
 
     JOBS = auto()
     SWEEPS = auto()
@@ -53,4 +53,10 @@ PlotFile = Annotated[
     Path | None,
     Option("--plot", dir_okay=False, metavar="FILE", help="Wait, and draw it as PNG, PDF or SVG."),
 ]
-MaxSeconds = Annotated[float | None, Option(metavar="S", help="A time limit for each job, below your own.")]
+MaxSeconds = Annotated[
+    str | None, Option(metavar="S", help="A time limit for each job, such as 90 or 2h, below your own limit.")
+]
+RankBy = Annotated[str | None, Option(metavar="FIGURE", help="The figure that picks a sweep's best row.")]
+RankGoal = Annotated[
+    Literal["min", "max"] | None, Option(help="Whether that figure's smallest or largest value is best.")
+]

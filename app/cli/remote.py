@@ -1,6 +1,5 @@
-"""What the commands share in talking to a service."""
+"""What the commands that talk to a service share: finding things, uploading, and following work."""
 
-import os
 import sys
 from functools import cache
 from pathlib import Path
@@ -10,15 +9,18 @@ from app.cli import views
 from app.cli.display import print_json
 from app.cli.exits import REFUSED, Stop
 from app.cli.options import Kind
+from app.cli.specs import SpecFile, exists
 from qbm_client import Client, Dataset, Job, JobFailed, Model, Result, Sweep
+from qbm_client.connection import Json
+from qbm_client.progress import warn
 from qbm_client.records import Owned
 from qbm_client.specs import DATASET_ID
 
 Thing = TypeVar("Thing", bound=Owned)
 
-USES = ("sample", "score", "predict")
-"""These jobs are passed over by `last`, so that it still names a model after a question to it."""
-FORMATS = (".png", ".pdf", ".svg")
+INFERENCE_JOBS = ("sample", "score", "predict")
+"""`last` skips these jobs, so that it still names the trained model after that model has been used."""
+PLOT_FORMATS = (".png", ".pdf", ".svg")
 
 
 @cache
@@ -27,11 +29,11 @@ def client() -> Client:
 
 
 def find(id: str, *kinds: type[Thing]) -> Thing:
-    """What an id names, which must be of one of these kinds."""
+    """The job, sweep, dataset or model with this id. It must be of one of the given kinds."""
     service = client()
     found: Owned | None = None
     if id == "last":
-        found = next((job for job in service.jobs.list(mine=True) if job.type not in USES), None)
+        found = next((job for job in service.jobs.list(mine=True) if job.type not in INFERENCE_JOBS), None)
         if not found:
             raise Stop("You have no jobs yet. Start one with `qbm train` or `qbm submit`.", REFUSED)
     elif (kind := id.partition("_")[0] + "s") in list(Kind):
@@ -61,15 +63,22 @@ def find_learned(id: str) -> Model | Result:
     return found.best() if isinstance(found, Job) else found
 
 
-def uploaded(path: Path) -> str:
-    """The id of a file once it is uploaded. What is an id already stays one."""
-    if DATASET_ID.fullmatch(path.name):
-        return path.name
-    if not os.path.isfile(path):  # noqa: PTH113 - `Path.is_file` raises for a name that is too long
+def upload(path: Path, reading: Json, reuse: bool = True) -> Dataset:
+    """Upload a file, and say on stderr how it was read."""
+    if not exists(path):
         raise Stop(f"There is no file {path}.", REFUSED)
-    dataset = client().upload(path, reuse=True)
-    views.announce_upload(dataset)
-    return dataset.id
+    dataset = client().upload(path, reuse=reuse, **reading)
+    views.announce_table(
+        f"Uploaded {path.name} as {dataset.id}" if reuse else f"Read {path.name}", dataset.document
+    )
+    return dataset
+
+
+def for_service(spec: SpecFile, reading: Json) -> Json:
+    """The spec as the service takes it, with each table that it names by a path uploaded."""
+    return spec.resolved(
+        lambda path: path.name if DATASET_ID.fullmatch(path.name) else upload(path, reading).id
+    )
 
 
 def follow(work: Job | Sweep, as_json: bool, as_csv: bool = False, plot: Path | None = None) -> None:
@@ -77,7 +86,9 @@ def follow(work: Job | Sweep, as_json: bool, as_csv: bool = False, plot: Path | 
     try:
         work.wait(progress=True)
     except KeyboardInterrupt:
-        print(f"It goes on. `qbm watch {work.id}` follows it, and `qbm cancel` stops it.", file=sys.stderr)
+        print(
+            f"It keeps running. `qbm watch {work.id}` follows it, and `qbm cancel` stops it.", file=sys.stderr
+        )
         raise
     if isinstance(work, Sweep):
         report_sweep(work, as_json, as_csv)
@@ -88,6 +99,7 @@ def follow(work: Job | Sweep, as_json: bool, as_csv: bool = False, plot: Path | 
     if result := None if work.summary is None else work.best():
         if as_json:
             print_json(result.document)
+            warn(result.warnings)
         else:
             views.show_job(work, result)
         draw(result, plot)
@@ -105,9 +117,9 @@ def report_sweep(sweep: Sweep, as_json: bool, as_csv: bool, **ranking: Any) -> N
 
 
 def check_plot_file(path: Path | None) -> None:
-    """Before a job is waited for, and not after."""
-    if path and path.suffix.lower() not in FORMATS:
-        raise Stop(f"Expected a file that ends in {', '.join(FORMATS)}, got {path}.", REFUSED)
+    """Refuse a bad path now, and not after waiting for the job."""
+    if path and path.suffix.lower() not in PLOT_FORMATS:
+        raise Stop(f"Expected a file that ends in {', '.join(PLOT_FORMATS)}, got {path}.", REFUSED)
     if path and not path.parent.is_dir():
         raise Stop(f"There is no folder {path.parent}.", REFUSED)
 

@@ -1,4 +1,4 @@
-"""`qbm run`: the engine alone, with local files as its inputs."""
+"""`qbm run`: a job in this process, without a service, with local files as its inputs."""
 
 from pathlib import Path
 
@@ -8,28 +8,30 @@ from app.arrays import pack, unpack
 from app.cli.display import print_json
 from app.cli.exits import REFUSED, Stop
 from app.cli.specs import SpecFile
+from app.cli.views import announce_table
 from app.encoding import encode
 from app.store.advance import ARRAYS, MODEL, RESULT
-from qbm_client.progress import progress_bar
+from qbm_client.progress import progress_bar, warn
 from qbm_engine import jobs
-from qbm_engine.exchange import Bundle, Inputs, JobError, Result
+from qbm_engine.exchange import Bundle, Inputs, JobError, Json, Result
 from qbm_engine.specs import Job, parse_job
+from qbm_engine.specs.parsing import adapter_for, parse
 from qbm_engine.specs.tables import TableOptions
 
 
-def run(spec_path: str, changes: list[str] | None, output: Path | None) -> None:
-    job, inputs = _load(SpecFile.read(spec_path).changed(changes))
+def run(spec_path: str, changes: list[str] | None, output: Path | None, reading: Json) -> None:
+    job, inputs = _load(SpecFile.read(spec_path).changed(changes), parse(adapter_for(TableOptions), reading))
     if output:
         output.mkdir(parents=True, exist_ok=True)
     try:
-        _hand_over(_solve(job, inputs), output)
+        _write_result(_solve(job, inputs), output)
     except JobError as error:
         if error.best:
-            _hand_over(error.best, output)
+            _write_result(error.best, output)
         raise Stop(f"{error.code}: {error.message}") from None
 
 
-def _load(spec: SpecFile) -> tuple[Job, Inputs]:
+def _load(spec: SpecFile, options: TableOptions) -> tuple[Job, Inputs]:
     inputs: dict[str, Bundle] = {}
 
     def keep(path: Path, bundle: Bundle) -> str:
@@ -44,11 +46,15 @@ def _load(spec: SpecFile) -> tuple[Job, Inputs]:
             raise Stop(
                 f"Without a service, a stored dataset's id is a file's path. There is no {path}.", REFUSED
             )
-        return keep(path, read_table(path, path.name, TableOptions()))
+        table = read_table(path, path.name, options)
+        announce_table(f"Read {path.name}", table.document)
+        return keep(path, table)
 
     def model(folder: Path) -> str:
         if not (folder / MODEL).is_file():
-            raise Stop(f"Without a service, a model_id is a folder from --output. {folder} is none.", REFUSED)
+            raise Stop(
+                f"Without a service, a model_id is a folder from --output. {folder} has no model.", REFUSED
+            )
         return keep(
             folder,
             Bundle(orjson.loads((folder / MODEL).read_bytes()), unpack((folder / ARRAYS).read_bytes())),
@@ -68,8 +74,9 @@ def _solve(job: Job, inputs: Inputs) -> Result:
     raise RuntimeError("The job ended without a result.")
 
 
-def _hand_over(result: Result, output: Path | None) -> None:
+def _write_result(result: Result, output: Path | None) -> None:
     print_json(result.document)
+    warn(result.document["warnings"])
     if output:
         files = {RESULT: encode(result.document), **result.artifacts}
         if result.model:

@@ -1,5 +1,6 @@
 """Jobs, sweeps, datasets and models, as a person reads them."""
 
+import math
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,9 +12,10 @@ from qbm_client.connection import Json
 from qbm_client.jobs import MAIN_FIGURES
 from qbm_client.records import Owned
 
-ROWS = 8
+MOST_SHOWN = 8
+"""How many entries of a long list are printed."""
 LONG_SECONDS = 10
-UNITS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
+TIME_UNITS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 
 
 def moment(stamp: str) -> str:
@@ -21,15 +23,24 @@ def moment(stamp: str) -> str:
 
 
 def _age(stamp: str) -> str:
-    """Short on a terminal, and exact for a script."""
+    """How long ago that was on a terminal, and the timestamp itself for a script."""
     if not sys.stdout.isatty():
         return stamp
-    return _span(max(0.0, time.time() - datetime.fromisoformat(stamp).timestamp())) + " ago"
+    return _duration(max(0.0, time.time() - datetime.fromisoformat(stamp).timestamp())) + " ago"
 
 
-def _span(seconds: float) -> str:
-    unit = next((unit for unit, length in UNITS.items() if seconds >= length), "s")
-    return f"{seconds // UNITS[unit]:.0f}{unit}"
+def _size(size_bytes: int) -> str:
+    """Rounded on a terminal, and in bytes for a script."""
+    if not sys.stdout.isatty():
+        return str(size_bytes)
+    from rich.filesize import decimal
+
+    return decimal(size_bytes)
+
+
+def _duration(seconds: float) -> str:
+    unit = next((unit for unit, length in TIME_UNITS.items() if seconds >= length), "s")
+    return f"{seconds // TIME_UNITS[unit]:.0f}{unit}"
 
 
 def show_list(things: Iterable[Owned]) -> None:
@@ -50,8 +61,8 @@ def _columns(thing: Owned) -> Json:
         case Sweep():
             return {"status": thing.status, "jobs": thing.state()[0]}
         case Dataset():
-            return {"rows": thing.rows, "columns": len(thing.columns)}
-    return {"type": thing["type"]}
+            return {"rows": thing.rows, "columns": len(thing.columns), "size": _size(thing.size_bytes)}
+    return {"type": thing["type"], "size": _size(thing["size_bytes"])}
 
 
 def _outcome(job: Job) -> str:
@@ -65,9 +76,9 @@ def _outcome(job: Job) -> str:
 
 
 def announce_job(job: Job) -> None:
-    """On stderr, before a wait, with how long that will be if it is long."""
+    """Print on stderr that a job is queued, with its estimated duration if that is long."""
     seconds = job.estimate["seconds"]
-    length = f". It should take about {_span(seconds)}." if seconds >= LONG_SECONDS else ""
+    length = f". It should take about {_duration(seconds)}." if seconds >= LONG_SECONDS else ""
     print(f"Queued {job.id}{length}", file=sys.stderr)
 
 
@@ -77,44 +88,54 @@ def show_job(job: Job, result: Result | None) -> None:
         "status": job.status,
         "progress": None if job.ended else job.state()[0],
         "error": job.error and "{code}: {message}".format(**job.error),
+        "run time": job.run_seconds and f"{job.run_seconds:,.1f} s",
         "model": job.model_id,
         "sweep": job.sweep_id,
     }
     _facts(job, facts | {"files": result and " ".join(result.artifacts)})
     if result:
         _section("Result" if job.status == "succeeded" else "Best result so far", (job.summary or {}).items())
-        _learned(result.document)
+        _contents(result.document)
         for warning in result.warnings:
             print(f"\nWarning: {text(warning)}")
 
 
 def show_model(model: Model) -> None:
-    _facts(model, {"type": model.type, "job": model.job_id, "files": " ".join(model.artifacts)})
-    _learned(model.document)
+    _facts(
+        model,
+        {
+            "type": model.type,
+            "job": model.job_id,
+            "size": _size(model.size_bytes),
+            "files": " ".join(model.artifacts),
+        },
+    )
+    _contents(model.document)
 
 
 def show_dataset(dataset: Dataset) -> None:
-    _facts(dataset, {"rows": dataset.rows})
+    _facts(dataset, {"rows": dataset.rows, "size": _size(dataset.size_bytes)})
     print()
     print_table(
         ["column", "encoding", "bits", "missing", "values"],
-        ([c["name"], c["encoding"]["type"], c["units"], c["missing"], _values(c)] for c in dataset.columns),
+        (_column_row(column, dataset.weights) for column in dataset.columns),
     )
     print("", *map(text, dataset.notes), sep="\n")
 
 
-def announce_upload(dataset: Dataset) -> None:
-    """On stderr, with the columns that will be left out: nobody has seen how the file was read."""
-    size = f"{dataset.rows:,} rows, {len(dataset.columns):,} columns"
-    print(f"Uploaded {text(dataset.name)} as {dataset.id}: {size}.", file=sys.stderr)
-    if ignored := [column["name"] for column in dataset.columns if column["encoding"]["type"] == "ignored"]:
-        print(f"Ignored by default: {_some(ignored)}. `qbm show {dataset.id}` says why.", file=sys.stderr)
+def announce_table(heading: str, table: Json) -> None:
+    """Print a table's size and the notes on how it was read, on stderr."""
+    size = f"{table['rows']:,} rows, {len(table['columns']):,} columns"
+    notes = (f"Note: {text(note)}" for note in table["notes"])
+    print(f"{text(heading)}: {size}.", *notes, sep="\n", file=sys.stderr)
 
 
 def show_sweep(sweep: Sweep, table: Json) -> None:
-    _facts(sweep, {"status": sweep.status, "jobs": sweep.state()[0]})
     rows, by = table["data"], table["by"]
-    figures = [by] * bool(by) + ["seconds.total"] * (by != "seconds.total")
+    ranking = table["goal"] and f"the {'largest' if table['goal'] == 'max' else 'smallest'} {by}"
+    _facts(sweep, {"status": sweep.status, "jobs": sweep.state()[0], "best": ranking})
+    observables = (name for row in rows for name in row["mean"] if name.startswith("observables."))
+    figures = [name for name in dict.fromkeys([by, *observables, "seconds.total"]) if name]
     print()
     print_table(
         [*(rows[0]["settings"] if rows else ()), "succeeded", *figures, "best"],
@@ -122,7 +143,7 @@ def show_sweep(sweep: Sweep, table: Json) -> None:
             [
                 *row["settings"].values(),
                 f"{row['succeeded']} of {len(row['jobs'])}",
-                *(_with_spread(row, figure) for figure in figures),
+                *(with_deviation(row["mean"].get(figure), row["std"].get(figure)) for figure in figures),
                 "*" * row["best"],
             ]
             for row in rows
@@ -130,20 +151,32 @@ def show_sweep(sweep: Sweep, table: Json) -> None:
     )
 
 
-def _with_spread(row: Json, figure: str) -> str:
-    spread = row["std"].get(figure)
-    return text(row["mean"].get(figure)) + ("" if spread is None else f" ± {spread:.2g}")
+def with_deviation(mean: float | None, deviation: float | None) -> str:
+    """The deviation has two significant digits, and the mean is rounded to the same decimal place."""
+    if mean is None or deviation is None:
+        return text(mean)
+    if deviation:
+        mean = round(mean, 1 - math.floor(math.log10(deviation)))
+    return f"{text(mean)} ± {deviation:.2g}"
+
+
+def _column_row(column: Json, weights: str | None) -> list[object]:
+    if column["name"] == weights:
+        return [weights, "weights", 0, column["missing"], "counts the rows"]
+    return [column["name"], column["encoding"]["type"], column["units"], column["missing"], _values(column)]
 
 
 def _values(column: Json) -> str:
     encoding = column["encoding"]
     if edges := encoding.get("edges"):
-        return f"cut at {_some(edges)}"
-    return str(encoding.get("reason") or _some(encoding.get("values") or []))
+        return f"cut at {_first_few(edges)}"
+    return str(encoding.get("reason") or _first_few(encoding.get("values") or []))
 
 
-def _some(values: Sequence[object]) -> str:
-    return ", ".join(map(text, values[:ROWS])) + ", …" * (len(values) > ROWS)
+def _first_few(values: Sequence[object]) -> str:
+    return ", ".join(text(value) or "(blank)" for value in values[:MOST_SHOWN]) + ", …" * (
+        len(values) > MOST_SHOWN
+    )
 
 
 def _facts(thing: Owned, facts: Mapping[str, object]) -> None:
@@ -158,17 +191,17 @@ def _facts(thing: Owned, facts: Mapping[str, object]) -> None:
     print_table(None, ((name, value) for name, value in every.items() if value))
 
 
-def _learned(document: Json) -> None:
+def _contents(document: Json) -> None:
     if names := document.get("unit_names"):
-        print(f"\nUnits, from the left: {_some(names)}")
+        print(f"\nUnits, from the left: {_first_few(names)}")
     titles = {"probabilities": "Most probable strings", "hamiltonian": "Largest terms of the Hamiltonian"}
     for field, title in titles.items():
         if entries := document.get(field):
-            largest = sorted(entries.items(), key=lambda entry: -abs(entry[1]))[:ROWS]
+            largest = sorted(entries.items(), key=lambda entry: -abs(entry[1]))[:MOST_SHOWN]
             _section(title, ((label, f"{value: .4f}") for label, value in largest))
     for field in "samples", "predictions":
         if rows := document.get(field):
-            _section(f"The first of {len(rows):,} {field}", ([row] for row in rows[:ROWS]))
+            _section(f"The first of {len(rows):,} {field}", ([row] for row in rows[:MOST_SHOWN]))
 
 
 def _section(title: str, rows: Iterable[Iterable[object]]) -> None:

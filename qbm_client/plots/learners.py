@@ -44,7 +44,7 @@ def _colors(groups: Sequence[Any] | NDArray[Any]) -> NDArray[Any]:
     return np.asarray(matplotlib.colormaps["tab10"](np.asarray(groups) % 10))
 
 
-def _frame(plot: Json, title: str, axes: Axes) -> None:
+def _label_axes(plot: Json, title: str, axes: Axes) -> None:
     x, y = plot["axes"]
     axes.set(title=title, xlabel=literal(x["name"]), ylabel=literal(y["name"]))
     axes.set(xlim=(x["low"], x["high"]), ylim=(y["low"], y["high"]))
@@ -57,7 +57,7 @@ def _regions(plot: Json, which: str, title: str, axes: Axes) -> None:
     for rows, marker, edge in (~test, "o", "white"), (test, "^", "black"):
         if rows.any():
             axes.scatter(x[rows], y[rows], 22, _colors(classes[rows]), marker=marker, edgecolors=edge, lw=0.5)
-    _frame(plot, title, axes)
+    _label_axes(plot, title, axes)
     names = [literal(name, 20) for name in plot["classes"][:MOST_IN_LEGEND]]
     marks = [axes.plot([], [], "o", color=color)[0] for color in _colors(range(len(names)))]
     if test.any():
@@ -70,12 +70,12 @@ def _clusters(plot: Json, which: str, title: str, axes: Axes) -> None:
     axes.scatter(points["x"], points["y"], 18, _colors(points[which]), edgecolors="white", lw=0.4)
     if which == "cluster":
         axes.scatter(plot["centers"]["x"], plot["centers"]["y"], 110, "black", marker="X", edgecolors="white")
-    _frame(plot, title, axes)
+    _label_axes(plot, title, axes)
 
 
 def _rows(plot: Json, axes: Axes) -> None:
     axes.scatter(plot["points"]["x"], plot["points"]["y"], 18, BLUE, edgecolors="white", lw=0.4)
-    _frame(plot, "Rows", axes)
+    _label_axes(plot, "Rows", axes)
 
 
 def _kernel(plot: Json, axes: Axes) -> None:

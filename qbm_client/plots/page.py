@@ -1,4 +1,4 @@
-"""Panels on one figure, and the figure on a screen or in a file."""
+"""Laying out panels on one figure, and showing or saving that figure."""
 
 import io
 import math
@@ -32,7 +32,7 @@ STYLE = {
 
 
 def literal(value: object, most: int = LONGEST_TEXT) -> str:
-    """Text that matplotlib prints as it is, and does not take for a formula."""
+    """Shorten text to `most` characters, and escape it so that matplotlib does not read it as a formula."""
     text = printable(str(value))
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
@@ -54,7 +54,7 @@ def present(title: str, panels: Sequence[Panel], path: Destination) -> Figure:
 
 
 class CellFigure(Figure):
-    """Appears once in a notebook, whether or not it is also its cell's value."""
+    """A figure that a notebook shows exactly once, whether or not it is also the value of its cell."""
 
     def _ipython_display_(self) -> None:
         from IPython.display import Image, display

@@ -56,7 +56,7 @@ def test_a_table_becomes_a_plot_samples_and_files(qbm, tmp_path):
     assert (tmp_path / "model.pdf").read_bytes().startswith(b"%PDF")
     assert qbm("sample", "-n", 2, "--given", "b=0", "--seed", 1).out == "a,b\n'=1+1,0\n'=1+1,0\n"
     (tmp_path / "gaps.csv").write_text("a,b\nx,?\n?,0\n?,1\n")
-    assert qbm("predict", "last", "gaps.csv").out == "a,b\nx,1\n'=1+1,0\nx,1\n"
+    assert qbm("predict", "last", "gaps.csv").out == "row,a,b\n2,x,1\n3,'=1+1,0\n4,x,1\n"
 
     job = qbm("show", "--json").json()
     assert (job["type"], job["result"]["unit_names"]) == ("train", ["a", "b"])
@@ -69,6 +69,58 @@ def test_a_table_becomes_a_plot_samples_and_files(qbm, tmp_path):
     assert qbm("download", job["model_id"], "hamiltonian.npz").out == f"{job['model_id']}/hamiltonian.npz\n"
     assert "Largest terms" in qbm("show", job["model_id"]).out
     assert job["model_id"] in qbm("list", "models", "--mine").out
+
+
+def test_every_command_that_reads_a_table_tells_how_and_takes_the_options(qbm, tmp_path):
+    (tmp_path / "tally.csv").write_text("smokes,count\nyes,5\nno,95\n-9,7\n")
+    (tmp_path / "tally.yaml").write_text("{type: train, dataset: {id: tally.csv}}")
+    options = "--missing", "smokes=-9", *QUICK
+    notes = qbm("upload", "tally.csv", *options[:2], "--json").json()["notes"]
+    assert any("count" in note for note in notes)
+    for command in "run", "submit", "sweep", "estimate":
+        told = qbm(command, "tally.yaml", *options).err
+        assert all(f"Note: {note}" in told for note in notes), command
+    for weights, share in ((), 0.05), (("--weights", "count"), 0.05), (("--no-weights", "-c", "smokes"), 0.5):
+        trained = qbm("train", "tally.csv", *options, *weights, "--json")
+        assert trained.json()["probabilities"]["1"] == pytest.approx(share, abs=1e-3)
+        assert notes[-1] in trained.err
+
+
+def test_predictions_and_scores_answer_line_for_line(qbm, tmp_path):
+    (tmp_path / "pets.csv").write_text("barks,pet\n" + "yes,dog\nno,cat\n" * 8)
+    qbm("train", "pets.csv", "--target", "pet", *QUICK)
+    (tmp_path / "new.csv").write_text("id,barks,pet\n=a,yes,dog\n,,\nb,no,dog\nc,no,cat\n")
+    predicted = list(csv.DictReader(qbm("predict", "last", "new.csv").out.splitlines()))
+    assert list(predicted[0]) == ["row", "id", "prediction", "p(cat)", "p(dog)"]
+    assert [(row["row"], row["id"]) for row in predicted] == [("2", "'=a"), ("3", ""), ("4", "b"), ("5", "c")]
+    assert [round(float(row["p(dog)"]), 1) > 0.5 for row in predicted] == [True, False, False, False]
+    scored = qbm("score", "last", "new.csv")
+    scores = [row["log_likelihood"] for row in csv.DictReader(scored.out.splitlines())]
+    assert (scores[1], float(scores[2])) == ("", pytest.approx(np.log(float(predicted[2]["p(dog)"]))))
+    assert "test_accuracy 0.666667" in scored.err
+    assert len(qbm("list", "datasets", "--mine", "--json").json()) == 1
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        '"2","1"\n' + "0,1\n1,1\n1,0\n" * 4,
+        "=sign,größe\n" + "+,00501\n-,3.10\n+,3.1\n" * 4,
+    ],
+    ids=["numbers as names", "formulas and codes"],
+)
+def test_the_csv_that_sample_and_predict_write_is_read_back(qbm, tmp_path, table):
+    (tmp_path / "rows.csv").write_text(table, encoding="utf-8")
+    qbm("train", "rows.csv", *QUICK)
+    (tmp_path / "samples.csv").write_text(
+        samples := qbm("sample", "-n", 20, "--seed", 1).out, encoding="utf-8"
+    )
+    (tmp_path / "predicted.csv").write_text(
+        predicted := qbm("predict", "last", "samples.csv").out, encoding="utf-8"
+    )
+    assert [row[1:] for row in csv.reader(predicted.splitlines())] == list(csv.reader(samples.splitlines()))
+    again = qbm("predict", "last", "predicted.csv").out
+    assert [row[1:] for row in csv.reader(again.splitlines())] == list(csv.reader(predicted.splitlines()))
 
 
 def test_columns_add_up_and_may_have_any_name_and_a_file_is_stored_once(qbm, tmp_path):
@@ -168,6 +220,69 @@ def test_an_upload_takes_options_and_can_be_shared(qbm):
     assert not qbm("share", dataset["id"], "--private", "--json").json()["shared"]
     assert qbm("estimate", "gibbs.json", "--json").json()["qubits"] == 4
     assert qbm("--version").out == f"qbm {version('qbm-service')}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "energy"),
+    [
+        ("lower.json", '{"zz": 1, "xi": 0.3}', -0.813796),
+        ("pairs.yaml", "[[ZZ, 1], [XI, 0.3], [ZZ, 0.5]]", -1.392605),
+        ("spec.json", '{"type": "gibbs", "hamiltonian": {"X0 Z3": 1, "Z0": 0.5}}', -0.902124),
+        ("openfermion.txt", "\ufeff(-0.5+0j) [] +\r\n(0.25+0j) [X0 Z2] +\r\n(1+0j) [Z1]\r\n", -1.322824),
+        (None, "-ZZ - 0.3 XI", -0.813796),
+        (None, '[["ZZ", 1], ["XI", "(0.3+0j)"]]', -0.813796),
+    ],
+)
+def test_a_hamiltonian_inline_or_in_a_file_gives_its_energy(qbm, tmp_path, name, content, energy):
+    if name:
+        (tmp_path / name).write_text(content, encoding="utf-8")
+    result = qbm("gibbs", name or content, "--set", "preparation=exact", "--json").json()
+    assert result["metrics"]["energy"] == pytest.approx(energy, abs=1e-6)
+
+
+def test_a_spec_an_option_and_a_grid_can_name_a_hamiltonians_file(qbm, tmp_path):
+    (tmp_path / "specs").mkdir()
+    (tmp_path / "specs/field.txt").write_text("Z0")
+    (tmp_path / "strong.txt").write_text("2 Z0")
+    (tmp_path / "specs/job.yaml").write_text("{type: gibbs, hamiltonian: field.txt, preparation: exact}")
+    assert qbm("run", "specs/job.yaml").json()["hamiltonian"] == {"Z": 1}
+    assert qbm("run", "specs/job.yaml", "--set", "hamiltonian=strong.txt").json()["hamiltonian"] == {"Z": 2}
+    assert "no file weak.txt" in qbm("gibbs", "weak.txt", status=2).err
+    options = "--units", 2, "--beta", 0.5, "--observable", "Z0", "--set", "preparation=exact", "--json"
+    assert qbm("gibbs", "strong.txt", *options).json()["observables"] == pytest.approx({"Z0": -np.tanh(1)})
+
+    grid = "--grid", "hamiltonian=strong.txt,X0", "--set", 'observables=["Z0"]'
+    assert "observables.Z0" in qbm("sweep", "specs/job.yaml", *grid, "--wait").out
+    [sweep] = qbm("list", "sweeps", "--mine", "--json").json()
+    shown = qbm("show", sweep["id"], "--by", "metrics.energy", "--goal", "max").out
+    assert [line.split("\t")[0] for line in shown.splitlines() if line.endswith("*")] == ["X0"]
+
+
+def test_a_table_is_renamed_found_and_deleted_with_the_jobs_that_need_it(qbm):
+    table = qbm("upload", "table.csv", "--json").json()
+    qbm("rename", table["id"], "Élan")
+    assert f"{table['size_bytes']}\tÉlan" in qbm("list", "datasets", "--search", "élan").out
+    assert qbm("list", "datasets", "--search", "other", "--json").json() == []
+
+    sweep = qbm("sweep", "bell.json", "--wait", "--json").json()
+    submitted = qbm(
+        "submit",
+        "endless.json",
+        "--set",
+        f"dataset={json.dumps({'id': table['id']})}",
+        "--max-seconds",
+        "1min",
+    )
+    refusal = qbm("delete", table["id"], sweep["id"], *sweep["jobs"], "--yes", status=2)
+    assert "--cancel-jobs" in refusal.err
+    assert refusal.out.split() == [sweep["id"], "deleted", sweep["jobs"][0], "deleted"]
+    qbm("delete", table["id"], "--yes", "--cancel-jobs")
+    assert "was cancelled" in qbm("watch", submitted.json()["id"], status=1).err
+
+
+def test_an_estimates_warning_goes_to_stderr(qbm):
+    submitted = qbm("submit", "endless.json", "--max-seconds", 1)
+    assert submitted.err == f"Warning: {submitted.json()['estimate']['warnings'][0]}\n"
 
 
 def test_an_admin_adds_limits_and_disables_a_user(qbm, lab):

@@ -1,4 +1,3 @@
-import hashlib
 import subprocess
 import sys
 
@@ -8,7 +7,7 @@ import pytest
 from qiskit.quantum_info import Statevector, partial_trace
 from scipy.linalg import expm
 
-from qbm_client import ApiError, Client, JobFailed, NotConfigured, QbmError, records
+from qbm_client import ApiError, Client, JobFailed, NotConfigured, QbmError, QbmWarning, records, waiting
 from tests.support.client import BELL, ENDLESS, GIBBS, training
 from tests.support.marks import ON_SQLITE
 from tests.support.servers import until
@@ -67,17 +66,10 @@ def test_a_frame_comes_back_in_its_own_words(client):
 def test_a_script_that_is_run_again_finds_its_table_and_its_job(client):
     first, again = (client.train(PETS, idempotency_key="pets", max_seconds=30, **QUICK).job for _ in range(2))
     assert (again.id, again.limits["max_seconds"]) == (first.id, 30)
-    others = (
-        client.upload(PETS[1:], reuse=True),
-        client.upload(PETS, "named", reuse=True),
-        client.upload(PETS),
-    )
-    assert len({first.spec["dataset"]["id"], *(other.id for other in others)}) == 4
-
-
-def test_a_digest_that_the_service_knows_for_another_request_does_not_block_an_upload(client, monkeypatch):
-    monkeypatch.setattr(hashlib, "file_digest", lambda *_: hashlib.sha256())
-    assert [client.upload(PETS[:rows], reuse=True).rows for rows in (8, 9)] == [8, 9]
+    table = client.datasets.get(first.spec["dataset"]["id"])
+    assert (client.upload(PETS).id, table.name) == (table.id, "pet, barks")
+    others = client.upload(PETS[1:]), client.upload(PETS, "named"), client.upload(PETS, reuse=False)
+    assert len({table.id, *(other.id for other in others)}) == 4
 
 
 def test_a_column_is_never_left_out_in_silence(client):
@@ -131,7 +123,14 @@ def test_a_frame_is_stored_as_it_is(client, table):
 
 def test_other_tables_keep_their_gaps(client):
     masked = np.ma.masked_equal([[1, 9], [0, 1]], 9)
-    for table in masked, [[1, None], [0, 1]], [{"a": 1}, {"a": 0, "b": 1}], {"a": [1, 0], "b": [None, "x"]}:
+    records = [{"a": 1}, {"a": 0, "b": 1}, {"a": 0, "b": 0}]
+    for table in (
+        masked,
+        [[1, None], [0, 1]],
+        [["a", None], ["b", 1]],
+        records,
+        {"a": [1, 0, 1], "b": [None, "x", 2]},
+    ):
         assert client.upload(table).describe()["missing"].tolist() == [0, 1]
 
 
@@ -215,3 +214,49 @@ def test_keys_and_credentials_are_managed(lab, client, user):
     assert "statevector" in [backend["type"] for backend in client.backends()]
     client.store_credentials("dwave", "made-up")
     assert user.get("/v1/credentials/dwave").is_success
+
+
+def test_a_client_that_replaces_its_own_key_goes_on_with_the_new_one(lab, client, user):
+    me = client.users.me()
+    [old] = me.list_keys()
+    new = me.rotate_key(old.id)
+    assert [(key.id, key.current, key.ends_with) for key in me.list_keys()] == [(new.id, True, new.key[-4:])]
+    assert user.get("/v1/users/me").status_code == 401
+
+
+def test_tables_and_models_are_renamed_found_and_deleted_with_their_jobs(client):
+    table = client.upload(PETS).rename("Élan")
+    model = client.models.get(client.train(table, **QUICK).model_id).rename("Best so far")
+    assert [each.id for each in client.datasets.list(search="élan ")] == [table.id]
+    assert [each.id for each in client.models.list(search="far best")] == [model.id]
+    assert not list(client.models.list(search="worst"))
+
+    job = client.submit({**ENDLESS, "dataset": table})
+    with pytest.raises(ApiError, match="cancel_jobs=True") as refusal:
+        table.delete()
+    assert "?cancel_jobs" not in str(refusal.value)
+    table.delete(cancel_jobs=True)
+    assert job.wait().status == "cancelled"
+
+
+def test_a_job_that_will_outlast_its_limit_warns_at_the_callers_line(client):
+    with pytest.warns(QbmWarning, match="time limit") as caught:
+        client.submit(ENDLESS, max_seconds="1 s").cancel()
+    assert caught[0].filename == __file__
+
+
+def test_a_sweep_has_no_best_row_by_a_figure_without_a_direction(client):
+    sweep = client.sweep({**GIBBS, "preparation": "exact"}, {"beta": [1, 2]}).wait()
+    assert {figure["name"]: figure["goal"] for figure in client.figures()}["metrics.energy"] is None
+    with pytest.raises(QbmError, match="goal="):
+        sweep.best(by="metrics.energy")
+    assert sweep.best(by="metrics.energy", goal="min").job.spec["beta"] == 2
+
+
+def test_a_job_that_is_held_back_says_why_without_a_progress_bar(lab, new_user, monkeypatch):
+    monkeypatch.setattr(waiting, "SILENT_SECONDS", 0)
+    client = Client(lab.url, new_user(running_jobs=1).key)
+    until(client.submit(ENDLESS).iterations)
+    job = client.submit(BELL)
+    with pytest.warns(QbmWarning, match="is waiting for .*limit"), pytest.raises(TimeoutError, match="limit"):
+        job.wait(0.01)

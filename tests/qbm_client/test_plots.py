@@ -126,3 +126,26 @@ def test_a_notebook_gets_a_progress_bar_and_each_plot_once(lab, user, tmp_path):
     finally:
         kernel.stop_channels()
         manager.shutdown_kernel(now=True)
+
+
+def test_bars_are_the_tables_rows_at_the_probability_with_which_they_are_sampled(client, panels):
+    frame = pd.DataFrame(
+        {"color": ["red", "green", "blue"] * 4, "size": ["big", "small", "small", "big"] * 3}
+    )
+    result = client.train(frame, model="ising", preparation="exact", optimizer={"max_iterations": 0}, seed=1)
+    axes = panels(result)["Model against data"]
+    drawn = dict(
+        zip((text.get_text() for text in axes.get_xticklabels()), heights(axes.containers[1]), strict=True)
+    )
+    sampled = result.sample(20_000, seed=1).value_counts(normalize=True)
+    assert drawn == pytest.approx({", ".join(row): share for row, share in sampled.items()}, abs=0.012)
+    assert sorted(result.distribution()["model"]) == pytest.approx([0, 0, *sorted(drawn.values())])
+
+
+def test_a_sweeps_curve_follows_the_values_and_not_the_order_of_the_grid(client, tmp_path):
+    spec = {"type": "gibbs", "hamiltonian": "Z0", "preparation": "exact"}
+    sweep = client.sweep(spec, {"beta": [2, 0.5, 1]}).wait()
+    [axes] = sweep.plot(tmp_path / "plot.svg", by="metrics.energy").axes
+    x, y = axes.lines[0].get_data()
+    assert list(x) == [0.5, 1, 2]
+    assert list(y) == pytest.approx(-np.tanh([0.5, 1, 2]))

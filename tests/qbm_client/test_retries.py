@@ -13,11 +13,11 @@ from tests.support.marks import ON_SQLITE
 
 pytestmark = ON_SQLITE
 
-LOST = "lost"
+LOST, CUT_OFF = "lost", "cut off"
 
 
 class Relay(BaseHTTPRequestHandler):
-    """Passes each request on. The server's `faults` replace the next answers: by none, or by a status."""
+    """Passes requests on. The server's `faults` replace the next answers: by none, a part, or a status."""
 
     def relay(self):
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
@@ -25,7 +25,12 @@ class Relay(BaseHTTPRequestHandler):
             self.command, self.path, content=content, headers=dict(self.headers)
         )
         fault = self.server.faults.pop(0) if self.server.faults else None
-        if fault != LOST:
+        if fault == CUT_OFF:
+            self.send_response(answer.status_code)
+            self.send_header("Content-Length", len(answer.content))
+            self.end_headers()
+            self.wfile.write(answer.content[:-9])
+        elif fault != LOST:
             self.send_response(fault or answer.status_code)
             self.send_header("Content-Type", "text/html" if fault else answer.headers.get("content-type", ""))
             self.end_headers()
@@ -63,6 +68,18 @@ def test_a_request_whose_answer_is_lost_takes_effect_once(relay, user, tmp_path)
     with pytest.raises(ApiError, match=job.id):
         job.delete()
     assert through_trouble(client.submit(BELL).result).stop_reason == "converged"
+
+
+def test_a_download_that_is_cut_off_starts_again_and_never_leaves_half_a_file(relay, user, tmp_path):
+    result = Client(relay.url, user.key, patience=0.5).run(BELL)
+    relay.faults += [CUT_OFF]
+    [path] = result.download(tmp_path, "probabilities.npy")
+    whole = user.get(f"/v1/jobs/{result.job.id}/artifacts/probabilities.npy").content
+    assert path.read_bytes() == whole
+    relay.faults += [CUT_OFF] * 20
+    with pytest.raises(Unreachable):
+        result.download(tmp_path, "probabilities.npy")
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [whole]
 
 
 def test_a_key_is_never_made_twice(relay, user):

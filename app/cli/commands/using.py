@@ -1,9 +1,8 @@
-"""Commands that take something away from a result: files, a plot, samples and predictions."""
+"""Commands that use a result or a model: its files, its plot, and samples, predictions and scores."""
 
 import sys
-import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import orjson
 from typer import Argument, Option, Typer
@@ -11,10 +10,16 @@ from typer import Argument, Option, Typer
 from app.cli import remote
 from app.cli.display import print_csv, print_json, text
 from app.cli.options import AsJson, Id, LatestId
+from app.cli.reading import with_reading_options
 from app.cli.specs import assignment
-from qbm_client import Model, Sweep
+from app.spreadsheets import result_table
+from qbm_client import Model, Result, Sweep
+from qbm_client.connection import Json
+from qbm_client.specs import DATASET_ID
 
 commands = Typer()
+
+Rows = Annotated[Path, Argument(help="A file with the model's columns, or the id of an uploaded one.")]
 
 
 @commands.command()
@@ -23,7 +28,7 @@ def plot(
     output: Annotated[
         Path | None, Option("--output", "-o", dir_okay=False, help="PNG, PDF or SVG. ID.png by default.")
     ] = None,
-    by: Annotated[str | None, Option(metavar="FIGURE", help="What to draw of a sweep.")] = None,
+    by: Annotated[str | None, Option(metavar="FIGURE", help="The figure of a sweep to draw.")] = None,
 ) -> None:
     """Draw a job's result or a sweep into a file."""
     remote.check_plot_file(output)
@@ -67,35 +72,41 @@ def sample(
     id: LatestId = "last",
     count: Annotated[int, Option("--count", "-n", help="How many rows.")] = 10,
     given: Annotated[list[str] | None, Option(metavar="COLUMN=VALUE", help="Fix a column.")] = None,
-    seed: Annotated[int | None, Option(help="For the same rows again.")] = None,
+    seed: Annotated[int | None, Option(help="The same seed gives the same rows.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Draw rows from a job's model, as CSV."""
-    _ask(id, "sample", {"count": count, "given": dict(map(assignment, given or ())), "seed": seed}, as_json)
+    fixed = dict(map(assignment, given or ()))
+    _print(remote.find_learned(id).ask("sample", count=count, given=fixed, seed=seed), as_json)
 
 
 @commands.command()
-def predict(
-    id: Id,
-    table: Annotated[Path, Argument(exists=True, dir_okay=False, help="Rows with the model's columns.")],
-    as_json: AsJson = False,
-) -> None:
-    """Predict a table's classes or gaps, as CSV."""
-    _ask(id, "predict", {"data": table}, as_json)
+@with_reading_options
+def predict(id: Id, table: Rows, as_json: AsJson = False, *, reading: Json) -> None:
+    """Predict a table's classes or gaps, as CSV with a line for each of its rows."""
+    _print(_apply(id, "predict", table, reading), as_json)
 
 
-def _ask(id: str, job: str, fields: dict[str, Any], as_json: bool) -> None:
-    with warnings.catch_warnings(record=True) as caught:
-        result = remote.find_learned(id).ask(job, **fields)
-    for warning in caught:
-        print(f"Warning: {text(warning.message)}", file=sys.stderr)
+@commands.command()
+@with_reading_options
+def score(id: Id, table: Rows, as_json: AsJson = False, *, reading: Json) -> None:
+    """Print the log-likelihood of each row of a table, as CSV. The metrics of the whole go to stderr."""
+    _print(_apply(id, "score", table, reading), as_json)
+
+
+def _apply(id: str, job: str, table: Path, reading: Json) -> Result:
+    """Run a job on a table's rows. A file is stored only while the job runs."""
+    model = remote.find_learned(id)
+    if DATASET_ID.fullmatch(table.name):
+        return model.ask(job, table.name)
+    with remote.upload(table, reading, reuse=False).temporary() as dataset:
+        return model.ask(job, dataset)
+
+
+def _print(result: Result, as_json: bool) -> None:
     if as_json:
         print_json(result.document)
         return
-    rows = result["samples" if job == "sample" else "predictions"]
-    if isinstance(rows[0], dict):
-        print_csv(list(rows[0]), (row.values() for row in rows))
-    elif isinstance(rows[0], list):
-        print_csv([f"component {place}" for place in range(1, len(rows[0]) + 1)], rows)
-    else:
-        print_csv(["bits" if job == "sample" else "prediction"], ([row] for row in rows))
+    print_csv(*result_table(result.document))
+    for name, figure in result.metrics.items():
+        print(name, text(figure), file=sys.stderr)
