@@ -41,7 +41,8 @@ def dataset_spec(
     elif inline := _without_upload(data, job):
         return inline, None
     dataset = upload(connection, data, None, {}, reuse)
-    warn(dataset.warnings)
+    if "model_id" not in job or isinstance(data, str | os.PathLike):  # a model reads a frame by its own rules
+        warn(dataset.warnings)
     return {"type": "stored", "id": dataset.id, **target}, dataset
 
 

@@ -137,7 +137,7 @@ def _arrow_column(column: "Series[Any]") -> "pyarrow.Array":
         kept = types.is_integer, types.is_floating, types.is_date, types.is_timestamp
         if any(is_kind(array.type) for is_kind in (*kept, types.is_string, types.is_large_string)):
             return array
-    return pa.array(column.astype(str), pa.string(), mask=column.isna().to_numpy())
+    return pa.array(list(map(str, column)), pa.string(), mask=column.isna().to_numpy())
 
 
 def _array(table: Any) -> "NDArray[Any]":

@@ -125,7 +125,8 @@ def show_dataset(dataset: Dataset) -> None:
 
 def announce_table(heading: str, table: Json) -> None:
     """Print a table's size and the notes on how it was read, on stderr."""
-    size = f"{table['rows']:,} rows, {len(table['columns']):,} columns"
+    counts = {"row": table["rows"], "column": len(table["columns"])}
+    size = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
     notes = (f"Note: {text(note)}" for note in table["notes"])
     print(f"{text(heading)}: {size}.", *notes, sep="\n", file=sys.stderr)
 

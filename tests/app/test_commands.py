@@ -131,11 +131,15 @@ def test_columns_add_up_and_may_have_any_name_and_a_file_is_stored_once(qbm, tmp
     assert len(qbm("list", "datasets", "--mine", "--json").json()) == 1
 
 
-def test_a_table_that_is_too_wide_is_refused_with_the_options_that_fit(qbm, tmp_path):
+def test_a_table_that_is_too_wide_changes_the_defaults_but_never_the_users_choice(qbm, tmp_path):
     np.savetxt("wide.csv", np.eye(14), "%d", ",")
-    options = shlex.split(qbm("train", "wide.csv", status=2).err.partition("or add: ")[2])
-    result = qbm("train", "wide.csv", *options, "--set", "optimizer.max_iterations=1", "--json").json()
-    assert {len(label) for label in result["hamiltonian"]} == {14}
+    options = shlex.split(
+        qbm("train", "wide.csv", "--set", "preparation=varqite", status=2).err.partition("or add: ")[2]
+    )
+    for given in options, []:
+        trained = qbm("train", "wide.csv", *given, "--set", "optimizer.max_iterations=1", "--json")
+        assert {len(label) for label in trained.json()["hamiltonian"]} == {14}
+        assert ("Using instead: --set preparation=exact" in trained.err) == (not given)
 
 
 def test_a_samples_warnings_are_not_lost_in_csv(qbm, monkeypatch):

@@ -14,8 +14,9 @@ from app.cli.exits import REFUSED, Stop
 from app.cli.options import AsCsv, AsJson, Changes, MaxSeconds, PlotFile, SpecPath, Wait
 from app.cli.reading import with_reading_options
 from app.cli.specs import SpecFile, as_argument, assignment, value, values, with_hamiltonians
-from qbm_client import ApiError
+from qbm_client import ApiError, Job
 from qbm_client.connection import Json
+from qbm_client.progress import warn
 
 if TYPE_CHECKING:
     from app.sweeps.grid import Sweep
@@ -48,7 +49,8 @@ def train(
         dataset["weights"] = False if no_weights else weights
     written = SpecFile({"type": "train", "name": Path(table).name[:200], "dataset": dataset}, Path())
     spec = remote.for_service(written.changed(changes), reading)
-    _run_to_end(spec, max_seconds, as_json, plot, "Choose fewer with --columns, or add")
+    views.announce_job(job := _submit_fitting(spec, max_seconds))
+    remote.follow(job, as_json, plot=plot)
 
 
 @commands.command(context_settings={"ignore_unknown_options": True})  # a sum may begin with a minus sign
@@ -80,9 +82,10 @@ def gibbs(
     options = {"beta": beta, "units": units, "observables": observables}
     document = {"type": "gibbs"} | (given if is_spec else {"hamiltonian": given})
     document |= {name: option for name, option in options.items() if option is not None}
-    _run_to_end(
-        SpecFile(document, Path()).changed(changes).document, max_seconds, as_json, plot, "To fit, add"
+    views.announce_job(
+        job := _submit_fitting(SpecFile(document, Path()).changed(changes).document, max_seconds)
     )
+    remote.follow(job, as_json, plot=plot)
 
 
 @commands.command()
@@ -236,17 +239,23 @@ def _read_sweep(file: SpecFile, changes: list[str] | None, reading: Json) -> "Sw
     return written.model_copy(update={"job": job})
 
 
-def _run_to_end(spec: Json, max_seconds: str | None, as_json: bool, plot: Path | None, advice: str) -> None:
-    """Submit a spec and follow the job. If it is too large, print the options that would make it fit."""
+def _submit_fitting(spec: Json, max_seconds: str | None) -> Job:
+    """Submit a spec that was built from options.
+
+    If it is too large only because of a default model or preparation, those that the service suggests are
+    used, and the user is told. A suggestion that would overrule the user, or drop data, is only printed.
+    """
     try:
-        job = remote.client().submit(spec, max_seconds=max_seconds)
+        return remote.client().submit(spec, max_seconds=max_seconds)
     except ApiError as error:
         if not error.suggestion:
             raise
         changed = {name: new for name, new in error.suggestion.items() if new != spec.get(name)}
-        options = " ".join(
-            f"--set {shlex.quote(f'{name}={as_argument(new)}')}" for name, new in changed.items()
+        options = shlex.join(
+            word for name, new in changed.items() for word in ("--set", f"{name}={as_argument(new)}")
         )
+        if changed.keys() <= {"model", "preparation"} - spec.keys():
+            warn([f"The defaults do not fit. {error.detail} Using instead: {options}"])
+            return remote.client().submit(spec | changed, max_seconds=max_seconds)
+        advice = "Choose fewer with --columns, or add" if "dataset" in spec else "To make it fit, add"
         raise Stop(f"{error.detail}\n{advice}: {options}", REFUSED) from None
-    views.announce_job(job)
-    remote.follow(job, as_json, plot=plot)
