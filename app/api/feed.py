@@ -1,4 +1,7 @@
-"""Jobs for many clients at the cost of one: requests that meet share a query, and so do all that wait."""
+"""Reading and watching jobs for many clients at once.
+
+Requests that arrive together share one query, and all clients that wait for a job share one polling loop.
+"""
 
 import asyncio
 import time
@@ -63,7 +66,7 @@ class Feed:
         return reading
 
     async def change(self, reading: Reading, seconds: float) -> None:
-        """Return once an unfinished job differs from a reading of it, or after `seconds`."""
+        """Return once an unfinished job has changed since `reading`, or after `seconds`."""
         await self._watch(reading.row.id, lambda version: version != reading.row.version, seconds)
 
     async def _watch(self, job_id: str, wanted: Callable[[int], bool], seconds: float) -> None:
@@ -79,13 +82,13 @@ class Feed:
             del self._watched[changed]
 
     def close(self) -> None:
-        """Let everyone who waits go, because the server is about to stop."""
+        """Answer every waiting request now, because the server is about to stop."""
         self.closed = True
         for changed in self._watched:
             changed.set()
 
     def _query(self) -> None:
-        """Read all that has been asked for, unless a query is under way: its end starts the next."""
+        """Read every requested job. If a query is under way, this is done as soon as that one ends."""
         if self._asked and not self._querying:
             ids = list({*self._asked.values()})
             query = asyncio.get_running_loop().run_in_executor(None, self._readings, ids)
@@ -109,7 +112,7 @@ class Feed:
                 EAGER_WATCH_SECONDS if time.monotonic() < self._eager_until else WATCH_SECONDS
             )
             watched = dict(self._watched)
-            with suppress(Unavailable):  # those who wait sit out an outage
+            with suppress(Unavailable):  # during an outage of the database, clients keep waiting
                 versions = await run_in_threadpool(self._versions, {job_id for job_id, _ in watched.values()})
                 for changed, (job_id, wanted) in watched.items():
                     if job_id not in versions or wanted(versions[job_id]):

@@ -150,7 +150,7 @@ def remove(connection: Connection, table: Table, asset: AnyRow) -> None:
 
 
 def documents(connection: Connection, caller: Caller, references: Iterable[Reference]) -> dict[str, Json]:
-    """The documents of what a spec names. Someone else's id is refused just like one that never existed."""
+    """The documents of a spec's inputs. A private id is refused like an unknown one."""
     found = {}
     for reference in references:
         try:

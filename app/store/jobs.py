@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select, true
 
 from app.store import access
 from app.store import tables as t
@@ -41,6 +41,8 @@ _SPEC = select(t.specs.c.document).where(t.specs.c.job_id == bindparam("id"))
 
 @dataclass(frozen=True)
 class Reading:
+    """A job at one moment: its row, and what clients see of it."""
+
     row: AnyRow
     view: JobView
 
@@ -55,6 +57,7 @@ class Filter:
     search: str | None = None
 
     def alternatives(self) -> list[ColumnElement[bool]]:
+        """Conditions of which a job must meet one. There is one for each status, to suit the indexes."""
         tagged = select(t.tags.c.job_id)
         common = and_(
             *(jobs.c.id.in_(tagged.where(t.tags.c.search_tag == searchable(tag))) for tag in self.tags),
@@ -63,7 +66,7 @@ class Filter:
             contains(jobs.c.search_name, searchable(self.name)) if self.name else true(),
             jobs.c.sweep_id == self.sweep_id if self.sweep_id else true(),
         )
-        # As `SHOWN_STATUS` has it, but in terms that the indexes can answer.
+        # The same statuses as `SHOWN_STATUS` gives, written so that an index can find them.
         plain = jobs.c.ending.is_distinct_from(Status.CANCELLED)
         cases = [and_(jobs.c.status == status, plain) for status in set(self.statuses)]
         if Status.CANCELLING in self.statuses:
@@ -72,15 +75,15 @@ class Filter:
 
 
 def _has_tag_or_type(word: str) -> ColumnElement[bool]:
-    """A job without a name is shown under its type."""
-    tagged = exists().where(t.tags.c.job_id == jobs.c.id, contains(t.tags.c.search_tag, word))
+    """The type counts for a job without a name, since that is what the dashboard calls it."""
+    tagged = jobs.c.id.in_(select(t.tags.c.job_id).where(contains(t.tags.c.search_tag, word)))
     return tagged | (jobs.c.name.is_(None) & contains(jobs.c.type, word))
 
 
 def read(connection: Connection, ids: Sequence[str], forecaster: Forecaster) -> dict[str, Reading]:
     """The jobs that exist among `ids`, whoever owns them."""
     readings = {}
-    query = (_ONE, {"id": ids[0]}) if len(ids) == 1 else (_SEVERAL, {"ids": ids})  # a list costs a third more
+    query = (_ONE, {"id": ids[0]}) if len(ids) == 1 else (_SEVERAL, {"ids": ids})  # IN is a third slower
     for row in connection.execute(*query).all():
         in_line = row.status == Status.QUEUED and not row.waiting_for
         place = forecaster.place(connection, row) if in_line else Place(waiting_for=row.waiting_for)
@@ -89,7 +92,7 @@ def read(connection: Connection, ids: Sequence[str], forecaster: Forecaster) -> 
 
 
 def versions(connection: Connection, ids: Collection[str]) -> dict[str, int]:
-    """Those of the unfinished jobs among `ids`."""
+    """The version of each unfinished job among `ids`."""
     rows = connection.execute(_VERSIONS, {"ids": list(ids)})
     return {job_id: version for job_id, version, status in rows if status in UNFINISHED}
 

@@ -98,9 +98,9 @@ users = Table(
     _required("name", Text, unique=True),
     _required("admin", Boolean),
     _required("disabled", Boolean, default=False),
-    _required("limits", Text),  # those that differ from the installation's
+    _required("limits", Text),  # only those that differ from the installation's defaults
     _required("stored_bytes", BigInteger, default=0),
-    _required("usage", Double, default=0),  # slot seconds, decayed up to `usage_at`
+    _required("usage", Double, default=0),  # seconds of running jobs, with their decay up to `usage_at`
     _required("usage_at", Double, default=0),
     _required("created_at", Double),
 )
@@ -156,18 +156,18 @@ jobs = _owned(
     _required("short", Boolean),
     _required("max_seconds", Double),
     _required("max_memory_bytes", BigInteger),
-    # Its lease. The number of the attempt is the fencing token.
+    # Its lease. A worker's write counts only if it carries the number of the present attempt.
     _required("attempts", Integer, default=0),
     Column("worker_id", Text),
     Column("lease_expires_at", Double),
     Column("claimed_at", Double),
-    _required("engine_deaths", Integer, default=0),  # both since the last new checkpoint
+    _required("engine_deaths", Integer, default=0),  # this and the next count since the last new checkpoint
     _required("lost_leases", Integer, default=0),
-    # Its work on someone else's machine
-    _required("remote_open", Boolean, default=False),  # whether any entry of its journal is
+    # Its work at a provider of hardware, such as IBM
+    _required("remote_open", Boolean, default=False),  # whether a submission in its journal is unfinished
     _required("journal_bytes", BigInteger, default=0),
     Column("waiting_for", Text),
-    Column("wakes_at", Double),  # no slot takes it before
+    Column("wakes_at", Double),  # no worker takes it up before this time
     Column("ending", Text),  # the status that it gets once that work is withdrawn
     # How far it has come
     _required("run_seconds", Double, default=0),  # since it was submitted or resumed
@@ -208,7 +208,7 @@ metrics = _part_of_job(
     "metrics",
     Column("iteration", BigInteger, primary_key=True),
     _required("document", Text),
-    sqlite_with_rowid=False,  # or an index would repeat the key of each of these small rows
+    sqlite_with_rowid=False,  # with a rowid, an index would store each small row's key a second time
 )
 
 journal = _part_of_job(
@@ -220,7 +220,7 @@ blobs = Table(
     metadata,
     Column("id", Text, primary_key=True),
     _required("size", BigInteger),
-    Column("expires_at", Double),  # null while a file has this content
+    Column("expires_at", Double),  # null for as long as a file refers to it
     _partial_index("ix_blobs_expires_at", "expires_at", "expires_at IS NOT NULL"),
 )
 

@@ -69,13 +69,13 @@ class JobView(Owned):
     run_seconds: float
     """How long it has run in all, without waits and pauses."""
     spec: Object
-    """With defaults and the seed filled in."""
+    """The spec, with defaults and the seed filled in."""
 
 
 @dataclass
 class SweepView(Owned):
     status: Status
-    """`queued` or `running` until every job has ended; then the worst of their endings."""
+    """`queued` or `running` until every job has ended; then `cancelled` or `failed` if any job is."""
     counts: dict[Status, int]
     grid: Object
     jobs: list[str]
@@ -98,7 +98,7 @@ class Usage(View):
     queued_jobs: int
     storage_bytes: int
     recent_seconds: float
-    """Time in slots, each second counting half as much after an hour. The least goes first."""
+    """Running time, which counts half as much after an hour. The user with the least is served first."""
 
 
 @dataclass
@@ -115,7 +115,7 @@ class UserView(View):
 @dataclass
 class NewUser(UserView):
     key: str
-    """Shown this once."""
+    """The API key. It is shown only in this answer."""
 
 
 @dataclass
@@ -132,7 +132,7 @@ class WorkerView(View):
     ready: bool
     """False while its engine is starting."""
     slots: int
-    """Besides the one for short jobs."""
+    """How many jobs it runs at once, not counting its slot for short jobs."""
     busy_slots: int
     cores: int
     memory_bytes: int

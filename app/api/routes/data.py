@@ -8,8 +8,9 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
 from app.api.requests import StrictRoute
-from app.api.responses import respond
+from app.api.responses import JSON, respond, unchanged, validators
 from app.api.service import service_of
+from app.encoding import encode
 from app.errors import Conflict
 from app.store import access, assets, files, jobs
 from app.store import tables as t
@@ -23,7 +24,7 @@ from qbm_engine.specs.errors import SpecError
 
 router = APIRouter(tags=["results"], route_class=StrictRoute)
 
-_counting = anyio.CapacityLimiter(1)  # which leaves a reader for uploads, and the threads for everyone
+_counting = anyio.CapacityLimiter(1)  # one count at a time, so that a reader process stays free for uploads
 
 
 @dataclass
@@ -88,8 +89,11 @@ async def get_data(request: Request, job_id: str) -> Response:
 def _count(request: Request, job_id: str) -> Response:
     service = service_of(request)
     with service.database.snapshot() as connection:
-        access.readable(connection, t.jobs, request.user, job_id)
+        job = access.readable(connection, t.jobs, request.user, job_id)
         tables = _input_documents(connection, request.user, job_id, "dataset")
+        headers = validators(f'"{job.version}"')
+        if answer := unchanged(request, headers):  # after the checks of access, and before any counting
+            return answer
         if sum(table["rows"] * len(table["columns"]) for table in tables.values()) > MOST_CELLS:
             raise Conflict("no_distribution", f"The data has more than {MOST_CELLS:,} cells.")
         inputs = {key: (table, files.read(connection, key, ARRAYS) or b"") for key, table in tables.items()}
@@ -98,7 +102,7 @@ def _count(request: Request, job_id: str) -> Response:
             inputs |= {key: (model, b"") for key, model in models.items()}
         order = CountPatterns(jobs.spec_of(connection, job_id) or "", inputs, own.get("codec"))
     try:
-        return respond(request, service.readers.read(order))
+        return Response(encode(service.readers.read(order)), headers=headers, media_type=JSON)
     except SpecError as error:
         raise Conflict("no_distribution", error.faults[0].message) from None
 

@@ -48,7 +48,7 @@ async def get_events(
 
 
 async def _events(request: Request, reading: Reading, after: int) -> AsyncIterator[bytes]:
-    service, told = service_of(request), None
+    service, last_state = service_of(request), None
 
     def rows_past(job: AnyRow, iteration: int) -> dict[int, str]:
         with service.database.read() as connection:
@@ -64,10 +64,10 @@ async def _events(request: Request, reading: Reading, after: int) -> AsyncIterat
                 )
                 after = max(rows)
             state = as_text({name: value for name, value in vars(reading.view).items() if name != "spec"})
-            if state == told:
+            if state == last_state:
                 yield format_sse_event(comment="waiting")
             else:
-                yield format_sse_event(event="status", id=str(after), data_str=(told := state))
+                yield format_sse_event(event="status", id=str(after), data_str=(last_state := state))
             if job.status not in UNFINISHED:
                 yield format_sse_event(event="end", id=str(after), data_str=state)
                 return

@@ -1,4 +1,4 @@
-"""Submitting jobs, following them, and changing their course."""
+"""Submitting, listing, sharing, cancelling, resuming and deleting jobs."""
 
 from typing import Annotated
 
@@ -50,7 +50,7 @@ FINAL_STOPS = {
 
 class Resumption(Spec):
     iterations: Annotated[int, Field(ge=1, le=10**9)] | None = None
-    """How many to allow on top of the job's `max_iterations`."""
+    """How many iterations to allow on top of the job's `max_iterations`."""
     max_qpu_seconds: Annotated[float, Field(gt=0, le=1e7)] | None = None
     """A new cap for a job on hardware. What it has used so far counts against it."""
 
@@ -118,7 +118,7 @@ def share_job(request: Request, job_id: str, body: Body) -> Response:
     sharing = SHARING.parse(body)
     with service_of(request).database.write() as connection:
         access.share(connection, t.jobs, request.user, job_id, sharing.shared, version=t.jobs.c.version + 1)
-    return _as_it_is(request, job_id)
+    return _current_view(request, job_id)
 
 
 @router.post("/v1/jobs/{job_id}/cancel", response_model=JobView)
@@ -130,7 +130,7 @@ def cancel_job(request: Request, job_id: str) -> Response:
             raise Conflict("job_ended", f"The job has ended already: it is {job.status}.")
         lifecycle.cancel(connection, t.jobs.c.id == job_id)
     service_of(request).broker.wake()  # for work that is open at IBM
-    return _as_it_is(request, job_id)
+    return _current_view(request, job_id)
 
 
 @router.post("/v1/jobs/{job_id}/resume", response_model=JobView, openapi_extra=RESUMPTION.openapi)
@@ -154,7 +154,7 @@ def resume_job(
         lambda connection, resumed: lifecycle.resume(connection, request.user, [resumed]),
     )
     service.broker.wake()
-    return _as_it_is(request, job_id)
+    return _current_view(request, job_id)
 
 
 def _check_can_go_on(job: AnyRow, asked: Resumption) -> None:
@@ -176,5 +176,5 @@ def delete_job(request: Request, job_id: str) -> Response:
     return deleted(request)
 
 
-def _as_it_is(request: Request, job_id: str) -> Response:
+def _current_view(request: Request, job_id: str) -> Response:
     return changed(from_thread.run(service_of(request).feed.read, request.user, job_id).view)

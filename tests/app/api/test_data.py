@@ -23,7 +23,9 @@ def test_the_data_of_a_table_is_its_training_rows_and_is_as_private_as_the_table
         0.8,
     )
     ok(user.patch(f"/v1/jobs/{job['id']}", json={"shared": True}))
-    refused(other.get(path), 404, "not_found")
+    held = {"If-None-Match": user.get(path).headers["etag"]}
+    assert user.get(path, headers=held).status_code == 304
+    refused(other.get(path, headers=held), 404, "not_found")
     refused(user.get(f"/v1/jobs/{user.submit()}/data"), 409, "no_distribution")
 
 

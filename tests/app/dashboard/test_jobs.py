@@ -39,11 +39,13 @@ def test_filters_and_pages_are_the_services_and_survive_a_reload(new_tab, new_la
     tab.press("Older")
     expect(rows).to_have_count(11)
     page.get_by_label("Select needle").check()
+    scrolled = page.evaluate("scrollTo(0, 1e4), scrollY")
     page.get_by_role("link", name="needle").click()
     expect(tab.heading).to_have_text("needle")
     page.go_back()
     expect(page.get_by_text("Page 2")).to_be_visible()
     expect(page.get_by_label("Select needle")).to_be_checked()
+    assert page.evaluate("scrollY") == scrolled > 0
     page.get_by_label("Search names").fill("NEED ")
     expect(rows).to_have_count(1)
     page.reload()

@@ -1,5 +1,7 @@
 // The address. All of it is in the fragment, which a browser never sends to a server.
 
+import { session } from "./session.js";
+
 export function address() {
   const [path, query] = location.hash.slice(1).split(/\?(.*)/);
   return { path: path || "/", query: new URLSearchParams(query) };
@@ -27,11 +29,13 @@ export function remember(parameters) {
 
 /** Store a value with this entry of the browser's history, so that Back and a reload find it again. */
 export function keep(name, value) {
-  history.replaceState({ ...history.state, [name]: value }, "");
+  const user = session.user?.id;
+  history.replaceState({ [user]: { ...history.state?.[user], [name]: value } }, "");
 }
 
+/** The value that the same user kept under this name, if any. */
 export function kept(name) {
-  return history.state?.[name];
+  return history.state?.[session.user?.id]?.[name];
 }
 
 // A page is drawn too late for the browser to restore its scrolling, so the position is kept at each click.

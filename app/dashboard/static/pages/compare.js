@@ -74,7 +74,7 @@ export async function comparePage({ query }) {
     const logarithmic = view.logarithmic ?? wantsLogarithm(traces.flatMap(({ y }) => y));
     const figure = overIterations(traces, title(series), { logarithmic, onZoom: (range) => set({ range }) });
     const actions = curveControls(available, series, logarithmic, set);
-    return { name: "Curves", wide: true, actions, figure: { ...figure, height: 380 } };
+    return { name: "Curves", wide: true, actions, figure: { ...figure, height: 360 + 10 * traces.length } };
   }
 
   function results() {

@@ -37,7 +37,7 @@ function outcome(job) {
 export async function jobsPage({ query }) {
   let filters = filtersIn(query);
   let shown = [];
-  const [chosen, left] = [new Set(kept("ticked")), leaving()];
+  const [chosen, departure] = [new Set(kept("ticked")), leaving()];
   const [bar, workers] = [h("div.actions"), workersStrip()];
   const cursor = new Cursor("v1/jobs", PAGE_SIZE, () => refresh());
 
@@ -87,7 +87,8 @@ export async function jobsPage({ query }) {
     }
     return applicable().length > 0 && button(`${verb} ${applicable().length}`, onClick, look);
   }
-  const each = (act) => (jobs) => actions.forEach(jobs, act, () => !left.aborted).then(() => !left.aborted);
+  const stillHere = () => !departure.aborted;
+  const each = (act) => (jobs) => actions.forEach(jobs, act, stillHere).then(stillHere);
 
   function draw() {
     const filtered = Object.values(filters).flat().some(Boolean);

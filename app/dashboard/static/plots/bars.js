@@ -5,7 +5,6 @@ import { plain } from "./plot.js";
 import { GRAY, MONOSPACE, axis } from "./style.js";
 
 const SEPARATOR = " · ";
-const LINE_CHARACTERS = 26;
 const LINE_PIXELS = 14;
 const BARS_PIXELS = 460;
 const MOST_STRINGS = 32;
@@ -20,12 +19,12 @@ function valuesOf(string, columns) {
   return columns.map(({ start, width, values }) => values.get(string.slice(start, start + width)));
 }
 
-/** A row's values, broken into lines that leave room for the bars on a phone. */
+/** A row's values, broken into lines that leave room for the bars. */
 function wrapped(values) {
-  const lines = [];
-  for (const value of values.map((each) => brief(each, LINE_CHARACTERS))) {
+  const [lines, characters] = [[], innerWidth < 1000 ? 26 : 52];
+  for (const value of values.map((each) => brief(each, characters))) {
     const longer = lines.at(-1) + SEPARATOR + value;
-    if (lines.length && longer.length <= LINE_CHARACTERS) lines[lines.length - 1] = longer;
+    if (lines.length && longer.length <= characters) lines[lines.length - 1] = longer;
     else lines.push(value);
   }
   return lines;
@@ -45,7 +44,7 @@ export function fitting(strings, columns) {
 /** A sentence that says how to read the labels, or nothing if the bits have no names. */
 export function labelKey(columns) {
   const names = columns.map(({ name }) => name);
-  if (inWords(columns)) return `Each label gives ${brief(names.join(SEPARATOR), 200)}.`;
+  if (inWords(columns)) return `Each label gives ${brief(names.join(SEPARATOR), 500)}.`;
   return names.length ? `The bits are ${brief(names.join(", "), 140)}.` : "";
 }
 

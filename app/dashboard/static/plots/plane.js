@@ -6,7 +6,7 @@ import { axis } from "./style.js";
 
 export const HEIGHT = 380;
 
-/** A bare number says what it is the number of. */
+/** A label for a value. A number gets its noun, as in "Class 2". */
 export const named = (kind, name) => plain(/^-?\d+$/.test(name) ? `${kind} ${name}` : brief(name, 30));
 
 export async function drawingOf(artifact) {

@@ -1,6 +1,7 @@
 // The columns of a table, as the bits of a model stand for them.
 
 import { get } from "../core/api.js";
+import { brief, title } from "../core/format.js";
 
 /**
  * The columns of the job or the model at `path`, in the order of the units; none for plain bit strings.
@@ -27,4 +28,20 @@ export function dropUnusedCodes(probabilities, columns) {
     for (let i = 0; i < probabilities.length; i++) if (!used.has((i >> shift) & mask)) probabilities[i] = 0;
   }
   return probabilities.reduce((sum, probability) => sum + probability, 0);
+}
+
+/** A panel of the columns that a model was trained on, each with its values or the way that it is read. */
+export function modelColumns({ model: { codec }, columns }) {
+  if (!codec || codec.origin === "strings") return null;
+  const { variables, target } = codec;
+  function reading({ name, encoding }) {
+    const labels = columns.find((column) => column.name === name)?.values;
+    const values = labels ? [...labels].sort().map(([, value]) => value) : encoding.values;
+    return brief(values?.join(", ") ?? title(encoding.type));
+  }
+  const headings = [
+    { name: "Column", cell: (each) => [each.name, each === target && " (predicted)"], look: "principal" },
+    { name: "Values", cell: reading, look: "principal" },
+  ];
+  return { name: "Columns", table: { columns: headings, rows: target ? [target, ...variables] : variables } };
 }

@@ -1,4 +1,4 @@
-// Who is coupled to whom: a graph while that is legible, and a matrix beyond.
+// The couplings between units: a graph for a few units, and a matrix for more.
 
 import { h } from "../core/dom.js";
 import { brief, number } from "../core/format.js";
@@ -13,13 +13,13 @@ const NODE_RADIUS = 0.14;
 export const largestFirst = (a, b) => Math.abs(b.coefficient) - Math.abs(a.coefficient);
 
 /** The terms on each unit and on each pair of units, the strongest first. */
-function places(terms) {
+function termsBySites(terms) {
   const local = terms.filter(({ sites }) => sites.length === 1 || sites.length === 2);
   return [...Map.groupBy(local.sort(largestFirst), ({ sites }) => String(sites)).values()];
 }
 
 export function couplingMap(terms, names, visible, columns) {
-  const groups = places(terms);
+  const groups = termsBySites(terms);
   const limit = Math.abs(groups[0]?.[0].coefficient ?? 0) || 1;
   const drawn = names.length <= GRAPH_UNITS;
   const notes = [
@@ -43,7 +43,7 @@ export function couplingMap(terms, names, visible, columns) {
 function graph(groups, names, visible, limit) {
   const turn = (unit) => (2 * Math.PI * (unit - 0.5)) / names.length;
   const [x, y] = [Math.sin, Math.cos].map((along) => names.map((_, unit) => along(turn(unit))));
-  const told = (sites, group = []) =>
+  const hoverText = (sites, group = []) =>
     [
       sites.map((site) => plain(names[site])).join(" – "),
       ...group.map(({ letters, coefficient }) => {
@@ -65,14 +65,14 @@ function graph(groups, names, visible, limit) {
       [inset, 1 - inset].map((share) => along[from] + share * (along[to] - along[from]));
     return { x: ends(x), y: ends(y), mode: "lines", line, hoverinfo: "skip" };
   });
-  const onEdges = (along) => edges.map(([{ sites }]) => 0.6 * along[sites[0]] + 0.4 * along[sites[1]]); // middles coincide
+  const onEdges = (along) => edges.map(([{ sites }]) => 0.6 * along[sites[0]] + 0.4 * along[sites[1]]); // off center, since diagonals cross there
   const hints = {
     x: onEdges(x),
     y: onEdges(y),
     mode: "markers",
     marker: { opacity: 0, size: 14 },
     hoverinfo: "text",
-    hovertext: edges.map((group) => told(group[0].sites, group)),
+    hovertext: edges.map((group) => hoverText(group[0].sites, group)),
   };
 
   const fields = names.map((_, unit) => groups.find(([{ sites }]) => String(sites) === String(unit)));
@@ -101,7 +101,7 @@ function graph(groups, names, visible, limit) {
     },
     cliponaxis: false,
     hoverinfo: "text",
-    hovertext: fields.map((group, unit) => told([unit], group)),
+    hovertext: fields.map((group, unit) => hoverText([unit], group)),
   };
   const hidden = { visible: false, fixedrange: true, range: [-1.3, 1.3] };
   const layout = {

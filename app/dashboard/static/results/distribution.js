@@ -80,7 +80,8 @@ function histogram(model, data, columns) {
     },
   ];
   const notes = [
-    !all && `The ${strings.length} likeliest of ${count(model.possible, columns.length ? "row" : "string")}.`,
+    !all &&
+      `The ${strings.length} likeliest of ${count(model.possible, columns.length ? "possible row" : "string")}.`,
     labelKey(columns),
     data.complete < 1 && `The data's bars are of the ${percent(data.complete)} of rows with no gap.`,
     data.refusal && `The data is not shown. ${data.refusal}`,
@@ -102,7 +103,3 @@ function likeliestImages({ likeliest, of }, shape) {
     figure: mosaic(shown, shape, shares.map(percent)),
   };
 }
-
-export const legend = (names) => (names ? `The bits are ${names.join(", ")}.` : "");
-const oldBars = ([series], label) => bars(series.strings, [series], [], label);
-export { oldBars as bars };

@@ -1,4 +1,4 @@
-// How the state was prepared: VarQITE's way along imaginary time, and what a backend measured at its end.
+// How the state was prepared: VarQITE's evolution in imaginary time, and what a backend measured at its end.
 
 import { count } from "../core/format.js";
 import { BLUE, GRAY, MONOSPACE, TEAL, axis, translucent } from "../plots/style.js";
@@ -28,7 +28,7 @@ export function evolution({ result }) {
     },
     {
       name: "Residual along τ",
-      note: "What the ansatz could not follow. Its integral is the reported residual.",
+      note: "The part of the exact evolution that the ansatz could not follow. Its integral is the reported residual.",
       figure: along(residual, "Residual r", filled, { rangemode: "tozero" }),
     },
   ];

@@ -12,7 +12,7 @@ import { figureNames } from "../widgets/job-status.js";
 import { circuit } from "./circuit.js";
 import { classifier } from "./classifiers.js";
 import { clusters } from "./clusters.js";
-import { columnsOf } from "./columns.js";
+import { columnsOf, modelColumns } from "./columns.js";
 import { distribution } from "./distribution.js";
 import { evolution, expectations } from "./evolution.js";
 import { features, hamiltonian } from "./hamiltonian.js";
@@ -67,18 +67,6 @@ export async function modelPanels(model, job) {
   const [columns, artifact] = [await columnsOf(path), artifactsOf(model, path)];
   const context = { job, result: model, model, columns, artifact, trainingData: () => ({}) };
   return panelsOf(MODEL_VIEWS, context);
-}
-
-function modelColumns({ model: { codec } }) {
-  if (!codec || codec.origin === "strings") return null;
-  const { variables, target } = codec;
-  const reading = ({ encoding: { type, values, edges } }) =>
-    brief(values?.join(", ") ?? (edges ? `Cut at ${edges.map(number).join(", ")}` : title(type)));
-  const columns = [
-    { name: "Column", cell: (each) => [each.name, each === target && " (predicted)"], look: "principal" },
-    { name: "Values", cell: reading, look: "principal" },
-  ];
-  return { name: "Columns", table: { columns, rows: target ? [target, ...variables] : variables } };
 }
 
 function figures({ job, result: { settings, baseline, usage, observables, stop_reason } }) {

@@ -1,4 +1,4 @@
-// What phase estimation found of the principal components, against the exact ones.
+// The principal components from phase estimation, against the exact ones.
 
 import { number } from "../core/format.js";
 import { dots, drawingOf, plane } from "../plots/plane.js";

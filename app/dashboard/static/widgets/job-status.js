@@ -1,4 +1,4 @@
-// How a job is named, and how it stands.
+// A job's name, status, progress and main figures.
 
 import { h } from "../core/dom.js";
 import { duration, number, secondsBetween, title } from "../core/format.js";
@@ -6,8 +6,8 @@ import { link } from "../core/router.js";
 
 export const STATUSES = ["queued", "running", "cancelling", "succeeded", "failed", "cancelled"];
 
-/** A result's figures, the most telling first. */
-const TELLING = [
+/** The figures that are shown first, in this order. */
+const LEADING = [
   "metrics.test_accuracy",
   "metrics.baseline_test_accuracy",
   "metrics.accuracy",
@@ -50,13 +50,13 @@ export function outline({ type, spec }) {
   return [type, ...names].map(title).join(" · ");
 }
 
-/** The dotted names of a job's numbers, the most telling first. */
+/** The dotted names of a job's numbers, the most important first. */
 export function figureNames(summary) {
   const names = Object.keys(summary ?? {}).filter((name) => typeof summary[name] === "number");
-  return [...new Set([...TELLING.filter((name) => names.includes(name)), ...names])];
+  return [...new Set([...LEADING.filter((name) => names.includes(name)), ...names])];
 }
 
-/** Those worth a glance. An exact state is not compared with itself. */
+/** The figures for lists and tiles. An exact state's `quality` is left out: it is trivially perfect. */
 export function headlines({ summary, spec }) {
   const wanted = spec.preparation?.type === "exact" ? /^metrics\./ : /^(metrics|quality)\./;
   return figureNames(summary).filter((name) => wanted.test(name));
