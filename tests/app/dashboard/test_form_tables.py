@@ -144,11 +144,11 @@ def test_the_editor_shows_the_encodings_that_the_job_will_use(tab, user):
     dataset = uploaded(user)
     page = written(tab, QUICK | {"dataset": dataset})
     degrees, encoding = tab.row("degrees"), page.get_by_label("Encoding of degrees")
-    expect(degrees).to_contain_text("cut near 20")
+    expect(degrees).to_contain_text("cut near 19.5")
     encoding.select_option("bins")
     page.get_by_label("Bins of degrees").fill("4")
     page.get_by_label("Bins of degrees").blur()
-    expect(degrees).not_to_contain_text("20")
+    expect(degrees).not_to_contain_text("19.5")
     expect(estimated(tab, "Qubits")).to_have_text("6")
     encoding.select_option("")
     page.get_by_label("Column to predict").select_option("rain")
@@ -163,3 +163,57 @@ def test_the_editor_shows_the_encodings_that_the_job_will_use(tab, user):
     written(tab, {"type": "predict", "model_id": job["model_id"], "dataset": dataset})
     expect(degrees).to_be_visible()
     expect(encoding).to_have_count(0)
+
+
+def test_tick_boxes_spins_dates_and_counts_are_shown_and_used_as_such(tab, user):
+    rows = [f"{'x' * (i % 2)},{(-1) ** (i // 2)},2024-01-{i + 1:02},{i % 3 + 1}\n" for i in range(12)]
+    dataset = uploaded(user, "ticked,spin,day,n\n" + "".join(rows))
+    page = written(tab, QUICK | {"dataset": dataset})
+    expect(page.get_by_label("Encoding of ticked")).to_contain_text("Default: Tick box")
+    expect(page.get_by_label("Encoding of spin")).to_contain_text("Default: Spin")
+    expect(tab.row("Dates")).to_contain_text("2024-01-0")
+    expect(page.get_by_label("Notes on the reading")).to_contain_text("tick box")
+    page.get_by_label("Weights").select_option("n")
+    expect(page.get_by_label("Use n", exact=True)).to_be_disabled()
+    page.get_by_label("Encoding of spin").select_option("Binary, reversed")
+    encodings = {"spin": {"type": "binary", "values": [-1, 1]}}
+    assert shown_spec(tab)["dataset"] == dataset | {"weights": "n", "encodings": encodings}
+    assert user.result(submitted(tab, user)["id"])["unit_names"] == ["ticked", "spin", "day"]
+
+
+def test_a_tally_counts_its_rows_unless_the_user_says_otherwise(tab, user):
+    dataset = uploaded(user, "a,b,count\n0,0,50\n0,1,7\n1,0,9\n1,1,34\n")
+    page = written(tab, QUICK | {"dataset": dataset})
+    expect(tab.row("Counts the rows")).to_contain_text("count")
+    expect(estimated(tab, "Qubits")).to_have_text("2")
+    page.get_by_label("Weights").select_option("")
+    expect(page.get_by_label("Use count")).to_be_checked()
+    expect(estimated(tab, "Qubits")).not_to_have_text("2")
+
+
+def test_header_rows_and_the_missing_marks_of_one_column_can_be_set(tab, user):
+    page = tab.visit("/new", "New job")
+    drop(tab, "Q1,Q2\nAge,Score\n" + "-9,-9\n30,1\n40,2\n" * 3, "survey.csv")
+    page.get_by_text("Say how to read").click()
+    page.get_by_label("Header rows").fill("2")
+    tab.press("Read it again")
+    expect(page.get_by_label("Header rows")).to_have_value("2")
+    page.get_by_label("Those marks apply to").select_option(index=1)
+    page.get_by_label("Missing in").fill("-9")
+    with page.expect_response(lambda response: response.request.method == "DELETE"):
+        tab.press("Read it again")
+    table = ok(user.get(f"/v1/datasets/{shown_spec(tab)['dataset']['id']}"))
+    assert (table["rows"], [column["missing"] for column in table["columns"]]) == (9, [3, 0])
+
+
+def test_reading_again_keeps_a_table_that_the_user_had_before(tab, user):
+    before = uploaded(user)
+    page = tab.visit("/new", "New job")
+    drop(tab)
+    page.get_by_text("Say how to read").click()
+    assert shown_spec(tab)["dataset"] == before
+    page.get_by_label("Footer rows").fill("1")
+    tab.press("Read it again")
+    expect(page.get_by_text("39 rows.")).to_be_visible()
+    expect(estimated(tab, "Qubits")).to_be_visible()
+    assert [table["rows"] for table in user.everything("/v1/datasets")] == [39, 40]

@@ -64,13 +64,17 @@ export function columnPicker(dataset, spec, role, onChange) {
   }
   function menus() {
     const [label, none] = given ? ["True classes", "As in training"] : ["Column to predict", "None"];
-    const counts = columns.all.filter((column) => column.total != null && column !== columns.target);
+    const counts = columns.all.filter((column) => column.total && column !== columns.target);
     const dropRules = () => set(withField(spec, "encodings", undefined));
     return [
       columnMenu(label, none, columns.all, columns.target, (column) => columns.predicting(column)),
       counts.length > 0 &&
-        columnMenu("Weights", "None: each row counts once", counts, columns.weights, (column) =>
-          columns.countingBy(column),
+        columnMenu(
+          "Weights",
+          given && !dataset.weights ? "As in training" : "None: each row counts once",
+          counts,
+          columns.weights,
+          (column) => columns.countingBy(column),
         ),
       given &&
         spec.encodings &&

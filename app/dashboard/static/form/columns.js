@@ -1,4 +1,5 @@
 // What a job does with each column of a table, and how the user's choices change a `stored` dataset.
+// The defaults are those of the engine's `Tabular.layout`, and the tests compare the two.
 
 import { expanded, withField } from "./schema.js";
 
@@ -22,6 +23,7 @@ export class Columns {
     const chosen = this.listed ?? this.all.filter((column) => this.#usedByDefault(column));
     this.used = new Set(chosen.filter((column) => this.rules.get(column)?.type !== "ignored"));
     this.used.delete(this.target);
+    this.used.delete(this.weights);
   }
 
   /** A column by its name or position, as the service finds it. */
@@ -41,25 +43,24 @@ export class Columns {
   /** The encoding that a column has without a rule of the user's. */
   usual(column) {
     const { kind, encoding } = column;
-    if (column === this.target) return { type: "class" };
-    const asNumber = ["category", "bins", ...(this.role === "numbers" ? ["binary"] : [])].includes(
-      encoding.type,
-    );
-    return this.areFeatures && kind !== "text" && asNumber ? { type: "number" } : encoding;
+    if (!this.areFeatures || kind === "text" || encoding.type === "ignored") return encoding;
+    const staysBinary =
+      encoding.type === "binary" && (this.role !== "numbers" || encoding.values.includes(""));
+    return staysBinary ? encoding : { type: "number" };
   }
 
   #weights() {
     if (this.spec.weights != null) return this.find(this.spec.weights);
     const usual = this.find(this.table.weights);
-    return usual === this.target || this.rules.has(usual) || this.listed?.includes(usual) ? undefined : usual;
+    const ruled = this.rules.has(usual) && this.rules.get(usual)?.type !== "ignored";
+    return usual === this.target || ruled || this.listed?.includes(usual) ? undefined : usual;
   }
 
   #usedByDefault(column) {
-    if (column === this.weights) return false;
     if (this.rules.has(column)) return true;
     return (
       column.encoding.type !== "ignored" &&
-      !(this.role === "numbers" && column.kind === "text" && !this.target)
+      !(this.role === "numbers" && column.kind !== "number" && !this.target)
     );
   }
 

@@ -11,7 +11,7 @@ import { readingEditor, readingFields } from "./reading.js";
 import { discard, upload, uploaded } from "./uploads.js";
 
 export class TableUpload {
-  /** The latest file until it is stored: `{ serial, file, options, replaces }`, with an `error` if it failed. */
+  /** The latest file until it is stored: `{ serial, file, options, replaces }`, and `error` if it failed. */
   attempt = null;
   #attempts = 0;
   #fields;
