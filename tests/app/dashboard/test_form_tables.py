@@ -111,7 +111,7 @@ def test_choices_outlive_reading_again_a_reload_and_back(tab, user):
     page.get_by_label("Use 1", exact=True).uncheck()
     page.get_by_label("Column to predict").select_option("2")
     page.get_by_text("Say how to read w.csv").click()
-    page.get_by_label("Header", exact=True).fill("true")
+    page.get_by_label("Header", exact=True).select_option("Yes")
     with page.expect_response(lambda response: response.request.method == "DELETE"):
         tab.press("Read it again")
     (table,) = user.everything("/v1/datasets")

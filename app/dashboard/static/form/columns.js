@@ -1,7 +1,7 @@
 // What a job does with each column of a table, and how the user's choices change a `stored` dataset.
 // The defaults are those of the engine's `Tabular.layout`, and the tests compare the two.
 
-import { expanded, withField } from "./schema.js";
+import { expanded, shortened, withField } from "./schema.js";
 
 /**
  * `role` is "bits" for the training data of a model of bits, "numbers" for that of a learner that takes
@@ -65,55 +65,54 @@ export class Columns {
   }
 
   /** Use just these columns, in this order. The others lose their rules, which would bring them back in. */
-  using(columns, spec = this.spec) {
-    const wanted = new Set(columns);
-    const stays = (column, rule) =>
-      column === this.find(spec.target) || (wanted.has(column) && expanded(rule)?.type !== "ignored");
-    const rules = Object.entries(spec.encodings ?? {}).filter(([name, rule]) => stays(this.find(name), rule));
-    const encodings = rules.length ? Object.fromEntries(rules) : undefined;
-    const unlisted = withField(withField(spec, "encodings", encodings), "columns", undefined);
-    const { used, target } = new Columns(this.table, unlisted, this.role);
-    const [usual, listed] = [[...used], columns.filter((column) => column !== target)];
-    const same = usual.length === listed.length && usual.every((column, i) => column === listed[i]);
-    return same ? unlisted : { ...unlisted, columns: listed.map(({ name }) => name) };
+  using(columns, spec = this.spec, rules = this.rules) {
+    const [wanted, target] = [new Set(columns), this.find(spec.target)];
+    const stays = ([column, rule]) => column === target || (wanted.has(column) && rule?.type !== "ignored");
+    const unlisted = withField(withRules(spec, [...rules].filter(stays)), "columns", undefined);
+    const usual = [...new Columns(this.table, unlisted, this.role).used];
+    const same = usual.length === columns.length && usual.every((column, i) => column === columns[i]);
+    return same ? unlisted : { ...unlisted, columns: columns.map(({ name }) => name) };
   }
 
-  ticking(column, on, spec = this.spec) {
-    if (this.used.has(column) === on) return this.using([...this.used], spec);
-    const others = [...this.used].filter((each) => each !== column);
-    const place = others.findLastIndex((each) => this.all.indexOf(each) < this.all.indexOf(column)) + 1;
-    return this.using(on ? others.toSpliced(place, 0, column) : others, spec);
+  /** The columns in use, with one more at its place in the table's order, or one fewer. */
+  #usedWith(column, on) {
+    const used = [...this.used];
+    if (!on) return used.filter((each) => each !== column);
+    const position = this.all.indexOf(column);
+    const place = used.findLastIndex((each) => this.all.indexOf(each) < position) + 1;
+    return this.used.has(column) ? used : used.toSpliced(place, 0, column);
+  }
+
+  #rulesWithout(column) {
+    return [...this.rules].filter(([each]) => each !== column);
+  }
+
+  ticking(column, on) {
+    return this.using(this.#usedWith(column, on));
   }
 
   /** A rule ticks its column. Without one, a column that the upload ignored cannot be used. */
   encoding(column, rule) {
-    const others = Object.entries(this.spec.encodings ?? {}).filter(([name]) => this.find(name) !== column);
-    const encodings = withField(Object.fromEntries(others), column.name, rule);
     const on = Boolean(rule) || (this.used.has(column) && column.encoding.type !== "ignored");
-    return this.ticking(column, on, { ...this.spec, encodings });
+    const rules = [...this.#rulesWithout(column), ...(rule ? [[column, expanded(rule)]] : [])];
+    return this.using(this.#usedWith(column, on), this.spec, rules);
   }
 
   /** The new target loses its rule as a feature, and the old one is used like any other column again. */
   predicting(column) {
-    const rules = Object.entries(this.spec.encodings ?? {}).filter(([name]) => this.find(name) !== column);
-    const encodings = rules.length ? Object.fromEntries(rules) : undefined;
-    const spec = withField(withField(this.spec, "encodings", encodings), "target", column?.name);
-    if (!this.listed) return spec;
-    const freed = (each) => each === this.target && each.encoding.type !== "ignored";
-    return this.using(
-      this.all.filter((each) => this.used.has(each) || freed(each)),
-      spec,
-    );
+    const [spec, rules] = [withField(this.spec, "target", column?.name), this.#rulesWithout(column)];
+    if (!this.listed) return withRules(spec, rules);
+    const freed = this.target && this.target.encoding.type !== "ignored";
+    const used = this.#usedWith(this.target, freed).filter((each) => each !== column);
+    return this.using(used, spec, rules);
   }
 
   countingBy(column) {
     const usual = column === this.find(this.table.weights);
     const spec = withField(this.spec, "weights", usual ? undefined : (column?.name ?? false));
-    if (!this.listed && !this.rules.has(column)) return spec;
-    return this.using(
-      [...this.used].filter((each) => each !== column),
-      spec,
-    );
+    return this.listed
+      ? this.using(this.#usedWith(column, false), spec)
+      : withRules(spec, this.#rulesWithout(column));
   }
 
   /**
@@ -121,25 +120,30 @@ export class Columns {
    * usual. In another reading of the same file, a column may have a new name, and is then found by position.
    */
   carriedTo(table, sameFile) {
-    const blank = new Columns(table, { type: "stored", id: table.id }, this.role);
     const byPosition = sameFile && table.columns.length === this.all.length;
-    const inNew = (column) =>
-      column && (byPosition ? table.columns[this.all.indexOf(column)] : blank.byName.get(column.name));
-    const rules = [...this.rules].filter(([column]) => inNew(column));
-    const choices = {
-      target: inNew(this.target)?.name,
-      weights: this.spec.weights === false ? false : inNew(this.find(this.spec.weights))?.name,
-      encodings: rules.length
-        ? Object.fromEntries(rules.map(([column, rule]) => [inNew(column).name, rule]))
-        : undefined,
-    };
-    const spec = Object.entries(choices).reduce((all, choice) => withField(all, ...choice), blank.spec);
+    const byName = new Map(table.columns.map((column) => [column.name, column]));
+    const inNew = new Map(
+      this.all.map((column, i) => [column, byPosition ? table.columns[i] : byName.get(column.name)]),
+    );
+    const weights = this.spec.weights === false ? false : inNew.get(this.find(this.spec.weights))?.name;
+    const named = { type: "stored", id: table.id, target: inNew.get(this.target)?.name, weights };
+    const spec = withRules(
+      named,
+      [...this.rules].map(([column, rule]) => [inNew.get(column), rule]),
+    );
     if (!this.listed) return spec;
-    const known = new Set(this.all.map(inNew));
-    const carried = new Columns(table, spec, this.role);
-    const added = [...carried.used].filter((column) => !known.has(column));
-    return carried.using([...[...this.used].map(inNew).filter(Boolean), ...added]);
+    const [carried, known] = [new Columns(table, spec, this.role), new Set(inNew.values())];
+    const kept = [...this.used].map((column) => inNew.get(column)).filter(Boolean);
+    return carried.using([...kept, ...[...carried.used].filter((column) => !known.has(column))]);
   }
+}
+
+/** A spec whose `encodings` are these pairs of a column and its rule. */
+function withRules(spec, rules) {
+  const named = rules
+    .filter(([column, rule]) => column && rule)
+    .map(([{ name }, rule]) => [name, shortened(rule)]);
+  return withField(spec, "encodings", named.length ? Object.fromEntries(named) : undefined);
 }
 
 function loose(name) {

@@ -7,7 +7,7 @@ import { title } from "../core/format.js";
 import { prose } from "../widgets/blocks.js";
 import { button, menu } from "../widgets/controls.js";
 import { input, valueList } from "./inputs.js";
-import { expanded, fieldsOf, withField } from "./schema.js";
+import { expanded, fieldsOf, shortened, withField } from "./schema.js";
 import { firstOf, several, valuesOf } from "./variation.js";
 
 const inside = (place, step) => ({ ...place, pointer: `${place.pointer}/${step}` });
@@ -114,8 +114,7 @@ function choiceEditor(field, given, onChange, place) {
 
   function report(choice) {
     value = choice && settled ? { type: usual, ...choice } : choice;
-    const names = Object.keys(value ?? {});
-    onChange(names.length === 1 && value.type ? value.type : names.length ? value : undefined);
+    onChange(Object.keys(value ?? {}).length ? shortened(value) : undefined);
   }
   function choose(type) {
     // Settings stay if they mean the same: `columns` is a number for bars and stripes, and a list for a table.

@@ -77,6 +77,11 @@ export function expanded(choice) {
   return typeof choice === "string" ? { type: choice } : choice;
 }
 
+/** A choice in its short form, where it has no settings. */
+export function shortened(choice) {
+  return Object.keys(choice).length === 1 && choice.type ? choice.type : choice;
+}
+
 /** The schema of the type that a choice names. Without a type, that is the default, or else the first. */
 export function memberOf({ members, default: fallback }, choice) {
   return members.get(expanded(choice)?.type ?? fallback?.type) ?? members.values().next().value;

@@ -2,8 +2,6 @@
 
 import { absent, get, send } from "../core/api.js";
 
-export { dropZone } from "./files.js";
-
 /**
  * By dataset id, the `file` and the `options` that it was read with, for those uploaded in this tab.
  * A dataset is `provisional` from the upload that created it until a job is submitted on it.
