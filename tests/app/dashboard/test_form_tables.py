@@ -8,7 +8,6 @@ from tests.app.dashboard.form import (
     WEATHER,
     drop,
     estimated,
-    json_editor,
     run_as_shown,
     say_what_it_is,
     shown_spec,
@@ -78,7 +77,7 @@ def test_of_two_files_the_one_chosen_last_counts_however_slow_the_first(tab):
     held = held_uploads(tab)
     for name in "first.csv", "second.csv":
         with page.expect_request("**/v1/datasets"):
-            drop(tab, name=name)
+            drop(tab, WEATHER.replace("rain", name), name)
         expect(tab.card("Estimate")).to_contain_text(name)
     held[1].continue_()
     expect(tab.field("/name")).to_have_value("second.csv")
@@ -92,11 +91,11 @@ def test_of_two_files_the_one_chosen_last_counts_however_slow_the_first(tab):
 def test_test_and_validation_files_leave_the_training_table_alone(tab, user):
     training = uploaded(user)
     page = written(tab, QUICK | {"dataset": training, "test_fraction": 0.2})
-    drop(tab, name="test.csv")
+    drop(tab, WEATHER + "no;0;1,5;a\n", "test.csv")
     say_what_it_is(tab, "Test data")
     expect(page.locator('[data-pointer="/test_dataset"]')).to_contain_text("as they were in training")
     tab.field("/validation_dataset").select_option("stored")
-    file = {"name": "validation.csv", "mimeType": "text/csv", "buffer": WEATHER.encode()}
+    file = {"name": "validation.csv", "mimeType": "text/csv", "buffer": f"{WEATHER}no;1;2,5;b\n".encode()}
     page.locator('[data-pointer="/validation_dataset"] [type=file]').set_input_files(file)
     expect(page.get_by_text("Say how to read validation.csv")).to_be_visible()
     spec = submitted(tab, user)["spec"]
@@ -107,21 +106,21 @@ def test_test_and_validation_files_leave_the_training_table_alone(tab, user):
 
 def test_choices_outlive_reading_again_a_reload_and_back(tab, user):
     page = written(tab, QUICK | {"name": "Mine"})
-    drop(tab, "7,8,9\n0,1,0\n1,0,1\n1,1,1\n", "w.csv")
-    page.get_by_label("Use 1", exact=True).uncheck()
-    page.get_by_label("Column to predict").select_option("2")
+    drop(tab, "a,b,c\n0,1,0\n1,0,1\n1,1,1\n", "w.csv")
+    page.get_by_label("Use b", exact=True).uncheck()
+    page.get_by_label("Column to predict").select_option("c")
     page.get_by_text("Say how to read w.csv").click()
-    page.get_by_label("Header", exact=True).select_option("Yes")
+    page.get_by_label("Header", exact=True).select_option("No")
     with page.expect_response(lambda response: response.request.method == "DELETE"):
         tab.press("Read it again")
     (table,) = user.everything("/v1/datasets")
-    dataset = {"type": "stored", "id": table["id"], "columns": ["7"], "target": "9"}
+    dataset = {"type": "stored", "id": table["id"], "columns": ["0"], "target": "2"}
     assert shown_spec(tab) == QUICK | {"name": "Mine", "dataset": dataset}
     page.reload()
-    expect(page.get_by_label("Use 8")).not_to_be_checked()
+    expect(page.get_by_label("Use 1")).not_to_be_checked()
     submitted(tab, user)
     page.go_back()
-    expect(page.get_by_label("Column to predict")).to_have_value("9")
+    expect(page.get_by_label("Column to predict")).to_have_value("2")
     assert shown_spec(tab) == QUICK | {"name": "Mine", "dataset": dataset}
 
 
@@ -129,13 +128,11 @@ def test_a_target_can_be_chosen_after_a_suggestion_or_in_a_clone(tab, user):
     job = QUICK | {"dataset": uploaded(user)}
     page = written(tab, job | {"model": {"hidden": 40}})
     tab.press("Use that")
-    json_editor(tab).fill(
-        json_editor(tab).input_value().replace("markov_chain", "exact").replace(": 40", ": 0")
-    )
     page.get_by_label("Column to predict").select_option("rain")
-    classifier = submitted(tab, user)
-    assert classifier["spec"]["objective"]["type"] == "conditional"
-    page.get_by_role("link", name="Clone").click()
+    assert "objective" not in shown_spec(tab)
+    classifier = user.run(job | {"dataset": job["dataset"] | {"target": "rain"}})
+    tab.visit(f"/new?clone={classifier['id']}")
+    expect(tab.field("/objective")).to_have_value("conditional")
     page.get_by_label("Column to predict").select_option("")
     assert submitted(tab, user)["spec"]["objective"]["type"] == "likelihood"
 
@@ -154,7 +151,7 @@ def test_the_editor_shows_the_encodings_that_the_job_will_use(tab, user):
     page.get_by_label("Column to predict").select_option("rain")
     expect(encoding).to_contain_text("Default: Number")
     job = submitted(tab, user)
-    assert "degrees" in user.result(job["id"])["features"]
+    assert "degrees" in ok(user.get(f"/v1/models/{job['model_id']}"))["features"]
 
     written(tab, {"type": "pca", "dataset": dataset})
     expect(page.get_by_label("Use season")).not_to_be_checked()
