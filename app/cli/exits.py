@@ -1,4 +1,4 @@
-"""How a command ends when something is wrong: one message on stderr, and a status that tells what kind."""
+"""How a command ends on an error: one message on stderr, and an exit status for the kind of error."""
 
 import sys
 import warnings

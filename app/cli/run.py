@@ -34,7 +34,7 @@ def run(spec_path: str, changes: list[str] | None, output: Path | None, reading:
 def _load(spec: SpecFile, options: TableOptions) -> tuple[Job, Inputs]:
     inputs: dict[str, Bundle] = {}
 
-    def keep(path: Path, bundle: Bundle) -> str:
+    def add_input(path: Path, bundle: Bundle) -> str:
         name = f"{len(inputs) + 1}:{path.name}"[:64]
         inputs[name] = bundle
         return name
@@ -48,14 +48,14 @@ def _load(spec: SpecFile, options: TableOptions) -> tuple[Job, Inputs]:
             )
         table = read_table(path, path.name, options)
         announce_table(f"Read {path.name}", table.document)
-        return keep(path, table)
+        return add_input(path, table)
 
     def model(folder: Path) -> str:
         if not (folder / MODEL).is_file():
             raise Stop(
                 f"Without a service, a model_id is a folder from --output. {folder} has no model.", REFUSED
             )
-        return keep(
+        return add_input(
             folder,
             Bundle(orjson.loads((folder / MODEL).read_bytes()), unpack((folder / ARRAYS).read_bytes())),
         )

@@ -1,4 +1,4 @@
-"""Jobs, sweeps, datasets and models, as a person reads them."""
+"""Printing jobs, sweeps, datasets and models for a person to read."""
 
 import math
 import sys

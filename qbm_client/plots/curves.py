@@ -1,4 +1,4 @@
-"""The loss along the iterations, and VarQITE's energy along τ."""
+"""The loss against the iteration, and VarQITE's energy against the imaginary time τ."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""A Hamiltonian's largest terms, and how a classifier's features move them."""
+"""A Hamiltonian's largest terms, and a classifier's largest coefficients on its features."""
 
 import heapq
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Which panels a result gets."""
+"""The figure of a result: every panel that applies to its type of job."""
 
 from matplotlib.figure import Figure
 

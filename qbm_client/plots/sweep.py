@@ -1,4 +1,4 @@
-"""One figure of a sweep against its settings."""
+"""One figure of a sweep's results, such as the loss, plotted against its settings."""
 
 import json
 from collections import defaultdict

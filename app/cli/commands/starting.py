@@ -1,4 +1,4 @@
-"""Commands that send data and start work."""
+"""Commands that upload tables and start jobs."""
 
 import csv
 import shlex
@@ -102,7 +102,7 @@ def submit(
 ) -> None:
     """Send a spec to the service, and print the job.
 
-    A stored dataset whose id is a file's path is uploaded first. Into a pipe, it prints JSON as `run` does.
+    A stored dataset whose id is a file's path is uploaded first. In a pipe, the output is JSON.
     """
     remote.check_plot_file(plot)
     job = remote.client().submit(
