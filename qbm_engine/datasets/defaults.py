@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -26,105 +27,137 @@ UNDECIDED = Ignored(reason="it looks like ids or free text")
 
 
 def choose_encodings(
-    columns: Sequence[Column], titles: Sequence[str | None], arrays: Mapping[str, Array], notes: list[str]
-) -> str | None:
-    """Give each column its default encoding, and return the name of the column of counts, if any."""
-    counts = _column_of_counts(columns, titles, arrays, notes)
+    columns: Sequence[Column],
+    titles: Sequence[str | None],
+    arrays: Mapping[str, Array],
+    counts: int | None,
+    notes: list[str],
+) -> None:
+    """Give each column the encoding of the first rule that applies. `counts` weighs the rows."""
     weights = None if counts is None else arrays[str(counts)].astype(float)
     pairs = [column for column in columns if len(column.values or ()) == 2]
     with_gaps = {value for column in pairs if column.blanks for value in column.values or ()}
-    spins = bool(pairs) and all(column.values == [-1, 1] for column in pairs)
+    among_spins = bool(pairs) and all(column.values == [-1, 1] for column in pairs)
     for at, (column, title) in enumerate(zip(columns, titles, strict=True)):
-        values, array, named = column.values or [], arrays.get(str(at)), _is_id_name(title)
-        if column.encoding != UNDECIDED or array is None:
-            pass
-        elif len(values) == 1 and column.blanks and values[0] not in with_gaps:
-            column.encoding = Binary(values=[BLANK, values[0]])
-            notes.append(
-                f"Column {shown(column.name)} is a tick box, so its empty cells are unticked, not missing. "
-                "List its `values` in `encodings` if they are missing."
+        if column.encoding == UNDECIDED and (array := arrays.get(str(at))) is not None:
+            may_be_ids = weights is None or _is_id_name(title)  # a tally lists each value once
+            column.encoding = (
+                _tick_box(column, with_gaps, notes)
+                or _spin(column, among_spins)
+                or _constant(column)
+                or (_ids(column, array, title) if may_be_ids else None)
+                or _listed(column)
+                or _two_bins(column, array, weights)
             )
-        elif values in ([-1, 1], [-1]) or (values == [1] and spins):
-            column.encoding = Binary(values=[1, -1])  # the bit 0 is Z = +1
-        elif column.values is not None and len(values) < 2:
-            column.encoding = _for_constant(values)
-        elif (named or weights is None) and _looks_like_ids(column, array, title):
-            column.encoding = Ignored(reason="it looks like ids, row numbers or free text")
-        elif len(values) == 2:
-            column.encoding = Binary(values=values)
-        elif column.kind == "text" or (column.whole and 0 < len(values) <= MAX_CATEGORY_NUMBERS):
-            column.encoding = Category(values=values)
-        else:
-            edge = even_edges(*tally(array, None if at == counts else weights), 2)[0]
-            column.encoding = Bins(count=2, edges=[date_of(edge) if column.kind == "date" else edge])
         column.units = column.encoding.units
         if isinstance(column.encoding, Ignored) and at != counts:
             notes.append(f"Column {shown(column.name)} is ignored: {column.encoding.reason}.")
-        elif isinstance(column.encoding, Binary) and BLANK in column.encoding.values:
-            column.missing -= column.blanks
-    return None if counts is None else columns[counts].name
 
 
 def _is_id_name(title: str | None) -> bool:
     return title is not None and bool(ID_NAME.search(title))
 
 
-def _for_constant(values: list[Value]) -> Encoding:
-    """A constant yes or no is still a bit."""
-    if not values:
-        return Ignored(reason="it is empty")
+def _tick_box(column: Column, with_gaps: set[Value], notes: list[str]) -> Encoding | None:
+    """One value and blanks, unless another column shows that blanks beside this value are gaps."""
+    if not (column.blanks and column.values) or len(column.values) > 1 or column.values[0] in with_gaps:
+        return None
+    notes.append(
+        f"Column {shown(column.name)} has one value and blanks, so training takes it as a tick box. "
+        "List its `values` in `encodings` if the blanks are missing cells."
+    )
+    column.missing -= column.blanks
+    return Binary(values=[BLANK, *column.values])
+
+
+def _spin(column: Column, among_spins: bool) -> Encoding | None:
+    """+1 is the bit 0, which is Z = +1."""
+    is_spin = column.values in ([-1, 1], [-1]) or (column.values == [1] and among_spins)
+    return Binary(values=[1, -1]) if is_spin else None
+
+
+def _constant(column: Column) -> Encoding | None:
+    """A constant is left out, unless it is a yes or a no."""
+    if column.values is None or len(column.values) > 1:
+        return None
     pairs: list[tuple[Value, Value]] = [(0, 1), *zip(NO, YES, strict=True)]
-    for no, yes in pairs:
-        if key(values[0]) in (no, yes):
-            return Binary(values=[values[0], yes] if key(values[0]) == no else [no, values[0]])
-    return Ignored(reason="it has one value throughout")
+    for value, (no, yes) in product(column.values, pairs):
+        if key(value) in (no, yes):
+            return Binary(values=[value, yes] if key(value) == no else [no, value])
+    return Ignored(reason="it has one value throughout" if column.values else "it is empty")
 
 
-def _looks_like_ids(column: Column, array: Array, title: str | None) -> bool:
+def _ids(column: Column, array: Array, title: str | None) -> Encoding | None:
+    """Texts that hardly repeat; consecutive numbers; or numbers that hardly repeat under an id's name."""
     filled, count = len(array) - column.missing, len(column.values or ())
     if column.kind == "text":
-        return count == filled > (2 if title and _is_id_name(title) else 4) or 2 * count > max(filled, 32)
-    if not column.whole or count == 2 or 0 < 2 * count <= filled:
-        return False
+        fewest = 3 if title and _is_id_name(title) else 5
+        return UNDECIDED if count == filled >= fewest or count > max(filled, 32) / 2 else None
+    if not column.whole or count == 2 or 0 < count <= filled / 2:
+        return None
     numbers = tally(array, None)[0].astype(float)
     consecutive = 10 <= filled == len(numbers) == np.ptp(numbers) + 1
-    serial = (
-        10 <= filled == len(numbers)
-        and 10 * np.ptp(numbers) + 10_000 < numbers[0]
-        and (np.diff(array) > 0).all()
-    )
-    return bool(consecutive or serial or (_is_id_name(title) and 2 * len(numbers) > filled))
+    named = _is_id_name(title) and len(numbers) > filled / 2
+    return Ignored(reason="it looks like ids or row numbers") if consecutive or named else None
 
 
-def _column_of_counts(
-    columns: Sequence[Column], titles: Sequence[str | None], arrays: Mapping[str, Array], notes: list[str]
+def _listed(column: Column) -> Encoding | None:
+    if len(values := column.values or []) == 2:
+        return Binary(values=values)
+    few_whole_numbers = column.whole and 0 < len(values) <= MAX_CATEGORY_NUMBERS
+    return Category(values=values) if column.kind == "text" or few_whole_numbers else None
+
+
+def _two_bins(column: Column, array: Array, weights: Array | None) -> Encoding:
+    """The edge is that of the whole table, for people to see. A job fits its own to the training rows."""
+    values, counts = tally(array, weights)
+    edge = even_edges(values, counts, 2)[0] if len(values) else 0.0
+    return Bins(count=2, edges=[date_of(edge) if column.kind == "date" else edge])
+
+
+def column_of_counts(
+    columns: Sequence[Column],
+    titles: Sequence[str | None],
+    arrays: Mapping[str, Array],
+    known: int | None,
+    notes: list[str],
 ) -> int | None:
-    """A table is plainly a tally if one column is named as counts, and no two rows agree in the others.
-
-    Those must be categories, unless there is only one. Under a name with other meanings, such as n, the
-    rows must also make up half of all combinations.
-    """
-    named = [at for at, it in enumerate(columns) if it.total and COUNT_NAME.fullmatch(it.name)]
-    others = [at for at, title in enumerate(titles) if at not in named[:1] and not _is_id_name(title)]
-    if not named or not others or not all(str(at) in arrays for at in others):
-        return None
-    counts, rows = columns[named[0]], len(arrays[str(named[0])])
-    levels = [len(columns[at].values or range(rows)) for at in others]
-    few = (columns[at].kind == "text" or n <= max(2, rows // 2) for at, n in zip(others, levels, strict=True))
-    categories = len(others) == 1 or (all(few) and all(columns[at].values for at in others))
-    ambiguous = (match := COUNT_NAME.fullmatch(counts.name)) and match[1]
-    plausible = counts.whole or math.isclose(counts.total or 0, 1, abs_tol=0.011)
-    if categories and plausible and not (ambiguous and math.prod(levels) > 2 * rows):
-        words = [np.nan_to_num(arrays[str(at)].astype(float), nan=np.inf).view(np.uint64) for at in others]
-        if len(distinct(words)[0]) == rows:
-            notes.append(
-                f"Column {shown(counts.name)} counts the rows, since the table is a tally. "
-                "Set the dataset's weights to false to model it as a column."
-            )
-            return named[0]
-    if not ambiguous:
-        notes.append(f"Column {shown(counts.name)} is data. If it counts the rows, name it as the weights.")
+    """The column that counts the rows, if the table is plainly a tally or that is `known`."""
+    for at, column in enumerate(columns):
+        if column.total and (name := COUNT_NAME.fullmatch(column.name)):
+            others = [other for other, title in enumerate(titles) if other != at and not _is_id_name(title)]
+            cells = [arrays.get(str(other)) for other in others]
+            if at == known or _is_tally(column, [columns[other] for other in others], cells, bool(name[1])):
+                notes.append(
+                    f"Column {shown(column.name)} counts the rows, since the table is a tally. "
+                    "Set the dataset's weights to false to model it as a column."
+                )
+                return at
+            if not name[1]:
+                notes.append(
+                    f"Column {shown(column.name)} is data. If it counts the rows, set weights to it."
+                )
     return None
+
+
+def _is_tally(counts: Column, others: list[Column], cells: list[Array | None], ambiguous: bool) -> bool:
+    """No two rows agree in the other columns, which are categories unless there is only one.
+
+    Under an ambiguous name, such as n, the rows must also make up half of all combinations.
+    """
+    arrays = [array for array in cells if array is not None]
+    adds_up = counts.whole or math.isclose(counts.total or 0, 1, abs_tol=0.011)
+    if not (others and adds_up) or len(arrays) < len(others) or counts.values == [0, 1]:
+        return False
+    rows = len(arrays[0])
+    levels = [len(column.values or range(rows)) for column in others]
+    measured = (
+        column.kind != "text" and n > max(2, rows // 2) for column, n in zip(others, levels, strict=True)
+    )
+    if (len(others) > 1 and any(measured)) or (ambiguous and math.prod(levels) > 2 * rows):
+        return False
+    words = [np.nan_to_num(array.astype(float), nan=np.inf).view(np.uint64) for array in arrays]
+    return len(distinct(words)[0]) == rows
 
 
 def id_candidates(columns: Sequence[Column], titles: Sequence[str | None]) -> list[int]:

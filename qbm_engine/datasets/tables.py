@@ -12,7 +12,7 @@ from bs4 import UnicodeDammit
 from qbm_engine.datasets import defaults
 from qbm_engine.datasets.reading import arff
 from qbm_engine.datasets.reading.arrays import read_npy
-from qbm_engine.datasets.reading.body import Body, find_body, with_bits_apart
+from qbm_engine.datasets.reading.body import Body, find_body
 from qbm_engine.datasets.reading.cells import decimal_mark
 from qbm_engine.datasets.reading.columns import ColumnReader
 from qbm_engine.datasets.reading.delimited import read_delimited
@@ -25,6 +25,8 @@ from qbm_engine.specs.errors import pointer, printable, shown
 from qbm_engine.specs.tables import READING, Column, Names, Table, TableOptions
 from qbm_engine.specs.values import folded, spelling
 
+UTF8_LETTER = rb"[\xc2-\xd1][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}"
+
 
 def read_table(path: Path | str, filename: str, options: TableOptions) -> Bundle:
     """Read a file of any of the formats, which its content tells apart, or raise a `SpecError`."""
@@ -32,7 +34,7 @@ def read_table(path: Path | str, filename: str, options: TableOptions) -> Bundle
         grid = _grid(unpacked, filename.lower().removesuffix(".gz"), options)
     if not grid.columns:
         raise refusal("The file is empty. Upload a table with at least one row.")
-    body = with_bits_apart(find_body(grid, options), grid)
+    body = find_body(grid, options)
     check_size(len(body.positions), len(body.columns))
     return _stored(grid, body, options)
 
@@ -67,54 +69,34 @@ def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, str]:
         except (LookupError, ValueError):
             message = f"The file is not text in the charset {shown(charset)}. Try utf-8 or cp1252."
             raise refusal(message, "charset") from None
-    if (unicode := json.detect_encoding(data)) == "utf-8" and data.isascii():
-        return data, unicode
-    text = UnicodeDammit(data, user_encodings=[unicode, "windows-1252"])
-    return (text.unicode_markup or "").encode(), text.original_encoding or unicode
+    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])
+    if text.original_encoding == "windows-1252" and re.search(UTF8_LETTER, data):
+        raise refusal(
+            "The file mixes UTF-8 with other bytes. Save it again as UTF-8, or set charset.", "charset"
+        )
+    return (text.unicode_markup or "").encode(), text.original_encoding or "utf-8"
 
 
 def _stored(grid: Grid, body: Body, options: TableOptions) -> Bundle:
-    titles: list[str | None] = [
-        it and printable(spelling(it), 200) for it in body.names or [None] * len(body.columns)
-    ]
-    names: dict[str, str] = {}
-    for position, title in enumerate(titles):
-        name = title or str(position)
-        while folded(name) in names:
-            name = f"{name} ({position})"
-        names[folded(name)] = name
-    marks = _marks(options.missing, list(names.values()))
-    sample = [it[:200].combine_chunks() for it in body.columns[:100] if it.type == pa.string()]
-    grid.decimal = decimal_mark(pa.concat_arrays(sample)) if sample else None
-    columns, arrays = [], {}
-    for at, (name, cells) in enumerate(zip(names.values(), body.columns, strict=True)):
-        column = Column(
-            name=name, kind="number", encoding=defaults.UNDECIDED, units=0, missing=0, values=None
-        )
-        array, empty = ColumnReader(column, grid, options, marks[at]).read(cells, grid.labels.get(at))
-        if array is not None:
-            arrays[str(at)] = array
-            if column.kind == "number" and not column.missing and array.min() >= 0:
-                column.total = float(array.sum(dtype=float)) or None
-            if 0 < column.blanks < column.missing:
-                arrays[f"{at} empty"] = empty
-        columns.append(column)
+    titles: list[str | None] = [None] * len(body.columns)
+    if body.names:
+        titles = [printable(spelling(name), 200) for name in body.names]
+    columns, arrays = _read_columns(grid, body, _unique_names(titles), options)
     while len(columns) > 1 and columns[-1].blanks == len(body.positions) and not titles[-1]:
         del columns[-1], titles[-1], arrays[str(len(columns))]  # a delimiter at the end of each line
-    if grid.marks:
-        listed = ", ".join(map(shown, sorted(grid.marks)))
-        grid.warnings.append(f"Cells that hold {listed} count as missing. Set missing to change that.")
-    weights = defaults.choose_encodings(columns, titles, arrays, grid.warnings)
-    skipped = np.setdiff1d(np.arange(body.start, body.positions[-1]), body.positions, assume_unique=True)
-    arrays |= {"skipped": skipped - body.start} if len(skipped) else {}
+    counts = defaults.column_of_counts(columns, titles, arrays, grid.counts, grid.warnings)
+    defaults.choose_encodings(columns, titles, arrays, counts, grid.warnings)
     id_column = _store_ids(body, defaults.id_candidates(columns, titles), arrays)
+    skipped = np.setdiff1d(np.arange(body.start, body.positions[-1]), body.positions, assume_unique=True)
+    if len(skipped):
+        arrays["skipped"] = skipped - body.start
     table = Table(
         rows=len(body.positions),
         header=body.header,
         columns=columns,
-        notes=[*grid.notes, *["A comma is the decimal mark."] * (grid.decimal == ","), *grid.warnings],
+        notes=grid.notes + grid.warnings,
         warnings=grid.warnings,
-        weights=weights,
+        weights=None if counts is None else columns[counts].name,
         id_column=None if id_column is None else columns[id_column].name,
         first_row=body.start + 1,
         skipped_rows=len(skipped),
@@ -123,22 +105,48 @@ def _stored(grid: Grid, body: Body, options: TableOptions) -> Bundle:
     return Bundle(table.model_dump(mode="json"), arrays)
 
 
-def _marks(missing: str | dict[str, str] | None, names: list[str]) -> list[list[str] | None]:
-    """For each column, the marks for missing cells that the user named."""
-    by_position = dict.fromkeys(range(len(names)), missing) if isinstance(missing, str) else {}
-    if isinstance(missing, dict):
-        known = Names(names)
-        by_position = {known.find(name, pointer("missing", name)): marks for name, marks in missing.items()}
-    return [
-        list(map(str.strip, by_position[at].split(","))) if at in by_position else None
-        for at in range(len(names))
-    ]
+def _unique_names(titles: list[str | None]) -> list[str]:
+    names: dict[str, str] = {}
+    for position, title in enumerate(titles):
+        name = title or str(position)
+        while folded(name) in names:
+            name = f"{name} ({position})"
+        names[folded(name)] = name
+    return list(names.values())
+
+
+def _read_columns(
+    grid: Grid, body: Body, names: list[str], options: TableOptions
+) -> tuple[list[Column], dict[str, Array]]:
+    sample = [cells[:200].combine_chunks() for cells in body.columns[:100] if cells.type == pa.string()]
+    grid.decimal = decimal_mark(pa.concat_arrays(sample)) if sample else None
+    columns, arrays, marks = [], {}, _marks(options.missing, names)
+    for at, (name, cells) in enumerate(zip(names, body.columns, strict=True)):
+        reader = ColumnReader(name, grid, options, marks.get(at))
+        array, empty = reader.read(cells, grid.labels.get(at))
+        columns.append(reader.column)
+        arrays |= {key: kept for key, kept in [(str(at), array), (f"{at} empty", empty)] if kept is not None}
+    if grid.decimal == ",":
+        grid.notes.append("A comma is the decimal mark.")
+    if grid.marks:
+        listed = ", ".join(map(shown, sorted(grid.marks)))
+        grid.warnings.append(f"Cells that hold {listed} count as missing. Set missing to change that.")
+    return columns, arrays
+
+
+def _marks(missing: str | dict[str, str] | None, names: list[str]) -> dict[int, str]:
+    """The marks for missing cells that the user named, by column."""
+    if isinstance(missing, str):
+        return dict.fromkeys(range(len(names)), missing)
+    known = Names(names)
+    return {known.find(name, pointer("missing", name)): marks for name, marks in (missing or {}).items()}
 
 
 def _store_ids(body: Body, candidates: list[int], arrays: dict[str, Array]) -> int | None:
+    """Keep, as typed, the first of these columns in which at least nine cells in ten differ."""
     for at in candidates[:3]:
         cells = body.columns[at]
-        if all(10 * len(it.unique()) > 9 * len(it) for it in (cells[:1_000], cells[:100_000])):
+        if all(len(part.unique()) >= 0.9 * len(part) for part in (cells[:1_000], cells[:100_000])):
             texts = pc.utf8_slice_codeunits(cells.cast(pa.string()).fill_null(""), 0, 200)
             ids = "\n".join(pc.replace_substring(texts, "\n", " ").to_pylist())
             arrays["ids"] = np.frombuffer(ids.encode(), np.uint8)

@@ -89,14 +89,14 @@ async def _form(request: Request) -> FormData:
         raise Unsupported("not_multipart", HOW)
     settings = service_of(request).settings
     body = limited(request, settings.max_upload_bytes, "Upload fewer rows or columns.")
-    body = _unless_stalled(body, settings.upload_seconds)
+    body = unless_stalled(body, settings.upload_seconds)
     try:
         return await MultiPartParser(request.headers, body, max_files=1, max_fields=20).parse()
     except (MultiPartException, ValueError, LookupError) as error:
         raise Refusal("invalid_form", f"The form cannot be read: {printable(str(error))} {HOW}") from None
 
 
-async def _unless_stalled(body: AsyncGenerator[bytes, None], seconds: float) -> AsyncGenerator[bytes, None]:
+async def unless_stalled(body: AsyncGenerator[bytes, None], seconds: float) -> AsyncGenerator[bytes, None]:
     """The body, refused once it pauses for too long. The form's parser then deletes its temporary file."""
     while True:
         with anyio.move_on_after(seconds) as wait:

@@ -1,7 +1,7 @@
-"""Which rows of a file are the table's data, and what its columns are called."""
+"""The rules that decide which rows of a file are data, and what its columns are called."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +15,11 @@ from qbm_engine.exchange import Array
 from qbm_engine.specs.errors import shown
 from qbm_engine.specs.tables import TableOptions
 
-HEAD_ROWS, TAIL_ROWS = 200, 30
+HEAD_ROWS = 200
+"""The rules look at so many of the first rows."""
+MAX_TITLES, MAX_HEADER_LINES, MAX_FOOTERS = 30, 5, 30
 COMMENT = re.compile(r"```|#(?![A-Z/0]+[!A]$)|sep=")
-"""How a line of the wrong width starts that is no row. A spreadsheet's #N/A is a cell."""
+"""How a comment of the wrong width starts. A spreadsheet's #N/A is a cell."""
 
 
 @dataclass(frozen=True)
@@ -31,31 +33,145 @@ class Body:
     """The position of the first row below the header, blank or not."""
 
 
-class Rows:
-    """All rows of a grid by their position in the file, with the ragged ones cut or padded to its width."""
+def find_body(grid: Grid, options: TableOptions) -> Body:
+    """Apply the rules in this order. Each can write a note that says how to overrule it."""
+    if grid.literal:
+        body = Body(grid.columns, grid.names, bool(grid.names), np.arange(len(grid.columns[0])))
+    else:
+        rows = Rows(grid, options)
+        rows.skip_titles()
+        rows.take_header()
+        rows.take_header_from_comment()
+        rows.skip_repeated_headers()
+        rows.skip_footers()
+        rows.refuse_ragged_rows()
+        rows.keep_unticked_rows()
+        body = rows.body()
+    return split_bit_strings(body, grid)
 
-    def __init__(self, grid: Grid) -> None:
-        self.ragged, self.width, regular = grid.ragged, len(grid.columns), len(grid.columns[0])
-        self.order = np.full(regular + len(grid.ragged), -1)
-        self.order[list(grid.ragged)] = np.arange(regular, len(self.order))
-        self.order[self.order < 0] = np.arange(regular)
+
+class Rows:
+    """All rows of a file, and which are still taken for data: at first all but blank rows and comments."""
+
+    def __init__(self, grid: Grid, options: TableOptions) -> None:
+        self.grid, self.options, self.width = grid, options, len(grid.columns)
+        ragged = grid.ragged.values()
         self.columns = [
             pa.chunked_array(
-                [*column.chunks, ["".join(it[at : at + 1]) for it in grid.ragged.values()]], pa.string()
+                [*column.chunks, [row[at] if at < len(row) else "" for row in ragged]], pa.string()
             )
             for at, column in enumerate(grid.columns)
         ]
+        count = len(self.columns[0])
+        regular = np.delete(np.arange(count), list(grid.ragged))
+        self.order = np.argsort(np.append(regular, list(grid.ragged)), kind="stable")
+        """Where each row of the file is in `columns`, which have the ragged rows last."""
+        self.blank = self._equal_to([""] * self.width)
+        self.comment = matching(self.columns[0], r"^(#\s|#$|```)")[self.order]
+        self.comment[list(grid.ragged)] = [bool(COMMENT.match(cells[0])) for cells in grid.ragged.values()]
+        self.kept = ~(self.blank | self.comment) & (np.arange(count) >= (options.skip_rows or 0))
+        if not len(positions := np.flatnonzero(self.kept)):
+            raise refusal("The file is empty. Upload a table with at least one row.")
+        self.listed = self._listed(positions[:HEAD_ROWS]) + self._listed(positions[HEAD_ROWS:][-MAX_FOOTERS:])
+        self.sample = Sample(self.listed, self.width)
+        self.header: list[Row] = []
+        self.start, self.end = 0, count
 
-    def listed(self, positions: Array) -> list[Row]:
-        rows = zip(
-            *(column.to_pylist() for column in taken(self.columns, self.order[positions])), strict=True
-        )
-        return [
-            Row(at, self.ragged.get(at) or list(row))
-            for at, row in zip(positions.tolist(), rows, strict=True)
-        ]
+    def skip_titles(self) -> None:
+        for _ in range(MAX_TITLES if self.options.skip_rows is None else 0):
+            if not self.sample.is_title(self.listed[0], self.listed[1:]):
+                break
+            self._note_skipped(self.listed.pop(0), "a title. Set skip_rows")
 
-    def equal_to(self, cells: list[str]) -> Array:
+    def take_header(self) -> None:
+        rows, count = self.listed, self.options.header_rows
+        if count is None:
+            told = self.grid.header if self.options.header is None else self.options.header
+            count = int(self.sample.is_header(rows[0], rows[1:]) if told is None else told)
+            while 0 < count < min(MAX_HEADER_LINES, len(rows)):
+                if not self.sample.continues_header(rows[count], rows[count + 1 :]):
+                    break
+                count += 1
+        self.header, self.listed = rows[:count], rows[count:]
+        self.start = self.header[-1].position + 1 if self.header else rows[0].position
+        self.kept[: self.start] = False
+
+    def take_header_from_comment(self) -> None:
+        """`numpy.savetxt` writes its header as a comment right above the data, a word for each column."""
+        refused = self.options.header is False or self.options.header_rows == 0
+        if self.start and self.comment[self.start - 1] and not (self.header or refused):
+            text = "\t".join(self._listed(np.array([self.start - 1]))[0].cells).lstrip("#").strip()
+            splits = (re.split(separator, text) for separator in (r"\t", "[,;]", r"\s+"))
+            self.header = [Row(self.start - 1, names) for names in splits if len(names) == self.width][:1]
+
+    def skip_repeated_headers(self) -> None:
+        """Files that were joined repeat their header. One that could be data, such as 0,1, is not sought."""
+        for line in self.header:
+            if self.width > 1 and not all(cell.fits for cell in self.sample.compare(line, self.listed)):
+                self.kept &= ~self._equal_to(line.cells)
+        if skipped := np.count_nonzero(~(self.kept | self.blank)[self.start :]):
+            self.grid.warnings.append(
+                f"{skipped:,} lines that are comments or repeat the header were skipped."
+            )
+
+    def skip_footers(self) -> None:
+        rows = [row for row in self.listed if self.kept[row.position]]
+        if self.options.footer_rows:
+            self.end = np.flatnonzero(self.kept)[-self.options.footer_rows :].min(initial=self.end)
+        for _ in range(MAX_FOOTERS if self.options.footer_rows is None else 0):
+            if len(rows) < 3 or not self.sample.is_footer(rows[-1], rows[:-1]):
+                break
+            self.end = rows[-1].position
+            self._note_skipped(rows.pop(), "a footer or totals. Set footer_rows")
+        self.kept[self.end :] = False
+
+    def refuse_ragged_rows(self) -> None:
+        data = [Row(*row) for row in sorted(self.grid.ragged.items()) if self.kept[row[0]]]
+        for position, cells in [*self.header, *data]:
+            if (self.kept[position] and len(cells) < self.width) or "".join(cells[self.width :]).strip():
+                found = f"got {len(cells)} in line {position + 1}: {shown(' | '.join(cells))}"
+                raise refusal(f"Expected {self.width} cells in each row, {found}. Correct or remove it.")
+
+    def keep_unticked_rows(self) -> None:
+        """If no column has two values, the columns are tick boxes, and a blank row is data."""
+        columns = zip(*(row.cells for row in self.listed if self.kept[row.position]), strict=False)
+        inside = slice(self.start, self.end)
+        if self.header and self.blank[inside].any() and all(len(set(cells) - {""}) == 1 for cells in columns):
+            self.kept[inside] |= self.blank[inside] & self.kept.any()
+            self.grid.warnings.append("Every column is a tick box, so a blank row is one with no ticks.")
+
+    def body(self) -> Body:
+        if not len(positions := np.flatnonzero(self.kept)):
+            raise refusal("The table has a header but no rows. If that line is data, set header to false.")
+        names = self._names() if self.header else None
+        if not names:
+            self.grid.warnings.append(
+                "No row names the columns, so they go by position from 0. Set header to true if one does."
+            )
+        elif len(self.header) == 1:
+            self.grid.notes.append("The first row names the columns. Set header to false if it is data.")
+        else:
+            lines = f"Lines {self.header[0].position + 1} to {self.start}"
+            self.grid.warnings.append(f"{lines} make the header. Set header_rows to change that.")
+        return Body(taken(self.columns, self.order[positions]), names, bool(names), positions, self.start)
+
+    def _names(self) -> list[str]:
+        """R leaves its first column unnamed, so a header that is one cell short starts at the second."""
+        last_is_used = any("".join(row.cells[self.width - 1 :]).strip() for row in self.listed)
+        lines = [line.cells for line in self.header]
+        lines = [["", *line] if last_is_used and len(line) == self.width - 1 else line for line in lines]
+        return names_from([(line + [""] * self.width)[: self.width] for line in lines])
+
+    def _note_skipped(self, row: Row, remark: str) -> None:
+        text = shown(" ".join(row.filled))
+        self.grid.warnings.append(f"Line {row.position + 1}, {text}, was skipped as {remark} to change that.")
+
+    def _listed(self, positions: Array) -> list[Row]:
+        columns = (column.to_pylist() for column in taken(self.columns, self.order[positions]))
+        rows = zip(positions.tolist(), *columns, strict=True)
+        return [Row(position, self.grid.ragged.get(position, cells)) for position, *cells in rows]
+
+    def _equal_to(self, cells: list[str]) -> Array:
         """Which rows consist of these cells."""
         equal = np.ones(len(self.order), bool)
         for column, cell in zip(self.columns, cells, strict=False):
@@ -65,149 +181,31 @@ class Rows:
                 )
         return np.asarray(equal[self.order])
 
-    def comments(self) -> Array:
-        found = matching(self.columns[0], r"^(#\s|```)" if self.width == 1 else r"^#(\s|$)")[self.order]
-        found[list(self.ragged)] = [bool(COMMENT.match(cells[0])) for cells in self.ragged.values()]
-        return np.asarray(found)
 
-
-def find_body(grid: Grid, options: TableOptions) -> Body:
-    notes = grid.warnings
-    if grid.literal:
-        return Body(grid.columns, grid.names, bool(grid.names), np.arange(len(grid.columns[0])))
-    rows = Rows(grid)
-    blank, comment = rows.equal_to([""] * rows.width), rows.comments()
-    kept = ~(blank | comment) & (np.arange(len(blank)) >= (options.skip_rows or 0))
-    if not len(positions := np.flatnonzero(kept)):
-        raise refusal("The file is empty. Upload a table with at least one row.")
-    head, tail = rows.listed(positions[:HEAD_ROWS]), rows.listed(positions[HEAD_ROWS:][-TAIL_ROWS:])
-    sample, listed = Sample([*head, *tail], rows.width), [*head, *tail]
-    while (
-        options.skip_rows is None
-        and len(head) - len(listed) + len(tail) < 30
-        and sample.is_title(listed[0], listed[1:])
-    ):
-        notes.append(f"{_line(listed.pop(0))} was skipped as a title. Set skip_rows to change that.")
-    header = _header_lines(
-        sample, listed, options.header if options.header is not None else grid.header, options
-    )
-    start = (header[-1].position + 1) if header else listed[0].position
-    if (
-        not header
-        and options.header is not False
-        and options.header_rows is None
-        and comment[start - 1 : start].any()
-    ):
-        header = _names_in_comment(rows.listed(np.array([start - 1]))[0], rows.width)
-    names = _names(header, listed, rows.width, notes)
-    if len(header) == 1:
-        grid.notes.append("The first row names the columns. Set header to false if it is data.")
-    kept[:start] = False
-    for line in header if rows.width > 1 else ():
-        kept &= ~rows.equal_to(line.cells)  # joined files repeat their header
-    end = _end([row for row in listed if kept[row.position]], np.flatnonzero(kept), sample, options, notes)
-    kept[end or len(kept) :] = False
-    if not kept.any():
-        raise refusal("The table has a header but no rows. If that line is data, set header to false.")
-    if (skipped := np.count_nonzero(~(kept | blank)[start:end])) > 0:
-        notes.append(f"{skipped:,} lines that are comments or repeat the header were skipped.")
-    _check_widths(grid, kept)
-    values = zip(*(row.cells for row in listed if kept[row.position]), strict=False)
-    if (
-        header
-        and blank[start:end].any()
-        and all(len({it.strip() for it in column} - {""}) < 2 for column in values)
-    ):
-        kept[start:end] |= blank[start:end]
-        notes.append("Every column is a tick box, so a blank row is one with no ticks.")
-    positions = np.flatnonzero(kept)
-    return Body(taken(rows.columns, rows.order[positions]), names, bool(names), positions, start)
-
-
-def _line(row: Row) -> str:
-    return f"Line {row.position + 1}, {shown(' '.join(row.filled))},"
-
-
-def _header_lines(sample: Sample, rows: list[Row], header: bool | None, options: TableOptions) -> list[Row]:
-    if options.header_rows is not None:
-        return rows[: options.header_rows]
-    if not (sample.is_header(rows[0], rows[1:]) if header is None else header):
-        return []
-    count = 1
-    while count < min(5, len(rows)) and sample.continues_header(rows[count], rows[count + 1 :]):
-        count += 1
-    return rows[:count]
-
-
-def _names_in_comment(row: Row, width: int) -> list[Row]:
-    """The header that `numpy.savetxt` writes: a comment right above the data, with a word for each column."""
-    text = "\t".join(row.cells).lstrip("#").strip()
-    splits = (re.split(pattern, text) for pattern in (r"\t", r"\s*[,;]\s*", r"\s+"))
-    return [Row(row.position, names) for names in splits if len(names) == width][:1]
-
-
-def _names(header: list[Row], rows: list[Row], width: int, notes: list[str]) -> list[str] | None:
-    if not header:
-        notes.append(
-            "No row names the columns, so they go by 0-based position. Set header to true if one does."
-        )
-        return None
-    if len(header) > 1:
-        span = f"Lines {header[0].position + 1} to {header[-1].position + 1}"
-        notes.append(f"{span} make the header. Set header_rows to change that.")
-    row_names = any("".join(row.cells[width - 1 :]).strip() for row in rows)  # R leaves that column unnamed
-    lines = [[""] * (row_names and len(line.cells) == width - 1) + line.cells for line in header]
-    if extra := [row for row in header if "".join(row.cells[width:]).strip()]:
-        raise refusal(f"{_line(extra[0])} names more columns than the {width} that the rows have.")
-    return names_from([(line + [""] * width)[:width] for line in lines])
-
-
-def _end(
-    rows: list[Row], positions: Array, sample: Sample, options: TableOptions, notes: list[str]
-) -> int | None:
-    """The position of the first row of the footer, if there is one."""
-    if options.footer_rows is not None:
-        return int(positions[-options.footer_rows :][0]) if options.footer_rows and len(positions) else None
-    end = None
-    while len(rows) > max(2, len(positions) > HEAD_ROWS and HEAD_ROWS) and sample.is_footer(
-        rows[-1], rows[:-1]
-    ):
-        end = rows[-1].position
-        notes.append(
-            f"{_line(rows.pop())} was skipped as a footer or totals. Set footer_rows to change that."
-        )
-    return end
-
-
-def _check_widths(grid: Grid, kept: Array) -> None:
-    width = len(grid.columns)
-    for position, cells in sorted(grid.ragged.items()):
-        if kept[position] and (len(cells) < width or "".join(cells[width:]).strip()):
-            found = f"got {len(cells)} in line {position + 1}: {shown(' | '.join(cells))}"
-            raise refusal(f"Expected {width} cells in each row, {found}. Correct or remove it.")
-
-
-def with_bits_apart(body: Body, grid: Grid) -> Body:
+def split_bit_strings(body: Body, grid: Grid) -> Body:
     """A column of bit strings, alone or beside their counts or row numbers, gives a column for each bit."""
     names = body.names or ["", "count"][: len(body.columns)]
     others = [at for at, name in enumerate(names) if COUNT_NAME.fullmatch(name) or name == "row"]
-    if len(body.columns) != len(others) + 1 or len(body.columns) > 2:
+    if len(body.columns) != len(others) + 1 or len(others) > 1 or grid.labels:
         return body
-    cells = body.columns[1 - others[0] if others else 0]
-    if grid.labels or cells.type != pa.string() or not matching(cells[:HEAD_ROWS], r"^[01? ]+$").all():
+    cells = body.columns[1 if others == [0] else 0]
+    if cells.type != pa.string() or not matching(cells[:HEAD_ROWS], "^[01? ]+$").all():
         return body
     strings = pc.replace_substring(cells, " ", "")  # Qiskit puts spaces between registers
     length = len(strings[0].as_py())
     valid = matching(strings, "^[01?]+$") & (np.asarray(pc.binary_length(strings)) == length)
-    are_numbers = bool(others) and length == 2 and not matching(strings, "^0").any() and "bits" not in names
-    if length < 2 or are_numbers or not valid[:HEAD_ROWS].all():
+    may_be_numbers = others and not matching(strings, "^0").any() and {"bits", "prediction"}.isdisjoint(names)
+    if length < 2 or may_be_numbers or not valid[:HEAD_ROWS].all():
         return body
     if not valid.all():
-        at = int(valid.argmin())
-        found = f"got {shown(cells[at].as_py())} in line {body.positions[at] + 1}"
-        raise refusal(f"Expected {length} bits in each row, {found}.")
+        line = body.positions[wrong := int(valid.argmin())] + 1
+        raise refusal(
+            f"Expected {length} bits in each row, got {shown(cells[wrong].as_py())} in line {line}."
+        )
     check_size(len(strings), length)
     grid.notes.append("Each string of bits gives a column for each bit, counted from 0 at its left.")
-    columns = [pc.utf8_slice_codeunits(strings, at, at + 1) for at in range(length)]
-    titles = [*map(str, range(length))] + [names[at] for at in others]
-    return replace(body, columns=[*columns, *(body.columns[at] for at in others)], names=titles, header=False)
+    bits = [pc.utf8_slice_codeunits(strings, at, at + 1) for at in range(length)]
+    if body.header and others and names[others[0]] != "row":
+        grid.counts = length
+    names = [*map(str, range(length)), *(names[at] for at in others)]
+    return Body([*bits, *(body.columns[at] for at in others)], names, False, body.positions, body.start)

@@ -50,7 +50,9 @@ def numbers_in(texts: pa.Array, decimal: str | None) -> Array:
         )
     if decimal != ",":
         with suppress(pa.ArrowInvalid):  # most columns hold plain numbers, which need no rewriting
-            return _cast(pc.if_else(pc.is_in(texts, _NO_NUMBERS), None, pc.ascii_trim(texts, " ")))
+            padded = len(texts) and " " in texts[0].as_py()
+            trimmed = pc.ascii_trim(texts, " ") if padded else texts
+            return _cast(pc.if_else(pc.is_in(trimmed, _NO_NUMBERS), None, trimmed))
     bare, point, comma = _styles(texts)
     by_comma = comma if decimal == "," else pc.and_not(comma, point)
     swapped = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")

@@ -1,12 +1,12 @@
 """The rules that read one column's cells as numbers, dates or text."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from qbm_engine.datasets.defaults import UNDECIDED
 from qbm_engine.datasets.reading import cells, dates
 from qbm_engine.datasets.reading.cells import DASHES, DOUBTFUL, MISSING, decimal_mark, matching
 from qbm_engine.datasets.reading.grid import Grid, refusal
@@ -14,56 +14,59 @@ from qbm_engine.exchange import Array
 from qbm_engine.specs.encodings import MAX_CATEGORIES, Ignored
 from qbm_engine.specs.errors import shown
 from qbm_engine.specs.tables import Column, TableOptions
-from qbm_engine.specs.values import MAX_NUMBER, TRUTH, cases, key, merged, ordered, plain, spelling
+from qbm_engine.specs.values import MAX_NUMBER, TRUTH, cases, folded, key, merged, ordered, plain, spelling
 
 MAX_WORD, MAX_LISTED_NUMBERS = 200, 32
 SAMPLED = 4_096
 """So many cells show a column's decimal mark, and whether its texts repeat."""
 
 
-@dataclass
 class ColumnReader:
-    """Fills in a column's description. Each rule that assumes or changes something writes a note."""
+    """Describes one column. Each rule that assumes or changes something writes a note."""
 
-    column: Column
-    grid: Grid
-    options: TableOptions
-    marks: list[str] | None
-    """What the user named as missing, in place of the usual marks."""
+    def __init__(self, name: str, grid: Grid, options: TableOptions, missing: str | None) -> None:
+        self.grid, self.options = grid, options
+        self.marks = None if missing is None else [mark.strip() for mark in missing.split(",")]
+        self.column = Column(name=name, kind="number", encoding=UNDECIDED, units=0, missing=0, values=None)
 
-    def read(self, given: pa.ChunkedArray, labels: list[str] | None) -> tuple[Array | None, Array]:
-        """The column's array, unless it has too many different texts, and which cells are empty."""
-        texts, rows, column = given.combine_chunks(), slice(None), self.column
-        if len(texts[:SAMPLED].unique()) <= SAMPLED // 2:  # each distinct cell is then read only once
-            encoded = texts.dictionary_encode("encode")
-            texts, rows = encoded.dictionary, encoded.indices.to_numpy()
-        if texts.type != pa.string():
-            numbers, empty = (
-                np.asarray(texts.cast(pa.float64(), safe=False)) + 0.0,
-                np.asarray(texts.is_null()),
-            )
-            if (np.abs(numbers) > (1e15 if pa.types.is_integer(texts.type) else MAX_NUMBER)).any():
-                return self.read(given.cast(pa.string()).fill_null(""), None)
-            gaps, filled = np.isnan(numbers), pa.array([], pa.string())
-        else:
+    def read(self, given: pa.ChunkedArray, labels: list[str] | None) -> tuple[Array | None, Array | None]:
+        """The column's array, unless it has too many texts; and its empty cells, if it has other gaps."""
+        texts, rows, repeats = _distinct(given.combine_chunks())
+        if texts.type == pa.string():
             numbers = cells.numbers_in(texts, self._decimal_mark(texts))
             empty, gaps = self._gaps(texts, np.isnan(numbers))
+        else:
+            numbers = np.asarray(texts.cast(pa.float64(), safe=False)) + 0.0
+            if (np.abs(numbers) > (1e15 if pa.types.is_integer(texts.type) else MAX_NUMBER)).any():
+                return self.read(given.cast(pa.string()).fill_null(""), None)
+            empty, gaps, texts = np.asarray(texts.is_null()), np.isnan(numbers), pa.array([], pa.string())
         gaps |= np.isin(numbers, [it for it in map(key, self.marks or ()) if isinstance(it, float)])
-        column.missing, column.blanks = int(gaps[rows].sum()), int(empty[rows].sum())
-        filled = texts.filter(~gaps) if texts.type == pa.string() else filled
-        found, is_word = numbers[~gaps], np.isnan(numbers[~gaps])
-        codes = self._has_codes(filled) or (labels is not None and 0 < len(filled) <= MAX_LISTED_NUMBERS)
-        if (read := self._as_dates(filled)) is None:
-            if is_word.any() or (codes and len(filled) <= MAX_CATEGORIES):
-                as_typed = codes | matching(filled, r"[^\d\s.,+-]|-$")
-                read = self._as_text(filled, np.where(as_typed, np.nan, found), labels or [])
-            else:
-                read = self._as_numbers(filled, found, codes)
-        if is_word.any() and np.isfinite(numbers[rows]).mean() > 0.5 and len(np.unique(found[:SAMPLED])) > 9:
-            advice = "correct that, or name it in the upload's `missing`"
-            column.encoding = Ignored(reason=f"it holds {_first(filled, is_word)} among numbers; {advice}")
+        self.column.missing, self.column.blanks = int(repeats[gaps].sum()), int(repeats[empty].sum())
+        filled = texts.filter(~gaps) if len(texts) and gaps.any() else texts
+        read = self._values(filled, numbers[~gaps], repeats[~gaps], labels)
+        if self.column.kind == "number" and not gaps.any() and numbers.min() >= 0:
+            self.column.total = float((numbers * repeats).sum()) or None
         numbers[gaps], numbers[~gaps] = np.nan, np.nan if read is None else read
-        return None if read is None else _compact(numbers)[rows], empty[rows]
+        mixed = 0 < self.column.blanks < self.column.missing
+        return None if read is None else _compact(numbers)[rows], empty[rows] if mixed else None
+
+    def _values(
+        self, texts: pa.Array, numbers: Array, repeats: Array, labels: list[str] | None
+    ) -> Array | None:
+        """What is stored for each text that is not missing: a day, a number, or a position among values."""
+        if (days := self._as_dates(texts)) is not None:
+            return days
+        is_word = np.isnan(numbers)
+        codes = self._has_codes(texts) or (labels is not None and 0 < len(texts) <= MAX_LISTED_NUMBERS)
+        if not is_word.any() and not (codes and len(texts) <= MAX_CATEGORIES):
+            return self._as_numbers(texts, numbers, codes)
+        if repeats[is_word].sum() < repeats[~is_word].sum() and (~is_word).sum() > 8 and not codes:
+            advice = "correct that, or name it in the upload's `missing`"
+            self.column.encoding = Ignored(
+                reason=f"it holds {_first(texts, is_word)} among numbers; {advice}"
+            )
+        as_typed = codes | matching(texts, r"[^\d\s.,+-]|-$")
+        return self._as_text(texts, np.where(as_typed, np.nan, numbers), labels or [])
 
     def _note(self, remark: str) -> None:
         self.grid.warnings.append(f"Column {shown(self.column.name)} {remark}.")
@@ -150,12 +153,21 @@ class ColumnReader:
         if others := [text for text in same if same[text] != text]:
             pairs = ", ".join(f"{shown(text)} as {shown(same[text])}" for text in others[:5])
             self._note(f"reads {pairs}. List its `values` in `encodings` to keep them apart")
-        elif len(set(map(key, values))) < len(values) and np.isnan(cells.numbers_in(texts, ".")).all():
+        elif len({folded(spelling(it)) for it in values}) < len(values):
             self._note("has values that differ only in letter case or a period, and they stay apart")
-        if len({isinstance(value, str) for value in values}) == 2:
+        if len({isinstance(value, str) for value in values}) == 2 and self.column.encoding == UNDECIDED:
             self._note("mixes numbers and words, so each is a category")
         self.column.values, self.column.spellings = values, [*values, *others] if others else None
         return np.array(list(map([*values, *others].index, typed)))
+
+
+def _distinct(cells: pa.Array) -> tuple[pa.Array, Array | slice, Array]:
+    """The cells to read, which of them each row has, and how many rows have each. Repeats are read once."""
+    if len(cells[:SAMPLED].unique()) > SAMPLED // 2:
+        return cells, slice(None), np.broadcast_to(1, len(cells))
+    encoded = cells.dictionary_encode("encode")
+    rows = encoded.indices.to_numpy().astype(np.intp)
+    return encoded.dictionary, rows, np.bincount(rows)
 
 
 def _first(texts: pa.Array, chosen: Array) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,7 +18,8 @@ ESCAPED_FORMULA = r"^'('*(\s*[=+\-@]|[\t\r]))"
 
 
 def read_delimited(data: bytes, options: TableOptions, charset: str) -> Grid:
-    lines = [line for line in data[:MAX_LINE].splitlines()[options.skip_rows :] if line.strip()][:200]
+    every = islice(re.finditer(rb"([^\r\n]*)(?:\r\n?|\n|\Z)", data[:MAX_LINE]), options.skip_rows, None)
+    lines = list(islice(filter(bytes.strip, (line[1] for line in every)), 200))
     sample = b"\n".join([line for line in lines if not re.match(rb"#|```|sep=.$", line)] or lines)
     if not sample:
         return Grid([], [])
@@ -89,7 +91,7 @@ def _delimiter(sample: bytes) -> str:
     if agreement(best) >= 0.5:
         return best
     one_name = b" " not in sample.partition(b"\n")[0].strip() and _widths(sample, " ").keys() <= {1, 2}
-    return " " if agreement(" ") > 0.8 and not one_name else best if agreement(best) else ","
+    return " " if agreement(" ") >= 0.75 and not one_name else best if agreement(best) else ","
 
 
 def _without_padding(data: bytes, delimiter: str) -> bytes:

@@ -31,6 +31,8 @@ class Grid:
     delimiter: str | None = None
     labels: dict[int, list[str]] = field(default_factory=dict)
     """The columns that the format declares to be text, each with the order of its values if it has one."""
+    counts: int | None = None
+    """The column that is named as the counts of bit strings."""
     decimal: str | None = None
     marks: set[str] = field(default_factory=set)
     """The marks for missing cells that were met."""

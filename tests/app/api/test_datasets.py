@@ -1,5 +1,9 @@
+import anyio
 import pytest
+from starlette.datastructures import Headers
+from starlette.formparsers import MultiPartParser
 
+from app.api.routes.uploads import Stalled, unless_stalled
 from tests.support.client import BELL, ENDLESS, TABLE, ok, refused
 
 
@@ -80,3 +84,23 @@ def test_what_is_no_table_is_refused_with_the_cause(user):
     broken = {"Content-Type": "multipart/form-data; boundary=b"}
     refused(user.post("/v1/datasets", content=b"nonsense", headers=broken), 400, "invalid_form")
     assert user.everything("/v1/datasets", mine=True) == []
+
+
+def test_a_table_that_is_dropped_twice_is_stored_once(user, new_user):
+    first, stored = ok(user.upload(), 201), user.stored_bytes()
+    assert (ok(user.upload(), 201)["id"], user.stored_bytes()) == (first["id"], stored)
+    assert ok(user.upload(header="false"), 201)["name"] == "table.csv (2)"
+    ok(user.patch(f"/v1/datasets/{first['id']}", json={"shared": True}))
+    assert ok(new_user().upload(), 201)["id"] != first["id"]
+
+
+def test_a_stalled_upload_is_refused_and_its_file_is_closed():
+    async def body():
+        yield b'--b\r\nContent-Disposition: form-data; name="file"; filename="t.csv"\r\n\r\n0,1\n'
+        await anyio.sleep_forever()
+
+    headers = Headers({"content-type": "multipart/form-data; boundary=b"})
+    parser = MultiPartParser(headers, unless_stalled(body(), 0.01))
+    with pytest.raises(Stalled):
+        anyio.run(parser.parse)
+    assert [file.closed for file in parser._files_to_close_on_error] == [True]

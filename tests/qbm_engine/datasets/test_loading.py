@@ -10,6 +10,7 @@ from qbm_engine.datasets.binning import even_edges
 from qbm_engine.datasets.codec import Codec
 from qbm_engine.datasets.loading import load, load_splits
 from qbm_engine.datasets.rows import Bits, distinct
+from qbm_engine.datasets.splitting import split
 from qbm_engine.specs import datasets as specs
 from qbm_engine.specs.errors import SpecError
 
@@ -152,3 +153,26 @@ assert not {"pyarrow", "numba", "scipy"} & set(sys.modules)
 import qbm_engine.boltzmann.sampled_gibbs
 assert not {"dimod", "dwave"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_bins_are_fitted_to_the_training_rows_alone(upload):
+    def codec_of(numbers):
+        inputs = {"t": upload("x,y\n" + "".join(f"{x},{x}\n" for x in numbers))}
+        return load_splits(specs.Stored(id="t"), inputs, 3, test_fraction=0.5).codec
+
+    numbers = np.arange(20) + 0.5
+    held = split(np.zeros(20, int), None, [], 3, 0.5, None)[1].rows
+    kept = np.delete(numbers, held)
+    assert codec_of(numbers).variables[0].encoding.edges == [kept[4]]
+    assert codec_of(numbers).typical["x"] == [kept[2], kept[7]]
+    assert codec_of(numbers + 1000 * np.isin(np.arange(20), held)) == codec_of(numbers)
+
+
+@pytest.mark.parametrize("weights", [False, "n"])
+def test_training_keeps_a_row_of_every_value(upload, weights):
+    inputs = {"t": upload("pet,n\n" + "cat,1\ndog,1\n" * 8 + "eel,1\nfox,1\n")}
+    dataset = specs.Stored(id="t", columns=["pet"], weights=weights)
+    for seed in range(20):
+        splits = load_splits(dataset, inputs, seed, test_fraction=0.5)
+        assert (len(splits.train.bits), splits.test.count) == (4, 9)
+    assert load_splits(dataset, inputs, 0, test_fraction=0.9).codec.units == 2

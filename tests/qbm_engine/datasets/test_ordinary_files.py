@@ -31,7 +31,7 @@ EXPECTED = {
     "survey-question-row-lost.csv": (12, ["Do you cycle?", "Do you swim?", *FRUIT], {}),
     "survey-three-headers.csv": (40, ["Q1", "Q2", "Q3"], {}),
     "numbered-header.csv": (12, ["0", "1", "2", "label"], {("2", 2): 0}),
-    "one-word-header.csv": (12, ["label", "0", "1", "0 (3)"], {("label", 1): 7 / 12}),
+    "one-word-header.csv": (12, ["label", "0", "1", "0 (3)"], {("label", 1): 8 / 12}),
     "savetxt-header.txt": (8, ["a", "b", "c"], {}),
     "footnote.xlsx": (14, ["plot", "height", "watered"], {("plot", "east"): 9 / 14}),
     "padded-footer.csv": (14, ["site", "frost", "depth"], {}),
@@ -65,7 +65,7 @@ def test_a_file_is_learned_as_its_owner_means_it(name):
 @pytest.mark.parametrize(
     ("name", "remark"),
     [
-        ("tick-boxes-ones.csv", "'apples' is a tick box"),
+        ("tick-boxes-ones.csv", "'apples' has one value and blanks"),
         ("genotype-dash.csv", "'-' count as missing"),
         ("counts-table.csv", "'count' counts the rows"),
         ("title-with-comma.csv", "Set skip_rows"),
