@@ -105,7 +105,7 @@ function graph(groups, names, visible, limit) {
   };
   const hidden = { visible: false, fixedrange: true, range: [-1.3, 1.3] };
   const layout = {
-    xaxis: hidden,
+    xaxis: { ...hidden, range: [-1.8, 1.8] }, // with room for the names at the sides
     yaxis: { ...hidden, scaleanchor: "x" },
     showlegend: false,
     margin: { b: 0 },

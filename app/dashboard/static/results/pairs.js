@@ -7,7 +7,7 @@ import { brief } from "../core/format.js";
 
 const MOST_PAIRS = 5;
 const CANDIDATES = 20;
-const NEGLIGIBLE = 0.05; // this share of the strongest pair's energy
+const NEGLIGIBLE = 0.25; // a pair with less than this share of the strongest one's energy is not listed
 
 const spin = (bit) => 1 - 2 * bit;
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
