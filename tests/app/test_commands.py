@@ -104,10 +104,11 @@ def test_predictions_and_scores_answer_line_for_line(qbm, tmp_path):
 @pytest.mark.parametrize(
     "table",
     [
-        '"2","1"\n' + "0,1\n1,1\n1,0\n" * 4,
+        '"1","0"\n' + "0,1\n1,1\n1,0\n" * 4,
         "=sign,größe\n" + "+,00501\n-,3.10\n+,3.1\n" * 4,
+        "box\n" + '""\nx\n""\n' * 4,
     ],
-    ids=["numbers as names", "formulas and codes"],
+    ids=["numbers as names", "formulas and codes", "a lone tick box"],
 )
 def test_the_csv_that_sample_and_predict_write_is_read_back(qbm, tmp_path, table):
     (tmp_path / "rows.csv").write_text(table, encoding="utf-8")
@@ -200,6 +201,8 @@ def test_a_sweep_takes_its_grid_from_a_file_and_from_options(qbm, tmp_path):
     [sweep] = qbm("list", "sweeps", "--mine", "--json").json()
     assert "ising\t0.0001\t2 of 2\t" in qbm("show", sweep["id"]).out
     assert len(qbm("list", "--sweep", sweep["id"], "--limit", 0).out.splitlines()) == 5
+    (tmp_path / "seeds.json").write_text(json.dumps({"job": job, "seeds": [1, 2, 3]}))
+    assert qbm("estimate", "seeds.json", "--json").json()["jobs"] == 3
 
 
 def test_caps_on_hardware_reach_the_service(qbm, tmp_path, monkeypatch):
