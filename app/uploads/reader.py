@@ -1,4 +1,4 @@
-"""The child process."""
+"""A reader: the child process that reads uploaded files and counts histograms for the API."""
 
 import orjson
 

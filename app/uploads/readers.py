@@ -1,4 +1,4 @@
-"""The API's end: warm readers, each watched for its time and memory."""
+"""The API's pool of reader processes, each held to a limit on time and memory."""
 
 import queue
 import time

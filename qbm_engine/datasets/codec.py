@@ -33,11 +33,11 @@ class Codec(Layout):
     centers: list[float] = Field([])
     scales: list[float] = Field([])
     seed: int | None = None
-    """What decided random training data, so that more can be drawn from the same distribution."""
+    """The seed of random training data, so that more can be drawn from the same distribution."""
 
     @classmethod
     def of_model(cls, document: Json) -> Self:
-        """A stored model's. One that was trained on a quantum state speaks in bit strings."""
+        """A stored model's codec. A model of a quantum state has none, and gives bit strings."""
         saved = document["codec"]
         return cls.model_validate(saved) if saved else cls.of_strings(document["usage"]["units"])
 
@@ -95,7 +95,7 @@ class Codec(Layout):
         return Bits(np.ascontiguousarray(bits.T), seen, spellings=self.spellings)
 
     def valid(self, bits: Array) -> Array:
-        """Which rows spell a value in every column."""
+        """Which rows have the code of a value in every column."""
         return valid_strings(self.spellings, self.units)[basis_indices(bits)]
 
     def adopt(self, rows: Bits, pointer: str) -> Bits:
@@ -289,7 +289,7 @@ def _spellings(variable: Variable) -> Array:
 
 
 def _codes(variable: Variable, bits: Array) -> Array:
-    """The code that each row spells, or −1."""
+    """The position of each row's value or bin, or −1 if its bits are an unused code."""
     if isinstance(variable.encoding, OneHot):
         return np.where(bits.sum(axis=1) == 1, bits.argmax(axis=1), MISSING)
     codes = basis_indices(bits)

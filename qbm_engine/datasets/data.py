@@ -16,9 +16,9 @@ TINY = 1e-300
 
 
 class Spelling(NamedTuple):
-    """A column with fewer values than its bits could spell: three categories leave one of four codes unused.
+    """The valid codes of a column that leaves some unused, as three categories leave one of four.
 
-    A string is valid if it spells a value in every column. A model of a table is its Gibbs state given that.
+    A string is valid if it has a valid code in every column. A model of a table is conditioned on that.
     """
 
     units: slice
@@ -69,7 +69,7 @@ class Patterns:
 
 @dataclass(frozen=True)
 class Examples:
-    """Classes with the features to tell them by: distinct rows or, for a numeric model, all in order."""
+    """Rows of features with their classes: the distinct rows or, for a numeric model, all in order."""
 
     features: Array
     """float64, rows × features; standardized by the training rows, with no gaps."""

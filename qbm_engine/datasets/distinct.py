@@ -6,17 +6,17 @@ from qbm_engine.exchange import Array
 
 
 def distinct_bits(bits: Array) -> tuple[Array, Array]:
-    """One row of each kind, and each row's kind."""
+    """The position of one row for each distinct row, and which of those each row equals."""
     octets = np.zeros((len(bits), -(-bits.shape[1] // 64) * 8), np.uint8)
     octets[:, : -(-bits.shape[1] // 8)] = np.packbits(bits, axis=1)
     return distinct(list(octets.view(">u8").T.astype(np.uint64, order="C")))
 
 
 def distinct(words: list[Array]) -> tuple[Array, Array]:
-    """The same, from columns of 64-bit words.
+    """As `distinct_bits`, for rows that are given as columns of 64-bit words.
 
-    Sorting one digest a row is ten times as fast as sorting rows. A word on which rows of one digest
-    differ parts them afterwards, so a collision costs time and never merges rows.
+    Sorting one digest a row is ten times as fast as sorting rows. Rows that share a digest but differ
+    in a word are separated afterwards, so a collision costs time and never merges rows.
     """
     digest = words[0]
     for word in words[1:]:

@@ -22,7 +22,7 @@ from qbm_engine.specs.values import BLANK, TRUTH, key, spelling
 
 
 class Draw(IntEnum):
-    """Random data gives other rows of the same distribution for each purpose."""
+    """What rows are for. Random data gives different rows of one distribution for each purpose."""
 
     TRAINING = 0
     TEST = 1

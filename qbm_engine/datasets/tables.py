@@ -74,6 +74,10 @@ def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, str]:
         raise refusal(
             "The file mixes UTF-8 with other bytes. Save it again as UTF-8, or set charset.", "charset"
         )
+    if text.contains_replacement_characters and data:
+        raise refusal(
+            "The file is not UTF-8, UTF-16 or Windows-1252 text. Set charset to its encoding.", "charset"
+        )
     return (text.unicode_markup or "").encode(), text.original_encoding or "utf-8"
 
 

@@ -22,7 +22,7 @@ def power_of_two(exponent: int) -> int:
 class Shape:
     kind: Literal["patterns", "examples", "state", "expectations"]
     units: int
-    """Visible units; for examples, those that spell the class."""
+    """Visible units; for examples, those that encode the class."""
     rows: int
     """At most so many distinct rows."""
     gaps: float = 0.0
@@ -77,7 +77,7 @@ class Shape:
 
 
 class Source(Spec):
-    """What every type of dataset answers."""
+    """The base of every type of dataset."""
 
     def shape(self, documents: Documents, pointer: str) -> Shape:
         """Check the dataset against the stored tables and measure it, allocating nothing.

@@ -66,7 +66,7 @@ class ColumnReader:
                 reason=f"it holds {_first(texts, is_word)} among numbers; {advice}"
             )
         as_typed = codes | matching(texts, r"[^\d\s.,+-]|-$")
-        return self._as_text(texts, np.where(as_typed, np.nan, numbers), labels or [])
+        return self._as_text(texts, np.where(as_typed, np.nan, numbers), repeats, labels or [])
 
     def _note(self, remark: str) -> None:
         self.grid.warnings.append(f"Column {shown(self.column.name)} {remark}.")
@@ -88,7 +88,7 @@ class ColumnReader:
 
     def _gaps(self, texts: pa.Array, worded: Array) -> tuple[Array, Array]:
         """Which texts are empty, and which are missing in any way."""
-        words = pc.utf8_trim_whitespace(texts.filter(worded))
+        words = pc.utf8_trim_whitespace(pc.replace_substring(texts.filter(worded), "\0", ""))
         present = set(words.unique()[:SAMPLED].to_pylist()) - {""}
         others, marks = present - MISSING - DOUBTFUL, MISSING
         if self.marks is not None:
@@ -136,7 +136,7 @@ class ColumnReader:
             column.encoding = Ignored(reason="it looks like ids or codes")
         return numbers
 
-    def _as_text(self, texts: pa.Array, numbers: Array, order: list[str]) -> Array | None:
+    def _as_text(self, texts: pa.Array, numbers: Array, repeats: Array, order: list[str]) -> Array | None:
         self.column.kind = "text"
         if len(texts) > 4 * MAX_CATEGORIES or pc.max(pc.utf8_length(texts)).as_py() > MAX_WORD:
             return None
@@ -144,7 +144,8 @@ class ColumnReader:
             spelling(it) if np.isnan(n) else plain(n)
             for it, n in zip(texts.to_pylist(), numbers, strict=True)
         ]
-        same = merged(list(dict.fromkeys(typed)))
+        commonest_first = [typed[at] for at in np.argsort(-repeats, kind="stable")]
+        same = merged(list(dict.fromkeys(commonest_first)))
         values = sorted(
             ordered(list(set(same.values()))), key=lambda it: order.index(it) if it in order else 0
         )

@@ -27,7 +27,11 @@ def read_json(data: bytes, decimal: str | None) -> Grid:
     for line, row in enumerate(rows, 1):
         if len(row) != width:
             raise refusal(f"Expected {width} cells in each row, got {len(row)} in row {line}.")
-    return Grid(text_columns(rows, decimal), ["Read as JSON."], names and list(map(str, names)), bool(names))
+    try:
+        columns = text_columns(rows, decimal)
+    except UnicodeEncodeError:
+        raise refusal("The JSON has an escape, such as \\ud800, that is half of a character.") from None
+    return Grid(columns, ["Read as JSON."], names and list(map(str, names)), bool(names))
 
 
 def _documents(text: str) -> Iterator[Any]:
