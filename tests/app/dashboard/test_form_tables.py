@@ -151,7 +151,7 @@ def test_the_editor_shows_the_encodings_that_the_job_will_use(tab, user):
     page.get_by_label("Column to predict").select_option("rain")
     expect(encoding).to_contain_text("Default: Number")
     job = submitted(tab, user)
-    assert "degrees" in ok(user.get(f"/v1/models/{job['model_id']}"))["features"]
+    assert "degrees" in user.result(job["id"])["feature_coefficients"]
 
     written(tab, {"type": "pca", "dataset": dataset})
     expect(page.get_by_label("Use season")).not_to_be_checked()
