@@ -249,7 +249,8 @@ def _levels(variable: Variable, column: Array) -> Array:
     if not isinstance(variable.encoding, Bins):
         return column
     bins = np.searchsorted(variable.encoding.cuts, column).astype(np.int16)
-    return np.where(np.isnan(column), MISSING, bins)
+    bins[np.isnan(column)] = MISSING
+    return bins
 
 
 def _number(variable: Variable, value: Value, pointer: str) -> float:

@@ -78,7 +78,8 @@ def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, str]:
         raise refusal(
             "The file is not UTF-8, UTF-16 or Windows-1252 text. Set charset to its encoding.", "charset"
         )
-    return (text.unicode_markup or "").encode(), text.original_encoding or "utf-8"
+    charset = text.original_encoding or "utf-8"
+    return text.markup if charset == "utf-8" else (text.unicode_markup or "").encode(), charset
 
 
 def _stored(grid: Grid, body: Body, options: TableOptions) -> Bundle:

@@ -24,6 +24,7 @@ COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
 
 BLOCK = 1 << 15
 _NO_NUMBERS = pa.array(["", *MISSING, *DOUBTFUL])
+_LONGEST_MARK = max(map(len, MISSING | DOUBTFUL))
 
 
 def _styles(texts: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
@@ -52,18 +53,21 @@ def numbers_in(texts: pa.Array, decimal: str | None) -> Array:
         with suppress(pa.ArrowInvalid):  # most columns hold plain numbers, which need no rewriting
             padded = len(texts) and " " in texts[0].as_py()
             trimmed = pc.ascii_trim(texts, " ") if padded else texts
-            return _cast(pc.if_else(pc.is_in(trimmed, _NO_NUMBERS), None, trimmed))
+            is_mark = np.asarray(pc.binary_length(trimmed)) <= _LONGEST_MARK
+            is_mark[is_mark] = pc.is_in(trimmed.filter(is_mark), _NO_NUMBERS)
+            return _cast(trimmed, ~is_mark)
     bare, point, comma = _styles(texts)
     by_comma = comma if decimal == "," else pc.and_not(comma, point)
     swapped = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")
     plain = pc.if_else(by_comma, swapped, pc.replace_substring(bare, ",", ""))
     plain = pc.replace_substring(pc.replace_substring(plain, " ", ""), "'", "")
-    return _cast(pc.if_else(pc.or_(point, comma), plain, None))
+    return _cast(plain, np.asarray(pc.or_(point, comma)))
 
 
-def _cast(texts: pa.Array) -> Array:
+def _cast(texts: pa.Array, chosen: Array) -> Array:
+    numbers, texts = np.full(len(texts), np.nan), texts.filter(chosen)
     texts[:64].cast(pa.float64())  # a cast is slow to fail, so a few cells go first
-    numbers = texts.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    numbers[chosen] = texts.cast(pa.float64()).to_numpy()
     return np.where(np.abs(numbers) <= MAX_NUMBER, numbers + 0.0, np.nan)
 
 

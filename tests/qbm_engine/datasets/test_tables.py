@@ -66,7 +66,7 @@ FORMS = {
     "header again": lambda rows: text([NAMES, *rows[:5], NAMES, *rows[5:]]),
     "totals": lambda rows: text([NAMES, *rows, ["Total", 99, 99, ""]]),
     "closing delimiter": lambda rows: text([NAMES, *rows], end=",\n"),
-    "letter case": lambda rows: text([NAMES, *rows[:6]]) + text(rows[6:]).upper(),
+    "letter case": lambda rows: text([NAMES, *rows[:-4]]) + text(rows[-4:]).upper(),
     "records": lambda rows: json.dumps([dict(zip(NAMES, row, strict=True)) for row in rows]),
     "JSON Lines": lambda rows: "\n".join(json.dumps(dict(zip(NAMES, row, strict=True))) for row in rows),
     "columns": lambda rows: json.dumps(dict(zip(NAMES, zip(*rows, strict=True), strict=True))),
