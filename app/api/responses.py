@@ -82,7 +82,7 @@ def content_of(request: Request, connection: Connection, blob: files.Blob, chang
     if not changing and blob.size > files.CHUNK_BYTES:
         return files.stream(service_of(request).database.read, blob)
     copy = SpooledTemporaryFile(files.CHUNK_BYTES)  # noqa: SIM115  (`_drained` closes it)
-    for chunk in files.stream(partial(nullcontext, connection), blob):
+    for chunk in files.stream(lambda: nullcontext(connection), blob):
         copy.write(chunk)
     return _drained(copy)
 
