@@ -242,7 +242,7 @@ def test_tables_and_models_are_renamed_found_and_deleted_with_their_jobs(client)
 def test_a_job_that_will_outlast_its_limit_warns_at_the_callers_line(client):
     with pytest.warns(QbmWarning, match="time limit") as caught:
         client.submit(ENDLESS, max_seconds="1 s").cancel()
-    assert caught[0].filename == __file__
+    assert caught.pop(QbmWarning).filename == __file__
 
 
 def test_a_sweep_has_no_best_row_by_a_figure_without_a_direction(client):
