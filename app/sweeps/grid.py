@@ -73,7 +73,7 @@ class Sweep(Spec):
             yield point, spec | {"name": _job_name(spec.get("name", self.name), words, number)}
 
     def blame(self, error: SpecError, point: Json) -> SpecError:
-        """Point a refusal of one job's spec into the request that it came from."""
+        """One job's refusal, with pointers into the sweep's request and that job's settings."""
         where = ", ".join(f"{path} = {shown(value)}" for path, value in point.items())
         faults = (
             Fault(

@@ -98,7 +98,7 @@ def _figures(rows: Sequence[Row]) -> list[str]:
 
 
 def as_csv(table: Table) -> str:
-    """A figure's column holds its mean, and the next one its spread."""
+    """A figure's column holds its mean, and the next column its standard deviation."""
     paths, figures = list(table.data[0].settings) if table.data else [], _figures(table.data)
     header = [
         *paths,

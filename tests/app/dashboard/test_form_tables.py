@@ -174,6 +174,8 @@ def test_tick_boxes_spins_dates_and_counts_are_shown_and_used_as_such(tab, user)
     expect(page.get_by_label("Use n", exact=True)).to_be_disabled()
     page.get_by_label("Encoding of spin").select_option("Binary, reversed")
     encodings = {"spin": {"type": "binary", "values": [-1, 1]}}
+    page.get_by_label("Encoding of ticked").select_option("Blank as missing")
+    encodings["ticked"] = {"type": "category", "values": ["x"]}
     assert shown_spec(tab)["dataset"] == dataset | {"weights": "n", "encodings": encodings}
     assert user.result(submitted(tab, user)["id"])["unit_names"] == ["ticked", "spin", "day"]
 

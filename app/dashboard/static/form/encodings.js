@@ -44,6 +44,7 @@ function rulesFor({ kind, values, spellings, blanks, encoding }, isFeature) {
     listed.length === 2 && listing("Binary, reversed", "binary", listed.toReversed()),
     spellings && listing("Spellings apart", "category", spellings),
     blankIsGap && listing("Blank as a value", "category", ["", ...listed]),
+    listed.includes("") && values?.length > 0 && listing("Blank as missing", "category", values),
   ].filter(Boolean);
 }
 

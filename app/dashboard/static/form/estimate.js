@@ -10,7 +10,7 @@ import { fieldAt, reveal } from "./faults.js";
 import { isSweep } from "./variation.js";
 
 /** The service's answer to a request that is not submitted: `{ estimate }` or `{ problem }`. */
-export function appraise(request) {
+export function estimateOf(request) {
   return ask(isSweep(request) ? "v1/sweeps/estimates" : "v1/estimates", request).then(
     (estimate) => ({ estimate }),
     (error) => (error.problem ? { problem: error.problem } : Promise.reject(error)),
@@ -44,7 +44,7 @@ function fault({ pointer, message }, form) {
 }
 
 /** `faults` point into the form. `onSuggestion` gets the nearest job that fits, if the user takes it. */
-export function objection({ detail, code, suggestion }, faults, request, form, onSuggestion) {
+export function whyRefused({ detail, code, suggestion }, faults, request, form, onSuggestion) {
   const tooLarge = `This ${isSweep(request) ? "sweep" : "job"} is too large`;
   // In a sweep, the suggestion is for one job alone, and would take the place of all the others.
   const offered = !isSweep(request) && suggestion;

@@ -73,7 +73,7 @@ function objectEditor(field, value, onChange, place) {
   return h("fieldset", h("legend", labelOf(field)), h("div.fields", editors));
 }
 
-/** Numbers are one list, parted by commas. Any other field has an editor for each of its values. */
+/** Numbers are one list, separated by commas. Any other field has an editor for each of its values. */
 function variedEditor(field, value, onChange, place) {
   let values = valuesOf(value);
   const report = (changed) => onChange(several((values = changed)));
@@ -81,7 +81,7 @@ function variedEditor(field, value, onChange, place) {
     const known = values.length === 1 && values[0] === null ? [] : values;
     const control = (attributes) =>
       valueList({ example: [1, 2, 4] }, known, (list) => report(list ?? []), attributes);
-    return frame(field, place, control, ["Values, parted by commas. ", prose(field.description ?? "")]);
+    return frame(field, place, control, ["Values, separated by commas. ", prose(field.description ?? "")]);
   }
   const list = h("div.stack");
   function resize(changed) {

@@ -39,7 +39,7 @@ function typed(tag, read, write) {
   };
 }
 
-/** Values that are parted by commas, such as `0.5, 1, 2`. */
+/** Values that are separated by commas, such as `0.5, 1, 2`. */
 export const valueList = typed(
   "input",
   (text) => {

@@ -43,7 +43,7 @@ function missingEditor(field, marks, columns, onChange) {
     onChange(marks);
   }
   function byColumn(name) {
-    const own = { ...text, label: `Missing in ${name}`, description: "Its marks, parted by commas." };
+    const own = { ...text, label: `Missing in ${name}`, description: "Its marks, separated by commas." };
     return single(own, marks[name], (value) => set({ ...marks, [name]: value ?? "" }));
   }
   function choose(name) {

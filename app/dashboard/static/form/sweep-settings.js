@@ -12,7 +12,7 @@ const PATH = {
   example: "hamiltonian.ZZ",
   description: "A term, or a part of a field.",
 };
-const VALUES = { name: "values", kind: "value", example: [0.5, 1], description: "Parted by commas." };
+const VALUES = { name: "values", kind: "value", example: [0.5, 1], description: "Separated by commas." };
 const CAP = {
   name: "max_qpu_seconds",
   label: "QPU seconds for the sweep",

@@ -4,7 +4,7 @@ import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { leaving } from "../core/lifetime.js";
 import { link } from "../core/router.js";
-import { callout } from "../widgets/blocks.js";
+import { callout, prose } from "../widgets/blocks.js";
 import { remedy } from "../widgets/refusal.js";
 import { dropZone } from "./files.js";
 import { readingEditor, readingFields } from "./reading.js";
@@ -56,7 +56,7 @@ export function notes(table) {
   return h(
     "ul.hint",
     { "aria-label": "Notes on the reading" },
-    table.notes.map((note) => h("li", note)),
+    table.notes.map((note) => h("li", prose(note))),
   );
 }
 

@@ -5,7 +5,7 @@ import { h } from "../core/dom.js";
 import { debounced } from "../core/lifetime.js";
 import { go } from "../core/router.js";
 import { Draft } from "../form/draft.js";
-import { appraise, costs, objection } from "../form/estimate.js";
+import { estimateOf, costs, whyRefused } from "../form/estimate.js";
 import { showFaults } from "../form/faults.js";
 import { JobForm } from "../form/job-form.js";
 import { JobTables } from "../form/job-tables.js";
@@ -48,7 +48,7 @@ export async function newJobPage({ query }) {
   );
   const form = new JobForm(schema, draft, tables, show);
   const requestView = requestCard(replace, hold);
-  const [verdict, submitButton] = [h("div", { role: "status" }), button("Submit", submit, "primary.large")];
+  const [status, submitButton] = [h("div", { role: "status" }), button("Submit", submit, "primary.large")];
   const check = debounced(estimate, PAUSE_SECONDS);
   let idempotencyKey;
 
@@ -65,7 +65,7 @@ export async function newJobPage({ query }) {
     submitButton.textContent = isSweep(draft.request) ? "Submit the sweep" : "Submit";
     if (tables.obstacle) return hold(tables.obstacle);
     submitButton.disabled = false;
-    verdict.ariaBusy = "true";
+    status.ariaBusy = "true";
     check();
   }
   /** Keep the user from submitting what is not what they see. */
@@ -74,18 +74,18 @@ export async function newJobPage({ query }) {
     report(callout("warning", "This cannot run yet", reason));
   }
   function report(content, faults = []) {
-    verdict.replaceChildren(content);
-    verdict.ariaBusy = null;
+    status.replaceChildren(content);
+    status.ariaBusy = null;
     showFaults(form.element, faults);
   }
   function refuse(problem) {
     const inForm = isSweep(draft.request) ? pointerInForm : String;
     const faults = (problem.errors ?? []).map((fault) => ({ ...fault, pointer: inForm(fault.pointer) }));
-    report(objection(problem, faults, draft.request, form.element, replace), faults);
+    report(whyRefused(problem, faults, draft.request, form.element, replace), faults);
   }
   async function estimate() {
     const asked = draft.request;
-    const answer = await appraise(asked);
+    const answer = await estimateOf(asked);
     if (asked !== draft.request || submitButton.disabled) return;
     if (answer.estimate) report(costs(answer.estimate));
     else refuse(answer.problem);
@@ -112,7 +112,7 @@ export async function newJobPage({ query }) {
     h(
       "div.workbench",
       h("div.stack", start, card("Settings", { note }, form.element)),
-      h("div.stack.beside", card("Estimate", {}, verdict, submitButton), requestView.element),
+      h("div.stack.beside", card("Estimate", {}, status, submitButton), requestView.element),
     ),
   ];
 }
