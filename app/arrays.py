@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
 
 
 def pack(arrays: Mapping[str, Array]) -> bytes:

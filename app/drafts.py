@@ -13,10 +13,10 @@ from app.store.lifecycle import Draft
 from app.store.users import AnyRow, Caller
 from app.store.views import JobLimits
 from app.sweeps.grid import Sweep
-from qbm_engine.exchange import Json
-from qbm_engine.specs import Job, SpecError, parse_job
-from qbm_engine.specs.backends import qpu_cap, with_qpu_cap
-from qbm_engine.specs.errors import Fault
+from qbm_engine.backends.spec import qpu_cap, with_qpu_cap
+from qbm_engine.core.errors import Fault
+from qbm_engine.core.protocol import Json
+from qbm_engine.jobs.registry import Job, SpecError, parse_job
 
 MAX_SWEEP_BYTES = 64 * 2**20
 

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import orjson
 
-from qbm_engine.specs.errors import Fault, SpecError, shown
+from qbm_engine.core.errors import Fault, SpecError, shown
 
 MAX_DEPTH = 32
 MAX_CONTAINERS = 1_000_000

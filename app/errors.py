@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from qbm_engine.specs.errors import Fault, SpecError, pointer, shown
+from qbm_engine.core.errors import Fault, SpecError, pointer, shown
 
 
 class Refusal(Exception):

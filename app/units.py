@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from qbm_engine.specs.base import invalid
-from qbm_engine.specs.errors import shown
+from qbm_engine.core.errors import shown
+from qbm_engine.core.spec import invalid
 
 BINARY_UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
 BYTES_IN = {

@@ -14,7 +14,7 @@ from qbm_engine import solve
 from qbm_engine.backends.simulation import sampler_for
 from qbm_engine.circuits.ansatz import from_hamiltonian
 from qbm_engine.circuits.qiskit_form import in_basis
-from qbm_engine.paulis import Terms
+from qbm_engine.core.paulis import Terms
 
 H2 = {"ZZ": 1, "ZI": -0.2, "IZ": -0.2, "XI": 0.3, "IX": 0.3}
 SEEDS = range(5)

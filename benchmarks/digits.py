@@ -15,7 +15,7 @@ from sklearn.datasets import load_digits
 from sklearn.neural_network import BernoulliRBM
 
 from qbm_engine import solve
-from qbm_engine.jobs import warm_up
+from qbm_engine.jobs.running import warm_up
 
 VISIBLE, HIDDEN, TARGET = 64, 16, -18.5
 

@@ -131,14 +131,14 @@ def peer() -> None:
 
 def speed(peers_python: str) -> None:
     from qbm_engine import solve
+    from qbm_engine.jobs.registry import parse_job
     from qbm_engine.learners import simulation
     from qbm_engine.learners.classifiers.classification import Classification
+    from qbm_engine.learners.classifiers.feature_map_spec import Zz
     from qbm_engine.learners.classifiers.feature_maps import Embedding
     from qbm_engine.learners.classifiers.readout import Readout
     from qbm_engine.optimizers.lbfgs import lbfgs
     from qbm_engine.optimizers.problem import Point
-    from qbm_engine.specs import parse_job
-    from qbm_engine.specs.feature_maps import Zz
 
     def zz(qubits: int) -> Embedding:
         return Embedding(Zz(), np.eye(qubits), np.zeros(qubits))

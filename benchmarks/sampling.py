@@ -17,11 +17,11 @@ from pathlib import Path
 import numpy as np
 
 from qbm_engine import solve
-from qbm_engine.datasets.tables import read_table
-from qbm_engine.exchange import documents
-from qbm_engine.jobs import warm_up
-from qbm_engine.specs import parse_job
-from qbm_engine.specs.tables import TableOptions
+from qbm_engine.core.protocol import documents
+from qbm_engine.data.table_spec import TableOptions
+from qbm_engine.data.tables import read_table
+from qbm_engine.jobs.registry import parse_job
+from qbm_engine.jobs.running import warm_up
 
 SHORT = {"ais": {"temperatures": 200}}
 CHAINS = {"type": "markov_chain", "sampling_temperatures": 50, **SHORT}

@@ -30,15 +30,15 @@ def write(path: Path, rows: int) -> None:
 
 def measure(path: Path) -> None:
     start = time.perf_counter()
-    from qbm_engine.datasets.tables import read_table
-    from qbm_engine.specs.tables import TableOptions
+    from qbm_engine.data.table_spec import TableOptions
+    from qbm_engine.data.tables import read_table
 
     table = read_table(path, path.name, TableOptions())
     read = time.perf_counter()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
-    from qbm_engine.datasets.loading import load
-    from qbm_engine.specs.datasets import Stored
+    from qbm_engine.data.loading import load
+    from qbm_engine.data.spec import Stored
 
     load(Stored(id="table"), {"table": table}, seed=0)
     print(

@@ -22,8 +22,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.peers import problem
-from qbm_engine.datasets.loading import load
-from qbm_engine.specs import parse_job
+from qbm_engine.data.loading import load
+from qbm_engine.jobs.registry import parse_job
 from tests.qbm_engine.boltzmann.test_gibbs import CASES
 from tests.support import plain
 from tests.support.client import ok

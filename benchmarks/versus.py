@@ -19,13 +19,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
-from qbm_engine.boltzmann.fit import Fit
-from qbm_engine.boltzmann.objectives.likelihood import Likelihood
-from qbm_engine.datasets.loading import load
-from qbm_engine.paulis import Terms
-from qbm_engine.preparation.choice import preparation_for
-from qbm_engine.specs import parse_job
-from qbm_engine.threads import take_over_threads
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.threads import take_over_threads
+from qbm_engine.data.loading import load
+from qbm_engine.jobs.registry import parse_job
+from qbm_engine.methods.choice import preparation_for
+from qbm_engine.objectives.fit import Fit
+from qbm_engine.objectives.likelihood import Likelihood
 from tests.support.lab import Lab
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from app.sweeps.grid import Sweep
-from qbm_engine.specs import JobSpec
-from qbm_engine.specs.tables import TableOptions
+from qbm_engine.data.table_spec import TableOptions
+from qbm_engine.jobs.registry import JobSpec
 
 Schema = dict[str, Any]
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, MutableMapping
 
 from qbm_engine.backends import load_qiskit
-from qbm_engine.exchange import Json, Remote
+from qbm_engine.core.protocol import Json, Remote
 
 
 class LocalRemote:

@@ -15,12 +15,12 @@ from app.child import Parent
 from app.encoding import as_text, encode
 from app.logs import logger
 from app.store.advance import ARRAYS, ARTIFACTS, MODEL, RESULT, STATE, STATE_ARRAYS, Advance
-from qbm_engine.exchange import Bundle, Checkpoint, JobError, Json, Progress, Result
-from qbm_engine.figures import summarize
+from qbm_engine.core.figures import summarize
+from qbm_engine.core.protocol import Bundle, Checkpoint, JobError, Json, Progress, Result
+from qbm_engine.core.threads import lend_cores
 from qbm_engine.hosting import withdraw
-from qbm_engine.jobs import run, warm_up
-from qbm_engine.specs import SpecError, parse_job
-from qbm_engine.threads import lend_cores
+from qbm_engine.jobs.registry import SpecError, parse_job
+from qbm_engine.jobs.running import run, warm_up
 from worker.host import Host, SetAside
 from worker.protocol import Assignment, Ending, Failure, Packed, Ready
 

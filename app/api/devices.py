@@ -9,7 +9,7 @@ from app.errors import Conflict
 from app.settings import Settings
 from app.store import credentials
 from app.store.users import AnyRow
-from qbm_engine.exchange import Json
+from qbm_engine.core.protocol import Json
 
 KEPT_SECONDS = 60
 ANSWER_SECONDS = 40

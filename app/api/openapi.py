@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from app.api.gate import GUARDED
 from app.api.problems import MEDIA_TYPE, Problem
 from app.api.requests import SHAPES
-from qbm_engine.exchange import Json
+from qbm_engine.core.protocol import Json
 
 
 def describe(app: FastAPI) -> Json:

@@ -14,7 +14,7 @@ from app.encoding import encode
 from app.errors import Refusal, StorageFull, Unauthorized
 from app.logs import logger
 from app.store.views import Object, View
-from qbm_engine.specs.errors import Fault, SpecError, pointer, shown
+from qbm_engine.core.errors import Fault, SpecError, pointer, shown
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -23,9 +23,9 @@ from app.store.access import Window
 from app.store.receipts import Receipt
 from app.store.views import Item, Page
 from app.units import Bytes, Seconds
-from qbm_engine.specs.base import Spec
-from qbm_engine.specs.errors import nearest, shown
-from qbm_engine.specs.parsing import adapter_for, parse
+from qbm_engine.core.errors import nearest, shown
+from qbm_engine.core.parsing import adapter_for, parse
+from qbm_engine.core.spec import Spec
 
 MAX_BODY_BYTES = 16 * 2**20
 

@@ -17,7 +17,7 @@ from app.errors import NotFound, Refusal
 from app.store import files
 from app.store.advance import ARTIFACTS
 from app.store.jobs import Reading
-from qbm_engine.specs.errors import nearest
+from qbm_engine.core.errors import nearest
 
 JSON = "application/json"
 FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-stream": {}}}}

@@ -19,8 +19,8 @@ from app.store.database import Database
 from app.store.forecast import Forecaster
 from app.store.users import default_limits
 from app.uploads.readers import Readers
-from qbm_engine.specs import JobSpec
-from qbm_engine.specs.parsing import adapter_for
+from qbm_engine.core.parsing import adapter_for
+from qbm_engine.jobs.registry import JobSpec
 
 REAP_SECONDS = 0.2
 """Short, because a cancel must take effect even when the job's worker is gone."""

@@ -47,7 +47,7 @@ def _from_the_server_side(error: Exception) -> Stop | None:
 
     from app.encoding import as_text
     from app.errors import Refusal
-    from qbm_engine.specs.errors import SpecError
+    from qbm_engine.core.errors import SpecError
 
     match error:
         case SpecError():

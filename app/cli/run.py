@@ -11,10 +11,10 @@ from app.cli.specs import SpecFile
 from app.encoding import encode
 from app.store.advance import ARRAYS, MODEL, RESULT
 from qbm_client.progress import progress_bar
-from qbm_engine import jobs
-from qbm_engine.exchange import Bundle, Inputs, JobError, Result
-from qbm_engine.specs import Job, parse_job
-from qbm_engine.specs.tables import TableOptions
+from qbm_engine.core.protocol import Bundle, Inputs, JobError, Result
+from qbm_engine.data.table_spec import TableOptions
+from qbm_engine.jobs import running as jobs
+from qbm_engine.jobs.registry import Job, parse_job
 
 
 def run(spec_path: str, changes: list[str] | None, output: Path | None) -> None:
@@ -38,7 +38,7 @@ def _load(spec: SpecFile) -> tuple[Job, Inputs]:
         return name
 
     def dataset(path: Path) -> str:
-        from qbm_engine.datasets.tables import read_table
+        from qbm_engine.data.tables import read_table
 
         if not path.is_file():
             raise Stop(

@@ -27,7 +27,7 @@ class SpecFile:
     @classmethod
     def read(cls, name: str) -> "SpecFile":
         from app.encoding import decode
-        from qbm_engine.specs.errors import shown
+        from qbm_engine.core.errors import shown
 
         path = Path(name)
         if name != "-" and (path.is_dir() or not path.exists()):
@@ -72,7 +72,7 @@ def assignment(text: str) -> tuple[str, str]:
 def value(text: str) -> Any:
     """JSON, a number such as .5, or else a bare word."""
     from app.encoding import decode
-    from qbm_engine.specs.errors import SpecError
+    from qbm_engine.core.errors import SpecError
 
     if re.fullmatch(r"-?\.\d+", text):
         return float(text)

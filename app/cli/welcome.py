@@ -12,8 +12,8 @@ from app.settings import Settings
 from app.shipped import examples
 from qbm_client import Client, QbmError
 from qbm_client.progress import progress_bar
-from qbm_engine.exchange import Json
-from qbm_engine.specs.errors import nearest, shown
+from qbm_engine.core.errors import nearest, shown
+from qbm_engine.core.protocol import Json
 
 NEXT_SPEC = '{"type": "train", "dataset": {"type": "ghz", "units": 3}}'
 

@@ -17,9 +17,9 @@ from app.store.tables import UNFINISHED, blobs, datasets, inputs, jobs, models, 
 from app.store.tables import files as file_table
 from app.store.users import AnyRow, Caller, check_storage
 from app.store.views import Page
-from qbm_engine.exchange import Json
-from qbm_engine.specs.base import Reference
-from qbm_engine.specs.errors import Fault, SpecError
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.protocol import Json
+from qbm_engine.core.spec import Reference
 
 TABLES = {"dataset": datasets, "model": models}
 

@@ -22,8 +22,8 @@ from app.store.database import NOW
 from app.store.tables import LEASED, UNFINISHED, Status, jobs
 from app.store.users import AnyRow, Caller
 from app.store.views import JobLimits
-from qbm_engine.specs.base import Reference
-from qbm_engine.specs.job import Estimate
+from qbm_engine.core.job import Estimate
+from qbm_engine.core.spec import Reference
 
 SHORT_SECONDS = 2
 """A job estimated to take less may use a worker's slot for short jobs."""

@@ -14,7 +14,7 @@ from app.store.database import NOW
 from app.store.tables import LEASED, Status, jobs, new_id, users
 from app.store.views import Limits, Page, Usage, UserView, moment
 from app.units import bytes_text
-from qbm_engine.specs.errors import shown
+from qbm_engine.core.errors import shown
 
 AnyRow: TypeAlias = Row[*tuple[Any, ...]]
 Overrides: TypeAlias = Mapping[str, float | None]

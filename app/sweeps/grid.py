@@ -9,9 +9,9 @@ from typing import Annotated, Any, Self, TypeAlias
 from pydantic import Field, model_validator
 
 from app.encoding import encode
-from qbm_engine.exchange import Json
-from qbm_engine.specs.base import Spec, Text, invalid
-from qbm_engine.specs.errors import Fault, SpecError, pointer, shown
+from qbm_engine.core.errors import Fault, SpecError, pointer, shown
+from qbm_engine.core.protocol import Json
+from qbm_engine.core.spec import Spec, Text, invalid
 
 MAX_JOBS = 10_000
 

@@ -16,8 +16,8 @@ from app.store.tables import Status
 from app.store.users import AnyRow
 from app.store.views import Object, View
 from app.sweeps.grid import Grid, points
-from qbm_engine.figures import CRITERIA, Goal, goal_of
-from qbm_engine.specs.errors import nearest, shown
+from qbm_engine.core.errors import nearest, shown
+from qbm_engine.core.figures import CRITERIA, Goal, goal_of
 
 
 @dataclass

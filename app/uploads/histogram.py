@@ -3,14 +3,14 @@
 import numpy as np
 
 from app.uploads.protocol import MOST_CELLS
-from qbm_engine.datasets.codec import Codec
-from qbm_engine.datasets.data import Patterns, QuantumState
-from qbm_engine.datasets.loading import splits_for
-from qbm_engine.exchange import Array, Inputs, Json, documents
-from qbm_engine.paulis import bit_rows
-from qbm_engine.specs import Job
-from qbm_engine.specs.errors import Fault, SpecError
-from qbm_engine.specs.train import Train
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.paulis import bit_rows
+from qbm_engine.core.protocol import Array, Inputs, Json, documents
+from qbm_engine.data.codec import Codec
+from qbm_engine.data.data import Patterns, QuantumState
+from qbm_engine.data.loading import splits_for
+from qbm_engine.jobs.registry import Job
+from qbm_engine.jobs.train.spec import Train
 
 MOST_STRINGS = 4096
 MOST_STATE_UNITS = 9

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from qbm_engine.exchange import Json
-from qbm_engine.specs.errors import Fault
-from qbm_engine.specs.tables import TableOptions
+from qbm_engine.core.errors import Fault
+from qbm_engine.core.protocol import Json
+from qbm_engine.data.table_spec import TableOptions
 
 MOST_CELLS = 5_000_000
 """Of the data for a histogram: someone waits for it, and uploads share its readers."""

@@ -6,8 +6,8 @@ import time
 from app.child import Child, ChildDied
 from app.settings import Settings
 from app.uploads.protocol import CountPatterns, ReadTable, Refused
-from qbm_engine.exchange import Json
-from qbm_engine.specs.errors import Fault, SpecError
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.protocol import Json
 
 READERS = 2
 MODULE = "app.uploads.reader"

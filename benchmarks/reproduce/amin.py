@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.reproduce.page import Page, learning_curve, number, seconds, spread
 from benchmarks.reproduce.sweeps import Run, Service, label
-from qbm_engine.exchange import Json
+from qbm_engine.core.protocol import Json
 
 MODES, AGREEMENT, FIELD = 8, 0.9, -2.0
 KL = "metrics.kl_divergence"

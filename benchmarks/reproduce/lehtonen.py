@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from benchmarks.reproduce.lehtonen_circuit import generators
 from benchmarks.reproduce.page import Page, fidelity, number, seconds, spread
 from benchmarks.reproduce.sweeps import Run, Service, euler, ising_labels, label, uniform_starts
-from qbm_engine.exchange import Json
+from qbm_engine.core.protocol import Json
 
 UNITS, DEPTH, BETA = 4, 3, 0.5
 RIDGE = 1e-4

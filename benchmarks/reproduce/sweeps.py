@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from qbm_engine.exchange import Json
+from qbm_engine.core.protocol import Json
 from tests.support.client import Client, ok
 from tests.support.servers import until
 

@@ -2,7 +2,7 @@
 
 from benchmarks.reproduce.page import Page, fidelity, learning_curve, number, seconds, spread
 from benchmarks.reproduce.sweeps import Service, euler, uniform_starts
-from qbm_engine.exchange import Json
+from qbm_engine.core.protocol import Json
 
 STATES = [
     ("Z", "≈ 0.996", {"Z": 1}),

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.peers import timed
 from benchmarks.wide.cases import CASES, write_table
 from benchmarks.wide.interfaces import Command, Http, Library
-from qbm_engine.jobs import warm_up
+from qbm_engine.jobs.running import warm_up
 from tests.support.client import ok
 from tests.support.ibm import INSTANCE, KEY, StandIn
 from tests.support.lab import Lab

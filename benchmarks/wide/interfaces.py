@@ -8,9 +8,9 @@ from pathlib import Path
 
 from benchmarks.wide.cases import MODEL, TABLE
 from qbm_engine import solve
-from qbm_engine.datasets.tables import read_table
+from qbm_engine.data.table_spec import TableOptions
+from qbm_engine.data.tables import read_table
 from qbm_engine.hosting import LocalRemote
-from qbm_engine.specs.tables import TableOptions
 from tests.support.client import ok
 from tests.support.lab import QBM
 

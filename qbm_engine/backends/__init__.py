@@ -5,8 +5,8 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-from qbm_engine.exchange import JobError, Json, Remote
-from qbm_engine.specs.backends import Aer, Ibm
+from qbm_engine.backends.spec import Aer, Ibm
+from qbm_engine.core.protocol import JobError, Json, Remote
 
 if TYPE_CHECKING:
     from qbm_engine.backends.executor import Executor

@@ -7,9 +7,9 @@ from qiskit.transpiler import Target
 from qbm_engine.backends.executor import Executor
 from qbm_engine.backends.simulation import sampler_for
 from qbm_engine.backends.snapshots import snapshot
+from qbm_engine.backends.spec import Aer
 from qbm_engine.backends.submission import Answer, Submission, Usage, counted
-from qbm_engine.exchange import Json
-from qbm_engine.specs.backends import Aer
+from qbm_engine.core.protocol import Json
 
 
 class AerExecutor(Executor):

@@ -17,9 +17,9 @@ from qiskit import QuantumCircuit
 from qiskit.transpiler import StagedPassManager, Target, generate_preset_pass_manager
 
 from qbm_engine.backends.outcomes import Outcomes, corrections
+from qbm_engine.backends.spec import CALIBRATION_CIRCUITS, MAX_EXECUTIONS, Demand, Sampling
 from qbm_engine.backends.submission import Answer, Submission, Template, Usage
-from qbm_engine.exchange import Array, Json
-from qbm_engine.specs.backends import CALIBRATION_CIRCUITS, MAX_EXECUTIONS, Demand, Sampling
+from qbm_engine.core.protocol import Array, Json
 
 DIGITS = 7
 """Values are rounded to this, so that a replay on another processor asks for the very same circuits."""

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from qbm_engine.exchange import Array, Json
+from qbm_engine.core.protocol import Array, Json
 
 LEAST_CONTRAST = 0.2
 """A bit that tells 0 from 1 worse than this is left as it was read: correcting it would give only noise."""

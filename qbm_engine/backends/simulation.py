@@ -24,10 +24,10 @@ from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
 
 from qbm_engine.backends.snapshots import Step, confusions, noise
+from qbm_engine.backends.spec import DENSITY_QUBITS
 from qbm_engine.backends.submission import wiring
-from qbm_engine.exchange import Array
-from qbm_engine.specs.backends import DENSITY_QUBITS
-from qbm_engine.threads import kernel_threads
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.threads import kernel_threads
 
 HELD_PROBABILITIES = 2**22
 """Aer is asked for no more than this many at once."""

@@ -8,7 +8,7 @@ from qiskit.transpiler import Target
 from qiskit_aer.noise import NoiseModel, QuantumError
 from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_readout_errors
 
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
 
 Step = tuple[str, tuple[int, ...]]
 """An instruction's name and its qubits."""

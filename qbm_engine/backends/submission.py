@@ -11,7 +11,7 @@ from qiskit.primitives import PrimitiveResult
 from qiskit.transpiler import PassManager
 
 from qbm_engine.backends.outcomes import Outcomes
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
 
 
 class Usage(NamedTuple):

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from contextlib import nullcontext
 
-from qbm_engine.boltzmann.gibbs import GibbsRun
 from qbm_engine.boltzmann.sampled_gibbs import sampled_gibbs
-from qbm_engine.boltzmann.training import train
-from qbm_engine.exchange import Bundle, Event, Inputs, Remote
-from qbm_engine.specs.gibbs import Gibbs
-from qbm_engine.specs.preparations import Exact, Varqite
-from qbm_engine.specs.sampling import Sampled
-from qbm_engine.specs.train import Train
-from qbm_engine.threads import take_over_threads
+from qbm_engine.core.protocol import Bundle, Event, Inputs, Remote
+from qbm_engine.core.threads import take_over_threads
+from qbm_engine.jobs.gibbs.job import GibbsRun
+from qbm_engine.jobs.gibbs.spec import Gibbs
+from qbm_engine.jobs.train.job import train
+from qbm_engine.jobs.train.spec import Train
+from qbm_engine.methods.markov_chain.spec import Sampled
+from qbm_engine.methods.registry import Exact, Varqite
 
 
 def prepare_or_train(

@@ -6,20 +6,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from qbm_engine.boltzmann.fit import Fit
-from qbm_engine.boltzmann.fitting import Fitting
 from qbm_engine.boltzmann.measured_report import with_usage
-from qbm_engine.boltzmann.parameters import Parameters
-from qbm_engine.datasets.loading import Splits
-from qbm_engine.exchange import Array, Bundle, Json, Remote, Result
+from qbm_engine.core.protocol import Array, Bundle, Json, Remote, Result
+from qbm_engine.data.loading import Splits
+from qbm_engine.jobs.train.spec import Train
+from qbm_engine.jobs.train.training import Fitting
+from qbm_engine.methods.registry import Exact, Varqite
+from qbm_engine.methods.spec import Workload
+from qbm_engine.methods.state import Preparation
+from qbm_engine.methods.varqite.measured.cost import final_readout
+from qbm_engine.methods.varqite.measured.method import MeasuredVarqite, executor_of
+from qbm_engine.models.parameters import Parameters
+from qbm_engine.objectives.fit import Fit
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.problem import Point, Stop, Summary
-from qbm_engine.preparation.state import Preparation
-from qbm_engine.preparation.varqite.measured.method import MeasuredVarqite, executor_of
-from qbm_engine.specs.circuit_cost import final_readout
-from qbm_engine.specs.preparations import Exact, Varqite
-from qbm_engine.specs.train import Train
-from qbm_engine.specs.workload import Workload
 
 REHEARSED_ITERATIONS = 300
 JUDGED_STATES = 4

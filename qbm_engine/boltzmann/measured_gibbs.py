@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from qbm_engine.boltzmann.gibbs import Attempt, GibbsRun
 from qbm_engine.boltzmann.measured_report import with_usage
-from qbm_engine.exchange import Bundle, Json, Remote, Result
-from qbm_engine.preparation.state import Preparation
-from qbm_engine.preparation.varqite.measured.method import MeasuredVarqite, executor_of
-from qbm_engine.specs.gibbs import Gibbs
-from qbm_engine.specs.preparations import Varqite
+from qbm_engine.core.protocol import Bundle, Json, Remote, Result
+from qbm_engine.jobs.gibbs.job import Attempt, GibbsRun
+from qbm_engine.jobs.gibbs.spec import Gibbs
+from qbm_engine.methods.registry import Varqite
+from qbm_engine.methods.state import Preparation
+from qbm_engine.methods.varqite.measured.method import MeasuredVarqite, executor_of
 
 
 class MeasuredGibbsRun(GibbsRun):

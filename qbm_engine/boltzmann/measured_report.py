@@ -3,7 +3,7 @@
 import math
 
 from qbm_engine.backends.executor import Executor
-from qbm_engine.exchange import Json
+from qbm_engine.core.protocol import Json
 
 NOISY = 0.2
 """A device that moves an expectation by this much has lost a good part of the state."""

@@ -7,16 +7,16 @@ from itertools import count as counting
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.boltzmann.machine import Machine
+from qbm_engine.accuracy import check as judge
 from qbm_engine.boltzmann.measured_report import with_usage
-from qbm_engine.exchange import Array, JobError, Json, Remote
-from qbm_engine.paulis import bit_rows
-from qbm_engine.preparation import judge
-from qbm_engine.preparation.exact import exact
-from qbm_engine.preparation.varqite.measured.method import MeasuredVarqite, executor_of
-from qbm_engine.preparation.varqite.measured.state import MeasuredState
-from qbm_engine.specs.preparations import Varqite
-from qbm_engine.specs.workload import Workload
+from qbm_engine.core.paulis import bit_rows
+from qbm_engine.core.protocol import Array, JobError, Json, Remote
+from qbm_engine.methods.exact.method import exact
+from qbm_engine.methods.registry import Varqite
+from qbm_engine.methods.spec import Workload
+from qbm_engine.methods.varqite.measured.method import MeasuredVarqite, executor_of
+from qbm_engine.methods.varqite.measured.state import MeasuredState
+from qbm_engine.models.machine import Machine
 
 MAX_SHOTS = 10**8
 

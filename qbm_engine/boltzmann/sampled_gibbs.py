@@ -6,23 +6,23 @@ from contextlib import closing
 
 import numpy as np
 
-from qbm_engine.boltzmann.report import INLINE_UNITS, by_string, observed
-from qbm_engine.boltzmann.sampled_report import (
+from qbm_engine.core.protocol import Event, Progress, Remote, Result, npy
+from qbm_engine.jobs.description import INLINE_UNITS, by_string, observed
+from qbm_engine.jobs.gibbs.spec import Gibbs
+from qbm_engine.methods.exact.method import exact
+from qbm_engine.methods.markov_chain.chains import equilibrium
+from qbm_engine.methods.markov_chain.cost import SAMPLING_TEMPERATURES, judging_cost
+from qbm_engine.methods.markov_chain.network import Wiring
+from qbm_engine.methods.markov_chain.partition import Partition
+from qbm_engine.methods.markov_chain.sampler import sampler_for
+from qbm_engine.methods.markov_chain.spec import FEW_SAMPLES, Annealer, Sampled
+from qbm_engine.methods.markov_chain.state import (
     Ensemble,
     annealing_warnings,
     freezing_warnings,
     sampling_warnings,
 )
-from qbm_engine.exchange import Event, Progress, Remote, Result, npy
 from qbm_engine.optimizers.problem import Stop, Summary
-from qbm_engine.preparation.exact import exact
-from qbm_engine.preparation.markov_chain.chains import equilibrium
-from qbm_engine.preparation.markov_chain.network import Wiring
-from qbm_engine.preparation.markov_chain.partition import Partition
-from qbm_engine.preparation.sampler import sampler_for
-from qbm_engine.specs.gibbs import Gibbs
-from qbm_engine.specs.sampling import FEW_SAMPLES, Annealer, Sampled
-from qbm_engine.specs.sampling_cost import SAMPLING_TEMPERATURES, judging_cost
 
 
 def sampled_gibbs(spec: Gibbs, method: Sampled, remote: Remote | None) -> Iterator[Event]:

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from qbm_engine.datasets.data import Patterns
-from qbm_engine.exchange import Array
-from qbm_engine.preparation.markov_chain.columns import Columns
-from qbm_engine.preparation.markov_chain.network import Wiring
-from qbm_engine.preparation.markov_chain.partition import Partition
+from qbm_engine.core.protocol import Array
+from qbm_engine.data.data import Patterns
+from qbm_engine.methods.markov_chain.columns import Columns
+from qbm_engine.methods.markov_chain.network import Wiring
+from qbm_engine.methods.markov_chain.partition import Partition
 
 
 class Scoring:

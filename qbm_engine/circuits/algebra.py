@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from qbm_engine.circuits.circuit import CX
-from qbm_engine.exchange import Array
-from qbm_engine.paulis import Terms
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Array
 
 
 class Operators(NamedTuple):

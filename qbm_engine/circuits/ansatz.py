@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from qbm_engine.circuits.circuit import CX, Circuit
-from qbm_engine.paulis import Terms, X, Z, dense
+from qbm_engine.core.paulis import Terms, X, Z, dense
 
 PIVOTS = {"Z": ("Y", "X"), "X": ("Y", "Z"), "Y": ("Z", "X")}
 """For a letter P on a unit, the letters G on it and its ancilla with iG|Bell⟩ = ±P|Bell⟩."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
 
 
 class CX(NamedTuple):

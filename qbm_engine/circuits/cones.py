@@ -9,8 +9,8 @@ import numpy as np
 
 from qbm_engine.circuits.algebra import Operators
 from qbm_engine.circuits.circuit import CX, Circuit
-from qbm_engine.exchange import Array
-from qbm_engine.paulis import Terms
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Array
 
 
 class Cones:

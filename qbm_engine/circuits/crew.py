@@ -20,8 +20,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from qbm_engine.compiled import kernel
-from qbm_engine.exchange import Array
+from qbm_engine.core.compiled import kernel
+from qbm_engine.core.protocol import Array
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from qbm_engine.circuits.circuit import CX, Circuit
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
 
 INTO_Z = {"X": ("h",), "Y": ("sdg", "h"), "Z": (), "I": ()}
 """The gates after which a letter reads as Z."""

@@ -5,8 +5,8 @@ import numpy as np
 from qbm_engine.circuits.crew import Member, join, new_crew, next_task, task_of
 from qbm_engine.circuits.lanes import LANES, blocks, count_ones, flipped, load, shuffle, splat, store
 from qbm_engine.circuits.program import Tables
-from qbm_engine.compiled import kernel
-from qbm_engine.exchange import Array
+from qbm_engine.core.compiled import kernel
+from qbm_engine.core.protocol import Array
 
 COSINE, SINE, FEED, SECOND_FEED, SLOPE = range(5)
 """The rows of a gate's entry in a table of turns. Each has a value for every lane."""

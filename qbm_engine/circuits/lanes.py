@@ -14,8 +14,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-from qbm_engine.compiled import kernel
-from qbm_engine.exchange import Array
+from qbm_engine.core.compiled import kernel
+from qbm_engine.core.protocol import Array
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)

@@ -11,8 +11,8 @@ import numpy as np
 
 from qbm_engine.circuits.circuit import Circuit
 from qbm_engine.circuits.cones import Cones
-from qbm_engine.exchange import Array
-from qbm_engine.paulis import LETTERS, Terms, Z
+from qbm_engine.core.paulis import LETTERS, Terms, Z
+from qbm_engine.core.protocol import Array
 
 QUARTER = np.pi / 2
 MAX_MEASURED_ANGLES = 150

@@ -9,8 +9,8 @@ import numpy as np
 
 from qbm_engine.circuits.algebra import Operators, Subspace
 from qbm_engine.circuits.circuit import CX, Circuit
-from qbm_engine.exchange import Array
-from qbm_engine.paulis import Terms, parity_signs
+from qbm_engine.core.paulis import Terms, parity_signs
+from qbm_engine.core.protocol import Array
 
 TILE_DIMENSION = 9
 """A tile of 2⁹ rows of a block is 32 kB, which the first-level cache holds."""

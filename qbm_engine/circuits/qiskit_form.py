@@ -8,7 +8,7 @@ from qiskit.circuit import ParameterVector
 
 from qbm_engine.circuits.circuit import Circuit
 from qbm_engine.circuits.gates import INTO_Z, Gate, plain_gates
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
 
 
 class Form:

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from qbm_engine.circuits.lanes import LANES
-from qbm_engine.threads import kernel_threads
+from qbm_engine.core.threads import kernel_threads
 
 Part = TypeVar("Part")
 Returned = TypeVar("Returned")

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from qbm_engine.backends import executor_for
-from qbm_engine.exchange import Array, Bundle, Inputs, Json, Remote, documents
+from qbm_engine.backends.spec import Statevector
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote, documents
 from qbm_engine.learners import simulation
 from qbm_engine.learners.gates import Gates
-from qbm_engine.specs.backends import Statevector
-from qbm_engine.specs.learners import Learner
+from qbm_engine.learners.spec import Learner
 
 if TYPE_CHECKING:
     from qbm_engine.backends.executor import Executor

@@ -7,8 +7,8 @@ from functools import cache, lru_cache
 import numpy as np
 
 from qbm_engine.circuits.circuit import CX, Circuit
-from qbm_engine.exchange import Array
-from qbm_engine.paulis import walsh
+from qbm_engine.core.paulis import walsh
+from qbm_engine.core.protocol import Array
 
 
 @dataclass(frozen=True, eq=False)

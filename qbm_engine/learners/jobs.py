@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator
 
-from qbm_engine.exchange import Bundle, Event, Inputs, Remote
+from qbm_engine.core.protocol import Bundle, Event, Inputs, Remote
+from qbm_engine.core.threads import take_over_threads
 from qbm_engine.learners.adversarial.gan import Generated, gan
+from qbm_engine.learners.adversarial.spec import Gan
 from qbm_engine.learners.classifiers.kernel_svm import KernelModel, kernel_svm
 from qbm_engine.learners.classifiers.readout import VariationalModel
+from qbm_engine.learners.classifiers.spec import KernelSvm, VariationalClassifier
 from qbm_engine.learners.classifiers.variational import variational_classifier
+from qbm_engine.learners.spec import Learner
 from qbm_engine.learners.unsupervised.kmeans import Centers, Clustering
 from qbm_engine.learners.unsupervised.pca import Projection, pca
-from qbm_engine.specs.classifiers import KernelSvm, VariationalClassifier
-from qbm_engine.specs.gan import Gan
-from qbm_engine.specs.learners import Learner
-from qbm_engine.specs.unsupervised import Kmeans, Pca
-from qbm_engine.threads import take_over_threads
+from qbm_engine.learners.unsupervised.spec import Kmeans, Pca
 
 
 def learn(spec: Learner, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:

@@ -5,8 +5,8 @@ import numpy as np
 from qbm_engine.circuits.kernels import COSINE, SINE, SLOPE, fill, sweep, turns
 from qbm_engine.circuits.lanes import LANES, blocks
 from qbm_engine.circuits.program import Tables
-from qbm_engine.compiled import kernel
-from qbm_engine.exchange import Array
+from qbm_engine.core.compiled import kernel
+from qbm_engine.core.protocol import Array
 
 PAIRS = LANES // 2
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from qbm_engine.exchange import Array, Json
+from qbm_engine.core.protocol import Array, Json
 
 MAX_POINTS = 2_000
 MARGIN = 0.05

@@ -6,7 +6,7 @@ import numpy as np
 
 from qbm_engine.circuits.circuit import Circuit
 from qbm_engine.circuits.program import Program
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
 from qbm_engine.learners import kernels
 from qbm_engine.learners.batching import CACHED_NUMBERS, batches, on_cores
 from qbm_engine.learners.gates import Gates

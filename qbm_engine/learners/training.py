@@ -2,7 +2,7 @@
 
 import time
 
-from qbm_engine.exchange import Array, Result
+from qbm_engine.core.protocol import Array, Result
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.problem import Point
 

@@ -8,11 +8,11 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.exchange import Array, JobError
+from qbm_engine.core.protocol import Array, JobError
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.problem import Point, Problem
+from qbm_engine.optimizers.spec import FirstOrder
 from qbm_engine.optimizers.steps import first_order, owned
-from qbm_engine.specs.optimizers import FirstOrder
 
 
 class Minibatched(Problem, Protocol):

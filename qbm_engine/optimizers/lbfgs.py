@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dtrtrs
 
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
 from qbm_engine.optimizers.problem import Memory, Oracle, Point
 
 MAX_PAIRS, MAX_NUMBERS = 200, 1_000_000

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from qbm_engine.exchange import Array, Bundle, Checkpoint, JobError, Progress, Result
+from qbm_engine.core.protocol import Array, Bundle, Checkpoint, JobError, Progress, Result
 from qbm_engine.optimizers.position import Position
 from qbm_engine.optimizers.problem import Observation, Point, Problem, Rough, Stop, Summary
+from qbm_engine.optimizers.spec import Optimizer
 from qbm_engine.optimizers.steps import step
-from qbm_engine.specs.optimizers import Optimizer
 
 AVERAGED_SHARE = 1 / 3
 """Under noise, the answer is the mean of this last share of the iterates."""

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.exchange import Array, Bundle
+from qbm_engine.core.protocol import Array, Bundle
 from qbm_engine.optimizers.problem import Memory, Point
 
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from numpy.random import Generator
 
-from qbm_engine.exchange import Array, Bundle, Json, Result
+from qbm_engine.core.protocol import Array, Bundle, Json, Result
 
 Memory: TypeAlias = dict[str, Array]
 """All that an optimizer carries from one step to the next. It starts empty."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from qbm_engine.compiled import kernel
-from qbm_engine.exchange import Array
+from qbm_engine.core.compiled import kernel
+from qbm_engine.core.protocol import Array
+from qbm_engine.optimizers import spec as specs
 from qbm_engine.optimizers.lbfgs import lbfgs
 from qbm_engine.optimizers.problem import Memory, Oracle, Point
-from qbm_engine.specs import optimizers as specs
 
 
 def step(spec: specs.Optimizer, point: Point, memory: Memory, oracle: Oracle) -> tuple[Point, Memory] | None:

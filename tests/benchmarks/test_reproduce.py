@@ -13,7 +13,7 @@ from benchmarks.reproduce import lehtonen, nltcs
 from benchmarks.reproduce.__main__ import DOCS
 from benchmarks.reproduce.lehtonen_circuit import generators
 from benchmarks.reproduce.sweeps import ising_labels
-from qbm_engine.paulis import Terms
+from qbm_engine.core.paulis import Terms
 from tests.support.lab import COMPILE_SECONDS
 
 TABLE = re.compile(r"(<!-- table: \S+ -->)(.*?)(<!-- end -->)", re.DOTALL)

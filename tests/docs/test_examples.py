@@ -17,7 +17,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from qbm_client import Client
-from qbm_engine.specs import parse_job
+from qbm_engine.jobs.registry import parse_job
 from tests.support.lab import COMPILE_SECONDS, Lab, clean_environment
 
 ROOT = Path(__file__).parents[2]

@@ -1,7 +1,7 @@
 import re
 
 from docs import spec_reference
-from qbm_engine.specs.train import Train
+from qbm_engine.jobs.train.spec import Train
 
 
 def test_the_reference_is_current():

@@ -12,9 +12,9 @@ import httpx
 import psutil
 from threadpoolctl import threadpool_limits
 
-from qbm_engine.exchange import Result
-from qbm_engine.jobs import run
-from qbm_engine.specs import parse_job
+from qbm_engine.core.protocol import Result
+from qbm_engine.jobs.registry import parse_job
+from qbm_engine.jobs.running import run
 from tests.support.client import comparable, ok
 from tests.support.servers import until
 

@@ -13,8 +13,8 @@ from app.errors import Conflict
 from app.store import access, assets, lifecycle
 from app.store import tables as t
 from app.store.views import Object, Owned, Page
-from qbm_engine.specs.base import Spec, Text
-from qbm_engine.specs.tables import Column
+from qbm_engine.core.spec import Spec, Text
+from qbm_engine.data.table_spec import Column
 
 CancelJobs = Annotated[bool, Query(description="Cancel the unfinished jobs that need it, whoever owns them.")]
 Search = Annotated[

@@ -11,8 +11,8 @@ from app.api.service import service_of
 from app.store import credentials
 from app.store.users import AnyRow
 from app.store.views import Page, View
-from qbm_engine.specs.backends import IDEAL_QUBITS, NOISY_QUBITS
-from qbm_engine.specs.devices import SNAPSHOT_QUBITS
+from qbm_engine.backends.devices import SNAPSHOT_QUBITS
+from qbm_engine.backends.spec import IDEAL_QUBITS, NOISY_QUBITS
 
 router = APIRouter(tags=["backends"], route_class=StrictRoute)
 

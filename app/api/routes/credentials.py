@@ -11,7 +11,7 @@ from app.api.responses import changed, respond
 from app.api.service import service_of
 from app.store import credentials
 from app.store.views import CredentialsView
-from qbm_engine.specs.base import Spec, invalid
+from qbm_engine.core.spec import Spec, invalid
 
 router = APIRouter(tags=["backends"], route_class=StrictRoute)
 

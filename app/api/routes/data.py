@@ -15,7 +15,7 @@ from app.store import tables as t
 from app.store.advance import ARRAYS
 from app.store.views import View
 from app.uploads.protocol import MOST_CELLS, CountPatterns
-from qbm_engine.specs.errors import SpecError
+from qbm_engine.core.errors import SpecError
 
 router = APIRouter(tags=["results"], route_class=StrictRoute)
 

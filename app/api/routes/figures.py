@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from app.api.requests import Slicing, StrictRoute
 from app.api.responses import respond
 from app.store.views import Page
-from qbm_engine.figures import FIGURES, Figure
+from qbm_engine.core.figures import FIGURES, Figure
 
 router = APIRouter(tags=["jobs"], route_class=StrictRoute)
 

@@ -16,7 +16,7 @@ from app.store.tables import Status
 from app.store.views import Page, SweepView
 from app.sweeps.grid import Sweep
 from app.sweeps.table import Table, as_csv, tabulate
-from qbm_engine.figures import Goal
+from qbm_engine.core.figures import Goal
 
 router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"], route_class=StrictRoute)
 log = logger("api")

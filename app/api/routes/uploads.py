@@ -23,11 +23,11 @@ from app.store import tables as t
 from app.store.advance import ARRAYS
 from app.uploads.protocol import ReadTable
 from app.uploads.readers import READERS
-from qbm_engine.exchange import Json
-from qbm_engine.specs.base import Text
-from qbm_engine.specs.errors import Fault, SpecError, printable
-from qbm_engine.specs.parsing import parse
-from qbm_engine.specs.tables import TableOptions
+from qbm_engine.core.errors import Fault, SpecError, printable
+from qbm_engine.core.parsing import parse
+from qbm_engine.core.protocol import Json
+from qbm_engine.core.spec import Text
+from qbm_engine.data.table_spec import TableOptions
 
 router = APIRouter(tags=["datasets"], route_class=StrictRoute)
 

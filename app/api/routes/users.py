@@ -14,7 +14,7 @@ from app.store import keys, lifecycle, users
 from app.store import tables as t
 from app.store.views import KeyView, NewKey, NewUser, Page, UserView
 from app.units import Bytes, Seconds
-from qbm_engine.specs.base import Spec, Text
+from qbm_engine.core.spec import Spec, Text
 
 router = APIRouter(prefix="/v1/users", tags=["users"], route_class=StrictRoute)
 

@@ -115,7 +115,7 @@ def sweep(
     The file holds a job's spec, or a whole sweep with `job` and `grid`. --set changes the job's spec.
     """
     from app.sweeps.grid import Sweep
-    from qbm_engine.specs.parsing import adapter_for, parse
+    from qbm_engine.core.parsing import adapter_for, parse
 
     remote.check_plot_file(plot)
     file = SpecFile.read(spec)

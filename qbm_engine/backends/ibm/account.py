@@ -21,8 +21,8 @@ from requests import PreparedRequest, RequestException, Response
 from requests.adapters import HTTPAdapter
 
 from qbm_engine.backends.submission import Submission
-from qbm_engine.exchange import JobError, Json
-from qbm_engine.specs.errors import nearest, shown
+from qbm_engine.core.errors import nearest, shown
+from qbm_engine.core.protocol import JobError, Json
 
 CONNECT_SECONDS, READ_SECONDS = 10, 120
 MAX_JOB_SECONDS = 3 * 3600

@@ -12,7 +12,7 @@ from qiskit.primitives import PrimitiveResult
 
 from qbm_engine.backends.ibm.account import Account, Trouble
 from qbm_engine.backends.ibm.ledger import PROVIDER, Entry, Ledger
-from qbm_engine.exchange import JobError, Remote
+from qbm_engine.core.protocol import JobError, Remote
 
 Returned = TypeVar("Returned")
 

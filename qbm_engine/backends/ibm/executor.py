@@ -11,9 +11,9 @@ from qbm_engine.backends.executor import Executor
 from qbm_engine.backends.ibm.desk import Desk
 from qbm_engine.backends.ibm.ledger import Entry
 from qbm_engine.backends.outcomes import Outcomes
+from qbm_engine.backends.spec import Demand, Ibm, qpu_seconds
 from qbm_engine.backends.submission import Answer, Submission, Usage, counted
-from qbm_engine.exchange import JobError, Json, Remote
-from qbm_engine.specs.backends import Demand, Ibm, qpu_seconds
+from qbm_engine.core.protocol import JobError, Json, Remote
 
 
 class IbmExecutor(Executor):

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from qbm_engine.exchange import Remote
+from qbm_engine.core.protocol import Remote
 
 PROVIDER = "ibm"
 

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.boltzmann.objectives.likelihood import Likelihood
-from qbm_engine.datasets.data import Data, Patterns, QuantumState
-from qbm_engine.exchange import Array
+from qbm_engine.core.matrices import fidelity
+from qbm_engine.core.paulis import basis_indices
+from qbm_engine.core.protocol import Array
+from qbm_engine.data.data import Data, Patterns, QuantumState
 from qbm_engine.learners.adversarial.players import LOGIT_UNIT, Critic, Forger, Mixture
 from qbm_engine.learners.devices import Device, Exact, Odds
 from qbm_engine.learners.gates import amplitudes
 from qbm_engine.learners.training import Plain
+from qbm_engine.objectives.likelihood import Likelihood
 from qbm_engine.optimizers.problem import Observation, Point
-from qbm_engine.paulis import basis_indices
-from qbm_engine.preparation.matrices import fidelity
 
 NEGLIGIBLE = 1e-9
 """Eigenvalues of the data below this do not count toward its rank."""

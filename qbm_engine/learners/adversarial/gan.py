@@ -8,23 +8,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.boltzmann.report import INLINE_UNITS, by_string
-from qbm_engine.datasets.codec import Codec
-from qbm_engine.datasets.data import Data, Patterns
-from qbm_engine.datasets.loading import Splits, splits_for
-from qbm_engine.exchange import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result, npy
+from qbm_engine.core.protocol import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result, npy
+from qbm_engine.data.codec import Codec
+from qbm_engine.data.data import Data, Patterns
+from qbm_engine.data.loading import Splits, splits_for
+from qbm_engine.jobs.description import INLINE_UNITS, by_string
+from qbm_engine.jobs.inference.spec import Usage
 from qbm_engine.learners.adversarial.game import Game, Imitation, Target
 from qbm_engine.learners.adversarial.players import Critic, Forger
+from qbm_engine.learners.adversarial.spec import PACE, ClassicalDiscriminator, Gan
 from qbm_engine.learners.devices import Device, Exact, device_for
 from qbm_engine.learners.gates import cx_layers, ising_layers
 from qbm_engine.learners.training import timed
-from qbm_engine.listing import ListedModel
+from qbm_engine.methods.tabulated import ListedModel
+from qbm_engine.models.storing import stored
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.position import saved_problem
 from qbm_engine.optimizers.problem import Point, Stop, Summary
-from qbm_engine.specs.gan import PACE, ClassicalDiscriminator, Gan
-from qbm_engine.specs.using import Usage
-from qbm_engine.storing import stored
 
 
 class Generated(ListedModel):

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import expit, softmax
 
-from qbm_engine.exchange import Array
+from qbm_engine.core.paulis import bit_rows
+from qbm_engine.core.protocol import Array
 from qbm_engine.learners import simulation
+from qbm_engine.learners.adversarial.spec import RESPONSE_STEPS, Network
 from qbm_engine.learners.gates import Gates, each
+from qbm_engine.optimizers.spec import Adam
 from qbm_engine.optimizers.steps import first_order, owned
-from qbm_engine.paulis import bit_rows
-from qbm_engine.specs.gan import RESPONSE_STEPS, Network
-from qbm_engine.specs.optimizers import Adam
 
 PARTS = "network", "lens"
 LEAK = 0.2

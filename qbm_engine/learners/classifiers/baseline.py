@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
 from qbm_engine.learners.batching import CACHED_NUMBERS, batches
 from qbm_engine.learners.classifiers.classification import Classification
+from qbm_engine.learners.classifiers.spec import BASELINE_ROWS
 from qbm_engine.learners.classifiers.svm import SupportVectors, cross_validate
-from qbm_engine.specs.classifiers import BASELINE_ROWS
 
 WIDTHS = (0.03, 0.2, 1.0, 5.0, 25.0)
 """The choices of γ, in units of scikit-learn's default."""

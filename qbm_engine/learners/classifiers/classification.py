@@ -4,11 +4,14 @@ from collections.abc import Generator, Sequence
 
 import numpy as np
 
-from qbm_engine.datasets.data import Examples
-from qbm_engine.datasets.loading import splits_for
-from qbm_engine.exchange import Array, Inputs, Progress
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.protocol import Array, Inputs, Progress
+from qbm_engine.data.data import Examples
+from qbm_engine.data.loading import splits_for
 from qbm_engine.learners import plots, simulation
+from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling, NoScaling, StandardScaling
 from qbm_engine.learners.classifiers.feature_maps import Embedding
+from qbm_engine.learners.classifiers.spec import SEARCH_ROWS, KernelSvm, VariationalClassifier
 from qbm_engine.learners.classifiers.svm import (
     PENALTIES,
     Trial,
@@ -16,9 +19,6 @@ from qbm_engine.learners.classifiers.svm import (
     originals,
     ranks,
 )
-from qbm_engine.specs.classifiers import SEARCH_ROWS, KernelSvm, VariationalClassifier
-from qbm_engine.specs.errors import Fault, SpecError
-from qbm_engine.specs.feature_maps import AutoScaling, NoScaling, StandardScaling
 
 Scale = NoScaling | StandardScaling
 SCALES: list[Scale] = [

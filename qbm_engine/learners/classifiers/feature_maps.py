@@ -6,11 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
-from qbm_engine.exchange import Array, JobError
+from qbm_engine.core.protocol import Array, JobError
 from qbm_engine.learners import simulation
 from qbm_engine.learners.batching import batches
+from qbm_engine.learners.classifiers.feature_map_spec import FeatureMap
 from qbm_engine.learners.gates import Gates, each, label
-from qbm_engine.specs.feature_maps import FeatureMap
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,18 +9,18 @@ from typing import Self
 import numpy as np
 
 from qbm_engine.backends.outcomes import semidefinite
-from qbm_engine.exchange import Array, Bundle, Checkpoint, Event, Inputs, Json, Progress, Remote, npy
+from qbm_engine.core.protocol import Array, Bundle, Checkpoint, Event, Inputs, Json, Progress, Remote, npy
 from qbm_engine.learners import plots, simulation
 from qbm_engine.learners.batching import batches
 from qbm_engine.learners.classifiers.classification import Classification
 from qbm_engine.learners.classifiers.feature_maps import Embedding
 from qbm_engine.learners.classifiers.model import Model
 from qbm_engine.learners.classifiers.report import Report
+from qbm_engine.learners.classifiers.spec import KernelSvm, kernel_batch
 from qbm_engine.learners.classifiers.svm import PENALTIES, SupportVectors
 from qbm_engine.learners.devices import Measured, device_for
+from qbm_engine.learners.spec import sweep_seconds
 from qbm_engine.optimizers.problem import Stop, Summary
-from qbm_engine.specs.classifiers import KernelSvm, kernel_batch
-from qbm_engine.specs.learners import sweep_seconds
 
 HEAT_MAP_ROWS = 128
 DOUBLE_ROWS = 4_096

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from qbm_engine.circuits.lanes import LANES, blocks, load, splat, store
-from qbm_engine.compiled import kernel
-from qbm_engine.exchange import Array
+from qbm_engine.core.compiled import kernel
+from qbm_engine.core.protocol import Array
 
 
 @kernel

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import TypeAdapter
 from scipy.special import softmax
 
-from qbm_engine.exchange import Array, Bundle
+from qbm_engine.core.protocol import Array, Bundle
 from qbm_engine.learners.batching import batches
+from qbm_engine.learners.classifiers.feature_map_spec import FeatureMap
 from qbm_engine.learners.classifiers.feature_maps import Embedding
-from qbm_engine.specs.feature_maps import FeatureMap
 
 
 @dataclass(frozen=True, eq=False)

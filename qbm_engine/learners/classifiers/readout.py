@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qbm_engine.exchange import Array, Bundle
+from qbm_engine.core.paulis import parity_signs, walsh
+from qbm_engine.core.protocol import Array, Bundle
 from qbm_engine.learners.classifiers import layers
 from qbm_engine.learners.classifiers.model import Model
 from qbm_engine.learners.devices import Device
 from qbm_engine.learners.gates import Gates, ising_layers
-from qbm_engine.paulis import parity_signs, walsh
-from qbm_engine.specs.learners import sweep_seconds
+from qbm_engine.learners.spec import sweep_seconds
 
 
 class Parities(NamedTuple):

@@ -5,17 +5,17 @@ from functools import partial
 import numpy as np
 from scipy.special import softmax
 
-from qbm_engine.datasets.data import TINY
-from qbm_engine.exchange import Array, Json, Result
+from qbm_engine.core.protocol import Array, Json, Result
+from qbm_engine.data.data import TINY
+from qbm_engine.jobs.inference.spec import Usage
 from qbm_engine.learners import plots
 from qbm_engine.learners.classifiers.baseline import Baseline
 from qbm_engine.learners.classifiers.classification import Classification, Scale
+from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling
 from qbm_engine.learners.classifiers.model import Model
-from qbm_engine.specs.classifiers import FEWEST_CELLS, MOST_CELLS
-from qbm_engine.specs.feature_maps import AutoScaling
-from qbm_engine.specs.learners import sweep_bytes
-from qbm_engine.specs.using import Usage
-from qbm_engine.storing import stored
+from qbm_engine.learners.classifiers.spec import FEWEST_CELLS, MOST_CELLS
+from qbm_engine.learners.spec import sweep_bytes
+from qbm_engine.models.storing import stored
 
 DRAWING_SECONDS = 0.25
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from qbm_engine.backends.outcomes import semidefinite
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
 
 FOLDS = 5
 PENALTIES = (0.3, 3.0, 30.0, 300.0, 3000.0)

@@ -11,21 +11,21 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import TypeAdapter
 
-from qbm_engine.exchange import Array, Bundle, Event, Inputs, Progress, Remote, Result
+from qbm_engine.core.protocol import Array, Bundle, Event, Inputs, Progress, Remote, Result
 from qbm_engine.learners import plots
 from qbm_engine.learners.batching import batches, on_cores
 from qbm_engine.learners.classifiers.classification import Classification, Scale
+from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling
 from qbm_engine.learners.classifiers.readout import Readout, VariationalModel, logits
 from qbm_engine.learners.classifiers.report import Report
+from qbm_engine.learners.classifiers.spec import VariationalClassifier
 from qbm_engine.learners.classifiers.svm import ranks
 from qbm_engine.learners.devices import Device, Exact, device_for
 from qbm_engine.learners.training import Plain, timed
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.position import saved_problem
 from qbm_engine.optimizers.problem import Observation, Point, Stop, Summary
-from qbm_engine.specs.classifiers import VariationalClassifier
-from qbm_engine.specs.feature_maps import AutoScaling
-from qbm_engine.specs.optimizers import MAX_ITERATIONS, Lbfgs
+from qbm_engine.optimizers.spec import MAX_ITERATIONS, Lbfgs
 
 GAIN_UNIT = 4.0
 """Gains and biases move this much farther than angles in a step, since they have farther to go."""

@@ -6,10 +6,10 @@ from math import ceil, pi
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
+from qbm_engine.data.encodings import bits_for
 from qbm_engine.learners.devices import Device, Measured
 from qbm_engine.learners.gates import Gates, diagonal, each
-from qbm_engine.specs.encodings import bits_for
 
 GROWTH = 6 / 5
 """How the range of Grover iterations widens after a miss (Boyer, Brassard, Høyer and Tapp)."""

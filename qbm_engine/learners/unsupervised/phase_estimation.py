@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
+from qbm_engine.data.encodings import bits_for
 from qbm_engine.learners.devices import Measured
 from qbm_engine.learners.gates import Gates, amplitudes, basis_change, diagonal, each
-from qbm_engine.specs.encodings import bits_for
 
 
 class Reading(NamedTuple):

@@ -9,10 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qbm_engine.exchange import Array
+from qbm_engine.core.protocol import Array
+from qbm_engine.data.encodings import bits_for
 from qbm_engine.learners.devices import Device, Measured
 from qbm_engine.learners.gates import Gates, amplitudes, padded
-from qbm_engine.specs.encodings import bits_for
 
 
 class Encoded(NamedTuple):

@@ -9,15 +9,15 @@ from qiskit.quantum_info import Statevector
 from qbm_engine.backends.aer import AerExecutor
 from qbm_engine.backends.outcomes import Outcomes
 from qbm_engine.backends.simulation import _in_calls, sampler_for
+from qbm_engine.backends.spec import Aer
 from qbm_engine.backends.submission import Answer
 from qbm_engine.circuits import ansatz
 from qbm_engine.circuits.gates import qasm
-from qbm_engine.paulis import Terms
-from qbm_engine.preparation.varqite.equations import Pull
-from qbm_engine.preparation.varqite.measured.instrument import Instrument
-from qbm_engine.preparation.varqite.measured.source import MeasuredSource
-from qbm_engine.preparation.varqite.statevector import Simulator
-from qbm_engine.specs.backends import Aer
+from qbm_engine.core.paulis import Terms
+from qbm_engine.methods.varqite.equations import Pull
+from qbm_engine.methods.varqite.measured.instrument import Instrument
+from qbm_engine.methods.varqite.measured.source import MeasuredSource
+from qbm_engine.methods.varqite.statevector import Simulator
 
 REAL = {"ZZ": 1, "ZI": -0.2, "IZ": -0.2, "XI": 0.3, "IX": 0.3}
 COMPLEX = {"XY": 0.7, "YZ": -0.4, "ZI": 0.5, "IX": 0.3}

@@ -9,12 +9,12 @@ from qiskit_aer.primitives import SamplerV2
 from qiskit_ibm_runtime import fake_provider
 
 from qbm_engine.backends import executor, executor_for, simulation
+from qbm_engine.backends.devices import SNAPSHOT_QUBITS
 from qbm_engine.backends.executor import Request
 from qbm_engine.backends.outcomes import Outcomes, corrections
 from qbm_engine.backends.snapshots import snapshot
+from qbm_engine.backends.spec import Aer
 from qbm_engine.backends.submission import counted
-from qbm_engine.specs.backends import Aer
-from qbm_engine.specs.devices import SNAPSHOT_QUBITS
 
 
 def turned(qubits=3):

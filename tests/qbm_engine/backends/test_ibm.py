@@ -6,10 +6,10 @@ import pytest
 
 from qbm_engine import solve
 from qbm_engine.backends.ibm import desk
-from qbm_engine.exchange import JobError, Progress, Result
+from qbm_engine.core.protocol import JobError, Progress, Result
 from qbm_engine.hosting import LocalRemote, withdraw
-from qbm_engine.jobs import run
-from qbm_engine.specs import parse_job
+from qbm_engine.jobs.registry import parse_job
+from qbm_engine.jobs.running import run
 from tests.support.ibm import KEY
 
 H2 = {"ZZ": 1, "ZI": -0.2, "IZ": -0.2, "XI": 0.3, "IX": 0.3}

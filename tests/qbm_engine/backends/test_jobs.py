@@ -11,9 +11,9 @@ from qiskit.quantum_info import Statevector
 
 from qbm_engine import solve
 from qbm_engine.backends.aer import AerExecutor
-from qbm_engine.exchange import Progress
-from qbm_engine.jobs import run
-from qbm_engine.specs import SpecError, parse_job
+from qbm_engine.core.protocol import Progress
+from qbm_engine.jobs.registry import SpecError, parse_job
+from qbm_engine.jobs.running import run
 
 H2 = {"ZZ": 1, "ZI": -0.2, "IZ": -0.2, "XI": 0.3, "IX": 0.3}
 H2_PROBABILITIES = [0.096263, 0.428832, 0.428832, 0.046073]
@@ -212,7 +212,7 @@ def test_heavy_libraries_are_imported_only_by_the_jobs_that_need_them():
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from qbm_engine import solve
-from qbm_engine.specs import parse_job
+from qbm_engine.jobs.registry import parse_job
 assert parse_job({gibbs(type="ibm")}).estimate({{}}).queue_waits and "numba" not in sys.modules
 assert b"OPENQASM 3" in solve({{"type": "gibbs", "hamiltonian": {{"Z": 1}}}}).artifacts["circuit.qasm"]
 solve({{"type": "gan", "dataset": "bell", "optimizer": {{"max_iterations": 1}}}})

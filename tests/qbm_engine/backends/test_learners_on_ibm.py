@@ -3,8 +3,8 @@
 import pytest
 
 from qbm_engine.hosting import LocalRemote
-from qbm_engine.jobs import run
-from qbm_engine.specs import parse_job
+from qbm_engine.jobs.registry import parse_job
+from qbm_engine.jobs.running import run
 
 ROWS = {"type": "points", "features": [[0.0], [0.1], [1.0], [1.1]], "labels": [0, 0, 1, 1]}
 ONCE = {"optimizer": {"max_iterations": 0}}

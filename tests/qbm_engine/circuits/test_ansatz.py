@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from qbm_engine.circuits import ansatz
-from qbm_engine.paulis import Terms
+from qbm_engine.core.paulis import Terms
 from tests.support import plain
 
 

@@ -7,9 +7,9 @@ from sklearn.datasets import load_iris
 
 from app.arrays import pack, unpack
 from qbm_engine import solve
-from qbm_engine.exchange import Bundle, Progress, Result
-from qbm_engine.jobs import run
-from qbm_engine.specs import parse_job
+from qbm_engine.core.protocol import Bundle, Progress, Result
+from qbm_engine.jobs.registry import parse_job
+from qbm_engine.jobs.running import run
 
 
 def stored(bundle):

@@ -9,7 +9,9 @@ from scipy.optimize import approx_fprime
 from scipy.stats import ortho_group
 
 from qbm_engine.backends import executor_for
+from qbm_engine.backends.spec import Aer
 from qbm_engine.learners import simulation
+from qbm_engine.learners.classifiers.feature_map_spec import Pauli
 from qbm_engine.learners.classifiers.feature_maps import Embedding
 from qbm_engine.learners.classifiers.readout import Readout
 from qbm_engine.learners.devices import Exact, Measured
@@ -17,8 +19,6 @@ from qbm_engine.learners.gates import amplitudes, basis_change, cx_layers, each,
 from qbm_engine.learners.unsupervised import phase_estimation
 from qbm_engine.learners.unsupervised.grover import amplified, find_minima, grover
 from qbm_engine.learners.unsupervised.swap_test import Encoded, squared_distances, swap_test
-from qbm_engine.specs.backends import Aer
-from qbm_engine.specs.feature_maps import Pauli
 
 
 @pytest.fixture

@@ -9,14 +9,14 @@ from sklearn.datasets import load_wine
 from sklearn.svm import SVC
 
 from qbm_engine import solve
+from qbm_engine.jobs.registry import parse_job
 from qbm_engine.learners import batching
 from qbm_engine.learners.classifiers import variational
 from qbm_engine.learners.classifiers.classification import Classification
+from qbm_engine.learners.classifiers.feature_map_spec import StandardScaling
 from qbm_engine.learners.classifiers.svm import SupportVectors
 from qbm_engine.learners.classifiers.variational import Training
 from qbm_engine.learners.devices import Exact
-from qbm_engine.specs import parse_job
-from qbm_engine.specs.feature_maps import StandardScaling
 
 BOTH = pytest.mark.parametrize("kind", ["kernel_svm", "variational_classifier"])
 SMALL = {"type": "ad_hoc", "rows": 30, "test_rows": 30}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qbm_engine.specs import SpecError, parse_job
+from qbm_engine.jobs.registry import SpecError, parse_job
 
 WIDE = {"type": "points", "features": np.eye(40).tolist(), "labels": [0, 1] * 20}
 BARE = {"type": "points", "features": [[0, 1], [2, 3], [1, 1]]}

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from qbm_engine import solve
-from qbm_engine.exchange import Bundle, Progress
-from qbm_engine.jobs import run
+from qbm_engine.core.protocol import Bundle, Progress
+from qbm_engine.jobs.registry import parse_job
+from qbm_engine.jobs.running import run
+from qbm_engine.optimizers import spec as optimizers
 from qbm_engine.optimizers.lbfgs import lbfgs
 from qbm_engine.optimizers.problem import Point
 from qbm_engine.optimizers.steps import step
-from qbm_engine.specs import optimizers, parse_job
 
 OPTIMIZERS = ["lbfgs", "amsgrad", "adam", "gradient_descent", "natural_gradient", "spsa"]
 DATA = {"type": "distribution", "probabilities": {"00": 0.5, "01": 0.1, "10": 0.15, "11": 0.25}}

@@ -1,0 +1,116 @@
+"""The single numbers that jobs report: what each means, and whether more or less of it is better.
+
+A figure is named by its dotted path in a result, such as `metrics.test_accuracy`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal, TypeAlias
+
+from qbm_engine.core.protocol import Json
+
+Goal: TypeAlias = Literal["min", "max"]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`goal` says whether the smallest or the largest value is best. An energy, for one, has none."""
+
+    name: str
+    goal: Goal | None
+    meaning: str
+
+
+SCORES = (
+    Figure("accuracy", "max", "The share of rows whose class is predicted correctly"),
+    Figure("log_likelihood", "max", "The mean log-probability of a row, in nats"),
+    Figure("log_likelihood_error", "min", "The standard error of computing the log-likelihood"),
+    Figure("kl_divergence", "min", "The KL divergence of the model from the data, in nats"),
+    Figure("l1_distance", "min", "The L1 distance between the model's and the data's probabilities"),
+    Figure("relative_entropy", "min", "The quantum relative entropy of the data's state to the model's"),
+    Figure("expectation_error", "min", "The largest difference between a term's expectation and the data's"),
+    Figure("valid_probability", "max", "The probability of the bit strings that encode a row of the table"),
+    Figure("fidelity", "max", "The fidelity of the generated state to the data's state"),
+)
+"""A model against data. Each can be reported for any of the `MODELS` on any of the `PARTS`."""
+MODELS = {"metrics.": "", "quality.exact_": " for the exact state", "metrics.baseline_": " for the baseline"}
+PARTS = {"": "training", "validation_": "validation", "test_": "test"}
+
+OTHERS = (
+    Figure("metrics.loss", "min", "What training minimizes, with its penalty."),
+    Figure("metrics.energy", None, "The expectation of the Hamiltonian."),
+    Figure("metrics.energy_error", "min", "The standard error of the energy."),
+    Figure("metrics.entropy", None, "The von Neumann entropy of the state, in nats."),
+    Figure("metrics.log_partition", None, "The logarithm of the partition function."),
+    Figure("metrics.log_partition_error", "min", "The standard error of log Z."),
+    Figure("metrics.jump_acceptance", None, "The share of the chains' proposed jumps that were accepted."),
+    Figure("metrics.effective_beta", None, "The inverse temperature at which the annealer samples."),
+    Figure("metrics.effective_temperature", None, "The temperature at which the annealer samples."),
+    Figure("metrics.qpu_seconds", "min", "The time used on the annealer."),
+    Figure("metrics.support_vectors", None, "The number of support vectors."),
+    Figure("metrics.inertia", "min", "The sum of the rows' squared distances from their centers."),
+    Figure("metrics.baseline_inertia", "min", "The inertia of classical k-means."),
+    Figure("metrics.baseline_agreement", "max", "The adjusted Rand index against classical k-means."),
+    Figure("metrics.class_agreement", "max", "The adjusted Rand index of the clusters against the classes."),
+    Figure("metrics.baseline_class_agreement", "max", "The class agreement of classical k-means."),
+    Figure("metrics.largest_error", "min", "The largest error of a variance ratio, against classical PCA."),
+    Figure("metrics.smallest_overlap", "max", "The smallest overlap of a component with classical PCA's."),
+    Figure("quality.fidelity", "max", "The fidelity of the prepared state to the exact Gibbs state."),
+    Figure("quality.measured_fidelity", "max", "The fidelity of the measured distribution to the exact one."),
+    Figure("quality.attainable_fidelity", None, "The fidelity that as many perfect samples would reach."),
+    Figure("quality.residual", "min", "The part of the evolution that the ansatz could not follow."),
+    Figure("quality.samples", None, "The number of samples that the fidelity was computed from."),
+    Figure("seconds.total", "min", "The time that the job ran."),
+    Figure("seconds.compute", "min", "The time that the job spent computing states and gradients."),
+    Figure("evaluations", "min", "How many times the loss or the state was computed."),
+)
+
+CRITERIA = (
+    "metrics.validation_accuracy",
+    "metrics.validation_log_likelihood",
+    "metrics.test_accuracy",
+    "metrics.test_log_likelihood",
+    "quality.exact_kl_divergence",
+    "metrics.kl_divergence",
+    "metrics.relative_entropy",
+    "metrics.loss",
+    "quality.fidelity",
+    "metrics.class_agreement",
+    "metrics.largest_error",
+)
+"""By default, jobs are ranked by the first of these that they all report.
+
+Validation data comes first, since a choice that was made on the test set flatters its score there.
+"""
+
+SECTIONS = ("metrics", "quality", "observables", "seconds")
+"""The parts of a result that hold figures. Observables are named by the user, and have no goal."""
+MOST_IN_SECTION = 256
+"""A summary is sent with every job of a list, so it holds only this many of a job's observables."""
+
+
+def _scores() -> Iterator[Figure]:
+    for model, whose in MODELS.items():
+        for prefix, part in PARTS.items():
+            for score in SCORES:
+                meaning = f"{score.meaning}, on the {part} data{whose}."
+                yield Figure(model + prefix + score.name, score.goal, meaning)
+
+
+FIGURES = {figure.name: figure for figure in (*_scores(), *OTHERS)}
+
+
+def goal_of(name: str) -> Goal | None:
+    return FIGURES[name].goal if name in FIGURES else None
+
+
+def summarize(result: Json) -> Json:
+    """A result's figures by name, and why it stopped: what lists of jobs and tables of sweeps show."""
+    figures = {
+        f"{section}.{name}": value
+        for section in SECTIONS
+        for name, value in islice((result.get(section) or {}).items(), MOST_IN_SECTION)
+        if isinstance(value, int | float)
+    }
+    return figures | {name: result[name] for name in ("evaluations", "stop_reason") if name in result}

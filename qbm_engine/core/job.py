@@ -1,0 +1,44 @@
+"""What every job's spec has, and what the service may ask of it."""
+
+import secrets
+from abc import abstractmethod
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field
+
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.protocol import Documents
+from qbm_engine.core.spec import Spec, Text
+
+
+class Estimate(BaseModel):
+    """What a job is expected to cost, on one core."""
+
+    qubits: int
+    memory_bytes: int = Field(description="Peak memory above that of an idle engine.")
+    seconds: float = Field(description="The whole job.")
+    evaluation_seconds: float = Field(description="One loss and gradient, or one preparation.")
+    circuits: int = Field(0, description="Run for shots, calibration included.")
+    shots: int = Field(0, description="Of all circuits together.")
+    qpu_seconds: float = Field(0.0, description="What IBM or D-Wave would charge, roughly.")
+    queue_waits: int = Field(0, description="Submissions to IBM. The time in its queue is not in `seconds`.")
+
+
+class Job(Spec):
+    seed: Annotated[int, Field(ge=0, lt=2**53, default_factory=lambda: secrets.randbelow(2**31))]
+    """Decides every random choice. Drawn at submission if left out."""
+    name: Text | None = None
+    """A name for people."""
+    tags: list[Text] = Field([], max_length=50)
+    """Words to find the job by."""
+
+    @abstractmethod
+    def estimate(self, documents: Documents) -> Estimate:
+        """Check the spec against the stored things that it refers to, and say what it will cost.
+
+        Raises a `SpecError` if it has no meaning or cannot fit. Nothing large is allocated.
+        """
+
+    def extended(self, iterations: int) -> Self:
+        """The same job with room for more iterations, to be resumed from its checkpoint."""
+        raise SpecError(Fault("/iterations", "This type of job has no iterations to add to. Leave them out."))

@@ -1,0 +1,177 @@
+"""Datasets of bit strings: written out in the spec, or generated."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from functools import cached_property
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, Field
+
+from qbm_engine.core.errors import shown
+from qbm_engine.core.protocol import Documents
+from qbm_engine.core.spec import invalid
+from qbm_engine.data.shapes import Shape, Source, power_of_two
+
+ROUNDING = 0.011
+"""How far from 1 probabilities may sum: three times 0.33 passes."""
+
+Strings = TypeVar("Strings", bound=Collection[str])
+Size = Annotated[int, Field(ge=1, le=10**18)]
+
+
+def _check_strings(strings: Strings, letters: str, described: str) -> Strings:
+    first = next(iter(strings), None)
+    if first is None:
+        raise invalid('Expected at least one bit string, got none. Add one, such as "01".')
+    if (
+        first
+        and len(set(map(len, strings))) == 1
+        and not "".join(strings).translate(dict.fromkeys(letters.encode()))
+    ):
+        return strings  # the loop below is for finding the fault
+    for row, string in enumerate(strings):
+        where = string if isinstance(strings, dict) else row
+        if string.strip(letters) or not string:
+            raise invalid(f"Expected a string of {described}, got {shown(string)} in row {row}.", where)
+        if len(string) != len(first):
+            raise invalid(
+                f"Expected rows of one length: {shown(first)} has {len(first)} bits, "
+                f"but row {row}, {shown(string)}, has {len(string)}.",
+                where,
+            )
+    return strings
+
+
+def _check_rows(rows: list[str]) -> list[str]:
+    return _check_strings(rows, "01?", "0, 1 and ? (missing)")
+
+
+def _check_probabilities(probabilities: dict[str, float]) -> dict[str, float]:
+    for string, probability in _check_strings(probabilities, "01", "0 and 1").items():
+        if probability < 0:
+            raise invalid(f"Expected a probability of 0 or more, got the negative {probability}.", string)
+    if abs((total := sum(probabilities.values())) - 1) > ROUNDING:
+        raise invalid(f"Expected probabilities that sum to 1, got {total:g}. Divide each by that sum.")
+    return probabilities
+
+
+def _patterns(units: int, count: int, gaps: float = 0.0) -> Shape:
+    return Shape("patterns", units, min(count, power_of_two(units << bool(gaps))), gaps, count=count)
+
+
+class Samples(Source):
+    """Observed bit strings."""
+
+    type: Literal["samples"] = "samples"
+    rows: Annotated[list[str], AfterValidator(_check_rows)]
+    """Strings of one length, such as "0110"; ? marks a missing bit."""
+
+    @cached_property
+    def _gaps(self) -> float:
+        return "".join(self.rows).count("?") / len(self.rows)
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        return _patterns(len(self.rows[0]), len(self.rows), self._gaps)
+
+    def _cut(self, units: int, documents: Documents) -> Self:
+        return type(self)(rows=[row[:units] for row in self.rows])
+
+
+class Distribution(Source):
+    """Bit strings with their probabilities."""
+
+    type: Literal["distribution"] = "distribution"
+    probabilities: Annotated[dict[str, float], AfterValidator(_check_probabilities)]
+    """By bit string; those left out have probability 0."""
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        return _patterns(len(next(iter(self.probabilities))), sum(map(bool, self.probabilities.values())))
+
+    def _cut(self, units: int, documents: Documents) -> Self:
+        marginal: dict[str, float] = defaultdict(float)
+        for string, probability in self.probabilities.items():
+            marginal[string[:units]] += probability
+        return self.model_copy(update={"probabilities": dict(marginal)})
+
+
+class BarsAndStripes(Source):
+    """Every image whose rows, or whose columns, are each of one color; read row by row, equally likely."""
+
+    type: Literal["bars_and_stripes"] = "bars_and_stripes"
+    rows: Size = 2
+    """The image's height."""
+    columns: Size = 2
+    """The image's width."""
+    solid: bool = True
+    """Whether to keep the all-0 and the all-1 image."""
+
+    def model_post_init(self, context: object) -> None:
+        if self.rows == self.columns == 1 and not self.solid:
+            raise invalid("A 1×1 image is always solid. Set solid to true, or use a larger image.", "solid")
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        images = power_of_two(self.rows) + power_of_two(self.columns) - (2 if self.solid else 4)
+        return _patterns(self.rows * self.columns, images)
+
+    def _cut(self, units: int, documents: Documents) -> Self | None:
+        heights = range(1, min(self.rows, units) + 1)
+        sizes = [(rows, min(self.columns, units // rows)) for rows in heights]
+        rows, columns = max(sizes, key=lambda size: (min(size), max(size)))
+        if rows == columns == 1 and not self.solid:
+            return None
+        return self.model_copy(update={"rows": rows, "columns": columns})
+
+
+class Bell(Source):
+    """00 or 11, half each."""
+
+    type: Literal["bell"] = "bell"
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        return _patterns(2, 2)
+
+    def _cut(self, units: int, documents: Documents) -> None:
+        return None
+
+
+class Sized(Source):
+    units: Size = 3
+    """How many bits a row has."""
+
+    def _cut(self, units: int, documents: Documents) -> Self:
+        return self.model_copy(update={"units": units})
+
+
+class Ghz(Sized):
+    """All 0 or all 1, half each."""
+
+    type: Literal["ghz"] = "ghz"
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        return _patterns(self.units, 2)
+
+
+class Parity(Sized):
+    """Every string with an even number of ones, equally likely."""
+
+    type: Literal["parity"] = "parity"
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        return _patterns(self.units, power_of_two(self.units - 1))
+
+
+class BernoulliMixture(Sized):
+    """Noisy copies of a few random strings, as in Amin et al., Quantum Boltzmann Machine (2018)."""
+
+    type: Literal["bernoulli_mixture"] = "bernoulli_mixture"
+    modes: Annotated[int, Field(ge=1, le=10_000)] = 8
+    """How many strings there are to copy."""
+    p: Annotated[float, Field(ge=0, le=1)] = 0.9
+    """The chance that a bit agrees with its mode."""
+    rows: Size = 1_000
+    """How many copies to draw."""
+    seed: Annotated[int, Field(ge=0, lt=2**53)] | None = None
+    """Fixes the data whatever the job's seed, which decides it otherwise."""
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        return _patterns(self.units, self.rows)

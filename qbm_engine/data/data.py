@@ -1,0 +1,96 @@
+"""Datasets as objectives see them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from qbm_engine.core.paulis import basis_indices, bit_rows
+from qbm_engine.core.protocol import Array
+from qbm_engine.data.distinct import distinct_bits
+
+TINY = 1e-300
+"""Stands for a probability that has underflowed, so that its logarithm is finite."""
+
+
+class Spelling(NamedTuple):
+    """A column with fewer values than its bits could spell: three categories leave one of four codes unused.
+
+    A string is valid if it spells a value in every column. A model of a table is its Gibbs state given that.
+    """
+
+    units: slice
+    bits: Array
+    """A row for each value."""
+
+
+def valid_strings(spellings: Sequence[Spelling], units: int) -> Array:
+    """Whether each string is valid."""
+    valid = np.ones(2**units, bool)
+    for column, bits in spellings:
+        unused = np.ones(2 ** bits.shape[1], bool)
+        unused[basis_indices(bits)] = False
+        valid.reshape(2**column.start, len(unused), -1)[:, unused] = False
+    return valid
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Classical data as its distinct rows of bits, one column a visible unit."""
+
+    bits: Array
+    """uint8, rows × units; 0 where the cell is missing."""
+    observed: Array
+    """bool, rows × units; False where the cell is missing."""
+    weights: Array
+    """Each distinct row's share of the data: positive, and 1 in all."""
+    spellings: Sequence[Spelling] = ()
+
+    def agreement(self, logs: Array) -> dict[str, float]:
+        """Of the rows' weights with the logarithms of their probabilities under a model."""
+        weights, shares = self.weights, self._shares
+        return {
+            "log_likelihood": float(weights @ logs),
+            "kl_divergence": max(0.0, float(weights @ (np.log(weights / shares) - logs))),
+            "l1_distance": float(2 * np.maximum(weights - shares * np.exp(logs), 0).sum()),
+        }
+
+    @cached_property
+    def _shares(self) -> Array:
+        """For each row, the weight of all rows with the same cells missing. It is compared among those."""
+        groups = distinct_bits(self.observed)[1]
+        return np.asarray(np.bincount(groups, self.weights)[groups])
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Classes with the features to tell them by: distinct rows or, for a numeric model, all in order."""
+
+    features: Array
+    """float64, rows × features; standardized by the training rows, with no gaps."""
+    labels: Array
+    """Each row's class, from 0."""
+    weights: Array
+    classes: int
+
+
+@dataclass(frozen=True)
+class QuantumState:
+    matrix: Array
+
+    @property
+    def diagonal(self) -> Patterns:
+        """What measuring every unit would give."""
+        weights = self.matrix.diagonal().real
+        bits = bit_rows(np.flatnonzero(weights > 0), len(weights).bit_length() - 1)
+        return Patterns(bits, np.ones(bits.shape, bool), weights[weights > 0])
+
+
+@dataclass(frozen=True)
+class Expectations:
+    values: dict[str, float]
+
+
+Data: TypeAlias = Patterns | Examples | QuantumState | Expectations

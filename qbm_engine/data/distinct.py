@@ -1,0 +1,36 @@
+"""Finding the distinct ones among many rows."""
+
+import numpy as np
+
+from qbm_engine.core.protocol import Array
+
+
+def distinct_bits(bits: Array) -> tuple[Array, Array]:
+    """One row of each kind, and each row's kind."""
+    octets = np.zeros((len(bits), -(-bits.shape[1] // 64) * 8), np.uint8)
+    octets[:, : -(-bits.shape[1] // 8)] = np.packbits(bits, axis=1)
+    return distinct(list(octets.view(">u8").T.astype(np.uint64, order="C")))
+
+
+def distinct(words: list[Array]) -> tuple[Array, Array]:
+    """The same, from columns of 64-bit words.
+
+    Sorting one digest a row is ten times as fast as sorting rows. A word on which rows of one digest
+    differ parts them afterwards, so a collision costs time and never merges rows.
+    """
+    digest = words[0]
+    for word in words[1:]:
+        digest = (digest ^ digest >> 29) * 0x9E3779B97F4A7C15
+        digest = (digest ^ digest >> 32) + word
+    first, kinds = _kinds(digest)
+    for word in words[1:]:
+        if len(first) < len(kinds) and (word[first][kinds] != word).any():
+            first, kinds = _kinds(kinds * len(kinds) + _kinds(word)[1])
+    return first, kinds
+
+
+def _kinds(keys: Array) -> tuple[Array, Array]:
+    values, kinds = np.unique(keys, return_inverse=True)
+    first = np.empty(len(values), np.intp)
+    first[kinds] = np.arange(len(keys))
+    return first, kinds

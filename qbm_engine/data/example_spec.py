@@ -1,0 +1,92 @@
+"""Well-known sets of examples to classify, which bring test rows of their own."""
+
+from abc import abstractmethod
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from qbm_engine.core.protocol import Documents
+from qbm_engine.data.encodings import Bins, Category
+from qbm_engine.data.table_spec import MAX_ROWS, Column, Table
+from qbm_engine.data.tabular import Tabular
+
+MAX_DRAWN_ROWS = MAX_ROWS // 10
+
+
+class Known(Tabular):
+    """Columns of numbers, then a class: 0 or 1."""
+
+    @property
+    @abstractmethod
+    def size(self) -> tuple[int, int]:
+        """Rows and features."""
+
+    @property
+    @abstractmethod
+    def own_test(self) -> tuple[Self | None, float | None]:
+        """The test dataset or the test fraction of a job that names neither."""
+
+    def table(self, documents: Documents, pointer: str) -> Table:
+        rows, features = self.size
+        columns = [
+            Column(name=str(position), kind="number", encoding=Bins(), units=1, missing=0, values=None)
+            for position in range(features)
+        ]
+        classes = Category(values=[0, 1])
+        label = Column(name="label", kind="number", encoding=classes, units=1, missing=0, values=[0, 1])
+        return Table(rows=rows, header=False, columns=[*columns, label], notes=[])
+
+    def selection(
+        self, table: Table, pointer: str, labeled: bool = True
+    ) -> tuple[list[int] | None, int | None]:
+        return list(range(self.size[1])), self.size[1]
+
+    def _cut(self, units: int, documents: Documents) -> None:
+        return None
+
+
+class Drawn(Known):
+    """Random points in the plane, as many of one class as of the other."""
+
+    rows: Annotated[int, Field(ge=2, le=MAX_DRAWN_ROWS)] = 200
+    """How many rows."""
+    test_rows: Annotated[int, Field(ge=0, le=MAX_DRAWN_ROWS)] = 100
+    """How many more to test on, unless the job names other test data."""
+    seed: Annotated[int, Field(ge=0, lt=2**53)] | None = None
+    """Decides the rows. By default the job's seed, or that of the model's training."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.rows, 2
+
+    @property
+    def own_test(self) -> tuple[Self | None, None]:
+        return self.model_copy(update={"rows": self.test_rows}) if self.test_rows else None, None
+
+
+class AdHoc(Drawn):
+    """Havlíček et al.'s points in [0, 2π]², classed by the sign of a random observable in their zz states."""
+
+    type: Literal["ad_hoc"] = "ad_hoc"
+    gap: Annotated[float, Field(ge=0, le=0.6)] = 0.3
+    """Points whose expectation is nearer to 0 are left out."""
+
+
+class Linear(Drawn):
+    """Points in [−1, 1]², of class 1 above the line y = 0.6x − 0.2."""
+
+    type: Literal["linear"] = "linear"
+
+
+class BreastCancer(Known):
+    """The Wisconsin diagnostic set as scikit-learn ships it; class 1 is benign. A quarter is held out."""
+
+    type: Literal["breast_cancer"] = "breast_cancer"
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return 569, 30
+
+    @property
+    def own_test(self) -> tuple[None, float]:
+        return None, 0.25

@@ -1,0 +1,135 @@
+"""From a dataset's spec to the data that objectives see."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from qbm_engine.core.job import Job
+from qbm_engine.core.protocol import Array, Inputs, documents
+from qbm_engine.data.codec import MISSING, Codec
+from qbm_engine.data.data import Data
+from qbm_engine.data.generators import QuantumData, quantum
+from qbm_engine.data.shapes import Shape
+from qbm_engine.data.sources import Draw, Source
+from qbm_engine.data.spec import Dataset, Known, check_compatible, check_fractions
+from qbm_engine.data.splitting import split
+from qbm_engine.data.tabular import Tabular
+
+
+@dataclass(frozen=True)
+class Loaded:
+    data: Data
+    codec: Codec | None
+    """None for quantum data."""
+    row_of: Array
+    """Each original row's position among the distinct rows."""
+    notes: tuple[str, ...] = ()
+    numbers: Mapping[str, Array] = field(default_factory=dict)
+    """The columns that a model knows only by their bins, as the table has them."""
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: Data
+    validation: Data | None
+    test: Data | None
+    codec: Codec | None
+    count: int = 0
+    """Training rows in all."""
+    notes: tuple[str, ...] = ()
+    """What of the table is not modeled, for the user to read."""
+
+
+def load(
+    dataset: Dataset, inputs: Inputs, seed: int, codec: Codec | None = None, *, numeric: bool = False
+) -> Loaded:
+    """Load a dataset in its own right or, given a `codec`, as the model that has it sees the rows.
+
+    An example without a class has the label −1.
+    """
+    if codec:
+        check_compatible(dataset, documents(inputs), "/dataset", codec)
+    else:
+        _shape(dataset, inputs, numeric)
+    if isinstance(dataset, QuantumData):
+        return Loaded(quantum(dataset), None, np.empty(0, np.intp))
+    draw = Draw.TEST if codec else Draw.TRAINING
+    source = Source.of(dataset, inputs, seed, codec, "/dataset", draw, numeric)
+    rows, codec = source.encoded()
+    data, row_of = rows.distinct()
+    return Loaded(data, codec, row_of, source.notes, source.numbers)
+
+
+def splits_for(job: Job, inputs: Inputs, *, numeric: bool = False, codec: Codec | None = None) -> Splits:
+    """A job's `dataset`, with whichever of the test and validation fields its type has."""
+    parts = {name: part for name, part in job if name.endswith(("dataset", "_fraction"))}
+    return load_splits(inputs=inputs, seed=job.seed, numeric=numeric, codec=codec, **parts)
+
+
+def load_splits(
+    dataset: Dataset,
+    inputs: Inputs,
+    seed: int,
+    *,
+    test_dataset: Dataset | None = None,
+    test_fraction: float | None = None,
+    validation_dataset: Dataset | None = None,
+    validation_fraction: float | None = None,
+    numeric: bool = False,
+    codec: Codec | None = None,
+) -> Splits:
+    """Load training data with what judges it: datasets of their own, or fractions of all the rows.
+
+    A dataset goes before a fraction. Examples without a class say nothing about p(class | features), so
+    they are in no part. A `codec` is that of a model which training goes on from.
+    """
+    shape = _shape(dataset, inputs, numeric)
+    if isinstance(dataset, Known) and not (test_dataset or test_fraction):
+        test_dataset, test_fraction = dataset.own_test
+    fractions = (None if test_dataset else test_fraction, None if validation_dataset else validation_fraction)
+    check_fractions(shape, *fractions)
+    if isinstance(dataset, QuantumData):
+        splits = Splits(quantum(dataset), None, None, None)
+    else:
+        splits = _parted(
+            Source.of(dataset, inputs, seed, codec, "/dataset", Draw.TRAINING, numeric), seed, *fractions
+        )
+    trained = splits.codec or Codec.of_strings(shape.units)
+    if test_dataset:
+        splits = replace(splits, test=_judge(test_dataset, inputs, seed, trained, Draw.TEST))
+    if validation_dataset:
+        splits = replace(
+            splits, validation=_judge(validation_dataset, inputs, seed, trained, Draw.VALIDATION)
+        )
+    return splits
+
+
+def _shape(dataset: Dataset, inputs: Inputs, numeric: bool) -> Shape:
+    if isinstance(dataset, Tabular):
+        shape = dataset.view(documents(inputs), "/dataset", numeric)[1]
+    else:
+        shape = dataset.shape(documents(inputs), "/dataset")
+    shape.check_size("/dataset")
+    return shape
+
+
+def _parted(
+    source: Source, seed: int, test_fraction: float | None, validation_fraction: float | None
+) -> Splits:
+    training, *held = split(source.strata, seed, test_fraction, validation_fraction)
+    (rows, codec), notes = source.encoded(training), source.notes
+    if unlabeled := np.count_nonzero(source.strata == MISSING):
+        notes += (f"{unlabeled} rows have no class, so they add nothing to the likelihood of the classes.",)
+    test, validation = (rows.distinct(part)[0] if len(part) else None for part in held)
+    return Splits(rows.distinct(training)[0], validation, test, codec, len(training), notes)
+
+
+def _judge(dataset: Dataset, inputs: Inputs, seed: int, trained: Codec, draw: Draw) -> Data:
+    """A test or validation dataset, by the training data's rules."""
+    pointer = f"/{draw.name.lower()}_dataset"
+    check_compatible(dataset, documents(inputs), pointer, trained, labeled=True)
+    if isinstance(dataset, QuantumData):
+        return quantum(dataset)
+    source = Source.of(dataset, inputs, seed, trained, pointer, draw)
+    return source.encoded()[0].distinct(np.flatnonzero(source.strata != MISSING))[0]

@@ -1,0 +1,125 @@
+"""Datasets that describe a quantum state."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from qbm_engine.core.notation import read_sum
+from qbm_engine.core.pauli_fields import Beta, PauliSum, Units, leading_part, stated_width
+from qbm_engine.core.paulis import is_identity
+from qbm_engine.core.protocol import Array, Documents
+from qbm_engine.core.spec import invalid
+from qbm_engine.data.shapes import Shape, Source
+
+MAX_DIMENSION = 1_024
+ROUNDING = 2e-3
+"""How far a matrix may be from a state, as one written to a few decimals is."""
+
+Entry = Annotated[float, Field(ge=-1 - ROUNDING, le=1 + ROUNDING)]
+Matrix = Annotated[list[list[Entry]], Field(max_length=MAX_DIMENSION)]
+
+
+class DensityMatrix(Source):
+    """A state of n units, as a 2ⁿ × 2ⁿ matrix."""
+
+    type: Literal["density_matrix"] = "density_matrix"
+    real: Matrix
+    """The real part, row by row."""
+    imag: Matrix | None = None
+    """The imaginary part, if there is one."""
+
+    @model_validator(mode="after")
+    def _check_square(self) -> Self:
+        size = len(self.real)
+        if size < 2 or size.bit_count() != 1:
+            raise invalid(f"Expected 2, 4, 8 or another power of two rows, got {size}.", "real")
+        for name, part in ("real", self.real), ("imag", self.real if self.imag is None else self.imag):
+            if len(part) != size:
+                raise invalid(f"Expected {size} rows, as in the real part, got {len(part)}.", name)
+            for position, row in enumerate(part):
+                if len(row) != size:
+                    raise invalid(
+                        f"Expected a square matrix: {size} entries, got {len(row)}.", name, position
+                    )
+        return self
+
+    @model_validator(mode="after")
+    def _check_state(self) -> Self:
+        matrix = self.matrix()
+        for name, skew in ("real", matrix.real - matrix.real.T), ("imag", matrix.imag + matrix.imag.T):
+            if np.abs(skew).max() > ROUNDING:
+                row, column = divmod(int(np.abs(skew).argmax()), len(matrix))
+                message = f"entry ({row}, {column}) is not the conjugate of entry ({column}, {row})"
+                raise invalid(f"Expected a Hermitian matrix, but {message}.", name, row, column)
+        if abs((trace := matrix.trace().real) - 1) > ROUNDING:
+            raise invalid(f"Expected a trace of 1, got {trace:g}. Divide the matrix by its trace.", "real")
+        if (lowest := np.linalg.eigvalsh(matrix)[0]) < -ROUNDING:
+            raise invalid(
+                f"Expected a positive semidefinite matrix, got the eigenvalue {lowest:.3g}. "
+                "Measured values that fit no state can be given as expectations.",
+                "real",
+            )
+        return self
+
+    def matrix(self) -> Array:
+        return np.asarray(np.array(self.real) + (1j * np.array(self.imag) if self.imag else 0))
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        return Shape("state", len(self.real).bit_length() - 1, 1)
+
+    def _cut(self, units: int, documents: Documents) -> Self:
+        kept, rest = 1 << units, len(self.real) >> units
+        reduced = self.matrix().reshape(kept, rest, kept, rest).trace(axis1=1, axis2=3)
+        imag = reduced.imag.tolist() if self.imag else None
+        return self.model_copy(update={"real": reduced.real.tolist(), "imag": imag})
+
+
+class Thermal(Source):
+    """The state exp(−βH)/Z."""
+
+    type: Literal["thermal"] = "thermal"
+    hamiltonian: PauliSum
+    """Real coefficients by Pauli label, a list of [label, coefficient], or text such as `ZZI - 0.5 X0`."""
+    units: Units | None = None
+    """The number of units, where sparse labels leave the last ones idle."""
+    beta: Beta = 1.0
+    """The inverse temperature."""
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        return Shape("state", stated_width(self.hamiltonian, self.units, f"{pointer}/hamiltonian"), 1)
+
+    def _cut(self, units: int, documents: Documents) -> Self | None:
+        terms = leading_part(self.hamiltonian, units)
+        return self.model_copy(update={"hamiltonian": terms, "units": None}) if terms else None
+
+
+def _read_expectations(given: Any) -> dict[str, float]:
+    values = read_sum(given, repeats_add_up=False)
+    for label, value in values.items():
+        if abs(value) > 1 + 1e-9:
+            raise invalid(f"Expected a Pauli expectation from −1 to 1, got {value:g}.", label)
+        if is_identity(label) and abs(value - 1) > ROUNDING:
+            raise invalid(f"Expected 1 for the identity, as in every state, got {value:g}.", label)
+    return values
+
+
+class PauliExpectations(Source):
+    """Measured expectation values of Pauli strings."""
+
+    type: Literal["expectations"] = "expectations"
+    values: Annotated[
+        dict[str, float],
+        BeforeValidator(_read_expectations, json_schema_input_type=dict[str, float] | list[list[Any]]),
+    ]
+    """By Pauli label, or as a list of [label, value]."""
+    units: Units | None = None
+    """The number of units, where sparse labels leave the last ones idle."""
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        units = stated_width(self.values, self.units, f"{pointer}/values")
+        return Shape("expectations", units, len(self.values))
+
+    def _cut(self, units: int, documents: Documents) -> Self | None:
+        values = leading_part(self.values, units)
+        return self.model_copy(update={"values": values, "units": None}) if values else None

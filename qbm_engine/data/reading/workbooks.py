@@ -1,0 +1,60 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from qbm_engine.core.errors import nearest, printable, shown
+from qbm_engine.data.reading.grid import Grid, Row, check_limit, check_size, refusal
+from qbm_engine.data.table_spec import TableOptions
+
+MAX_UNPACKED = 1 << 30
+MAX_INFLATION = 200
+
+
+def read_workbook(path: Path, options: TableOptions) -> Grid:
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                unpacked = sum(member.file_size for member in archive.infolist())
+            limit = min(MAX_UNPACKED, max(1 << 24, MAX_INFLATION * path.stat().st_size))
+            check_limit(unpacked, limit, "bytes once this file is unpacked")
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        names = _candidates(book, options.sheet)
+        sheet = _first_table(book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        cause = printable(str(error))
+        raise refusal(f"Expected a workbook, got a damaged, locked or vast one ({cause}).") from None
+    check_size(sheet.height, sheet.width)
+    rows = (Row(line, list(map(str, cells))) for line, cells in enumerate(sheet.iter_rows(), 1))
+    others = ", ".join(shown(other) for other in book.sheet_names[:20] if other != sheet.name)
+    return Grid(
+        rows, notes=[f"Read the sheet {shown(sheet.name)}" + (f", and not {others}." if others else ".")]
+    )
+
+
+def _first_table(sheets: Iterable[CalamineSheet]) -> CalamineSheet:
+    """Pass over cover sheets: the first with a few rows and columns, or else the largest."""
+    small = []
+    for sheet in sheets:
+        if sheet.height > 3 and sheet.width > 1:
+            return sheet
+        small += [sheet] if sheet.height else []
+    if not small:
+        raise refusal("The sheet is empty.")
+    return max(small, key=lambda sheet: sheet.height * sheet.width)
+
+
+def _candidates(book: CalamineWorkbook, asked: str | None) -> list[str]:
+    names = book.sheet_names
+    if asked is None:
+        ordinary = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+        return [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == ordinary]
+    if asked in names:
+        return [asked]
+    if asked.isdecimal() and int(asked) < len(names):
+        return [names[int(asked)]]
+    raise refusal(f"Unknown sheet {shown(asked)}. {nearest(asked, names)}", "sheet")

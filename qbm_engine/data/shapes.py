@@ -1,0 +1,88 @@
+"""What can be said of a dataset without loading it."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.protocol import Documents
+from qbm_engine.core.spec import Spec
+from qbm_engine.data.table_spec import MAX_CELLS, MAX_ROWS
+
+WIDEST_MODEL = 1_000
+COUNTLESS = 62
+"""Counts of rows stop at 2 to this power, so that a vast dataset's shape takes no time."""
+
+
+def power_of_two(exponent: int) -> int:
+    return 1 << min(exponent, COUNTLESS)
+
+
+@dataclass(frozen=True)
+class Shape:
+    kind: Literal["patterns", "examples", "state", "expectations"]
+    units: int
+    """Visible units; for examples, those that spell the class."""
+    rows: int
+    """At most so many distinct rows."""
+    gaps: float = 0.0
+    """Missing bits in the mean row; for examples, missing cells."""
+    features: int = 0
+    classes: int = 0
+    count: int = 0
+    """Rows in all, repeats included; 0 for quantum data."""
+
+    @property
+    def missing(self) -> bool:
+        return self.gaps > 0
+
+    @property
+    def cells(self) -> int:
+        if self.kind == "state":
+            return power_of_two(2 * self.units)
+        return self.count * (self.features or self.units)
+
+    @property
+    def fits(self) -> bool:
+        return self.count <= MAX_ROWS and self.cells <= MAX_CELLS
+
+    def check_size(self, pointer: str) -> None:
+        if not self.fits:
+            over, limit, what = (
+                (self.count, MAX_ROWS, "rows") if self.count > MAX_ROWS else (self.cells, MAX_CELLS, "cells")
+            )
+            figure = f"{over:,}" if over < 10**18 else "over 10^18"
+            message = f"Expected at most {limit:,} {what}, got {figure}. Use a smaller dataset."
+            raise SpecError(Fault(pointer, message), code="too_large")
+
+
+class Source(Spec):
+    """What every type of dataset answers."""
+
+    def shape(self, documents: Documents, pointer: str) -> Shape:
+        """Check the dataset against the stored tables and measure it, allocating nothing.
+
+        One that is wider than any model is left for the model to refuse, which can say what would fit.
+        """
+        shape = self._measure(documents, pointer)
+        if shape.units <= WIDEST_MODEL and shape.kind != "state":
+            shape.check_size(pointer)
+        return shape
+
+    def narrowed(self, units: int, documents: Documents) -> Self | None:
+        """The nearest dataset with at most so many units, and few enough cells to load."""
+        widest = self._measure(documents, "")
+        if widest.units <= units and widest.fits:
+            return self
+        for fewer in range(min(units, widest.units - 1, WIDEST_MODEL), 0, -1):
+            smaller = self._cut(fewer, documents)
+            if smaller is None or smaller._measure(documents, "").fits:
+                return smaller
+        return None
+
+    @abstractmethod
+    def _measure(self, documents: Documents, pointer: str) -> Shape: ...
+
+    @abstractmethod
+    def _cut(self, units: int, documents: Documents) -> Self | None:
+        """The same with at most `units` units, which are fewer than it has."""

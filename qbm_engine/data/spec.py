@@ -1,0 +1,122 @@
+"""The types of dataset, and whether one fits a model that was trained on another."""
+
+from typing import Annotated, TypeAlias
+
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.protocol import Documents, Json
+from qbm_engine.core.spec import Choice
+from qbm_engine.data.bit_spec import (
+    BarsAndStripes,
+    Bell,
+    BernoulliMixture,
+    Distribution,
+    Ghz,
+    Parity,
+    Samples,
+)
+from qbm_engine.data.example_spec import AdHoc, BreastCancer, Known, Linear
+from qbm_engine.data.layouts import Layout
+from qbm_engine.data.quantum_spec import DensityMatrix, PauliExpectations, Thermal
+from qbm_engine.data.shapes import Shape, Source
+from qbm_engine.data.stored_spec import Points, Stored
+from qbm_engine.data.tabular import Tabular
+
+__all__ = [
+    "BarsAndStripes",
+    "Bell",
+    "BernoulliMixture",
+    "Dataset",
+    "DensityMatrix",
+    "Distribution",
+    "Ghz",
+    "Known",
+    "NumericDataset",
+    "Parity",
+    "PauliExpectations",
+    "Points",
+    "Samples",
+    "Shape",
+    "Stored",
+    "Thermal",
+    "check_compatible",
+    "check_fractions",
+]
+
+Dataset: TypeAlias = Annotated[
+    Stored
+    | Samples
+    | Distribution
+    | BarsAndStripes
+    | Bell
+    | Ghz
+    | Parity
+    | BernoulliMixture
+    | DensityMatrix
+    | Thermal
+    | PauliExpectations
+    | Points
+    | AdHoc
+    | Linear
+    | BreastCancer,
+    Choice(),
+]
+NumericDataset: TypeAlias = Annotated[Stored | Points | AdHoc | Linear | BreastCancer, Choice()]
+
+
+def check_compatible(
+    dataset: Dataset,
+    documents: Documents,
+    pointer: str,
+    trained: Dataset | Layout | Json | int,
+    *,
+    labeled: bool = False,
+) -> Shape:
+    """Refuse a dataset that a model cannot read, or give its shape as the model sees it.
+
+    `trained` is the training dataset; or the model's codec, as it is or as JSON; or, where there is no
+    codec, the number of visible units. `labeled` demands that examples come with their classes.
+    """
+    model = _view(trained, documents)
+    if isinstance(dataset, Tabular):
+        layout = Layout.of_strings(model) if isinstance(model, int) else model
+        table = dataset.table(documents, pointer)
+        positions, target = dataset.locate(layout, table, pointer)
+        if labeled and layout.target and (target is None or table.columns[target].missing == table.rows):
+            message = (
+                f"Expected each row's class, as in the training column {layout.target.name!r}, got none."
+            )
+            raise SpecError(Fault(pointer, message))
+        shape = layout.shape(table, positions)
+    else:
+        shape = dataset.shape(documents, pointer)
+        if isinstance(model, Layout) and model.has_features:
+            message = f"Expected stored or points, since the model takes features, got {dataset.type}."
+            raise SpecError(Fault(pointer, message))
+        if shape.units != (units := model if isinstance(model, int) else model.units):
+            raise SpecError(Fault(pointer, f"Expected {units} units, as in training, got {shape.units}."))
+    shape.check_size(pointer)
+    return shape
+
+
+def _view(trained: Dataset | Layout | Json | int, documents: Documents) -> Layout | int:
+    if isinstance(trained, Tabular):
+        return trained.layout(trained.table(documents, "/dataset"), "/dataset")
+    if isinstance(trained, Source):
+        return trained.shape(documents, "/dataset").units
+    return Layout.model_validate(trained) if isinstance(trained, dict) else trained
+
+
+def check_fractions(shape: Shape, test_fraction: float | None, validation_fraction: float | None) -> None:
+    """Refuse to hold out rows that are not there."""
+    left = shape.count
+    for name, fraction in ("test_fraction", test_fraction), ("validation_fraction", validation_fraction):
+        if fraction and not shape.count:
+            raise SpecError(Fault(f"/{name}", "Quantum data has no rows to hold out. Leave this out."))
+        left -= held_out(shape.count, fraction)
+        if fraction and left < max(1, shape.classes):
+            message = f"Holding out so much of {shape.count} rows leaves too few to train on. Hold out less."
+            raise SpecError(Fault(f"/{name}", message))
+
+
+def held_out(rows: int, fraction: float | None) -> int:
+    return max(1, round(rows * fraction)) if fraction else 0

@@ -1,0 +1,141 @@
+"""What every dataset with columns does: choose its variables, and find those of a trained model."""
+
+from abc import abstractmethod
+from typing import ClassVar, Literal
+
+from qbm_engine.core.errors import Fault, SpecError, shown
+from qbm_engine.core.protocol import Documents
+from qbm_engine.data.encodings import (
+    Binary,
+    Bins,
+    Category,
+    Encoding,
+    Ignored,
+    Listed,
+    Number,
+)
+from qbm_engine.data.layouts import Layout, Variable
+from qbm_engine.data.shapes import Shape, Source
+from qbm_engine.data.table_spec import Column, Table
+
+
+class Tabular(Source):
+    target_field: ClassVar[str] = "labels"
+    """Where a spec gives the classes."""
+
+    @abstractmethod
+    def table(self, documents: Documents, pointer: str) -> Table: ...
+
+    @abstractmethod
+    def selection(
+        self, table: Table, pointer: str, labeled: bool = True
+    ) -> tuple[list[int] | None, int | None]:
+        """The positions of the columns and of the target that the spec names. Unless `labeled`, a target
+        may be absent."""
+
+    def overrides(self, table: Table, pointer: str) -> dict[int, tuple[Encoding, str]]:
+        """The encodings that the spec sets, by position, each with its pointer."""
+        return {}
+
+    def layout(self, table: Table, pointer: str, numeric: bool = False) -> Layout:
+        """How a model that is trained on this dataset sees it.
+
+        A `numeric` one takes every number as it is, and has no indicators of gaps. Without a target it
+        takes words only where the spec names them.
+        """
+        chosen, target = self.selection(table, pointer)
+        overrides = self.overrides(table, pointer)
+        variables = []
+        for index, position in enumerate(chosen or range(len(table.columns))):
+            if position == target:
+                continue
+            column = table.columns[position]
+            if numeric and column.kind == "text" and target is None and not (chosen or position in overrides):
+                continue
+            default = _as_feature(column, numeric) if numeric or target is not None else column.encoding
+            encoding, where = overrides.get(position, (default, pointer))
+            if not isinstance(encoding, Ignored):
+                variable = _variable(column, position, encoding, where)
+                variables.append(variable.model_copy(update={"gaps": False}) if numeric else variable)
+            elif chosen and position not in overrides:
+                message = f"Column {shown(column.name)} is not modeled by default: {encoding.reason}."
+                advice = "Leave it out, or set its rule in `encodings`."
+                raise SpecError(Fault(f"{pointer}/columns/{index}", f"{message} {advice}"))
+            if isinstance(encoding, Number) and target is None and not numeric:
+                raise SpecError(Fault(where, "Only a dataset with a target has numeric features. Use bins."))
+        if not variables:
+            wanted = "of numbers" if numeric else "to model"
+            message = f"Expected a column {wanted}, got none. The upload says how each one was read."
+            raise SpecError(Fault(pointer, message))
+        label = None
+        if target is not None:
+            encoding, where = overrides.get(target, (Category(), f"{pointer}/target"))
+            label = _target(table.columns[target], target, encoding, where)
+        origin: Literal["names", "positions"] = "names" if table.header else "positions"
+        return Layout(
+            origin=origin, width=len(table.columns), variables=variables, target=label, numeric=numeric
+        )
+
+    def locate(self, layout: Layout, table: Table, pointer: str) -> tuple[list[int], int | None]:
+        """Where this table has the variables of another's layout, and its target if it has one."""
+        chosen, target = self.selection(table, pointer, labeled=False)
+        if target is not None and not layout.target:
+            message = "The model was trained without a target, so its data has none. Leave it out."
+            raise SpecError(Fault(f"{pointer}/{self.target_field}", message))
+        positions, target = layout.locate(table, chosen, target, pointer)
+        in_force = dict(zip([*positions, target], [*layout.variables, layout.target], strict=True))
+        for position, (encoding, where) in self.overrides(table, pointer).items():
+            if (variable := in_force.get(position)) and not _agrees(encoding, variable.encoding):
+                message = "The training data decides how each column is encoded, and differs. Leave this out."
+                raise SpecError(Fault(where, message))
+        return positions, target
+
+    def view(self, documents: Documents, pointer: str, numeric: bool) -> tuple[Layout, Shape]:
+        table = self.table(documents, pointer)
+        layout = self.layout(table, pointer, numeric)
+        return layout, layout.shape(table, [variable.position for variable in layout.variables])
+
+    def _measure(self, documents: Documents, pointer: str) -> Shape:
+        return self.view(documents, pointer, numeric=False)[1]
+
+
+def _agrees(asked: Encoding, used: Encoding) -> bool:
+    return all(getattr(used, name, None) == value for name, value in asked if value)
+
+
+def _as_feature(column: Column, numeric: bool) -> Encoding:
+    plain = isinstance(column.encoding, Category | Bins) or (numeric and isinstance(column.encoding, Binary))
+    return Number() if column.kind == "number" and plain else column.encoding
+
+
+def _variable(column: Column, position: int, encoding: Encoding, pointer: str) -> Variable:
+    """Fill in the values that an encoding leaves open, and check it against the column."""
+    name = shown(column.name)
+    if isinstance(encoding, Listed) and not encoding.values:
+        values = column.encoding.values if isinstance(column.encoding, Listed) else column.values
+        if not values:
+            found = "too many different values" if values is None else "no values"
+            raise SpecError(Fault(pointer, f"Column {name} has {found} to list. Give them, or use bins."))
+        encoding = encoding.model_copy(update={"values": values})
+    if isinstance(encoding, Binary) and encoding.levels != 2:
+        message = f"Expected two values for column {name}, got {encoding.levels}. Use category or bins."
+        raise SpecError(Fault(pointer, message))
+    if column.values == [] and not isinstance(encoding, Listed):
+        raise SpecError(Fault(pointer, f"Column {name} is empty. Leave it out."))
+    if isinstance(encoding, Bins) and not encoding.edges:
+        encoding = Bins(count=encoding.levels)
+    variable = Variable(name=column.name, position=position, encoding=encoding, gaps=column.missing > 0)
+    variable.check(column, pointer)
+    return variable
+
+
+def _target(column: Column, position: int, encoding: Encoding, pointer: str) -> Variable:
+    if not isinstance(encoding, Listed):
+        raise SpecError(Fault(pointer, f"Expected binary or category for the target, got {encoding.type}."))
+    if column.values is None and not encoding.values:
+        message = f"Expected classes in {shown(column.name)}, got too many different values. Choose another."
+        raise SpecError(Fault(pointer, message))
+    if column.values is not None and len(column.values) < 2:
+        message = f"Expected two or more classes in {shown(column.name)}, got {len(column.values)}."
+        raise SpecError(Fault(pointer, message))
+    return _variable(column, position, encoding, pointer)

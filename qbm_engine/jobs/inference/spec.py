@@ -1,0 +1,210 @@
+"""The jobs that use a stored model, of whatever type."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BaseModel, Field
+
+from qbm_engine.backends.spec import Backend, Sampling, Statevector, affordable
+from qbm_engine.core.errors import Fault, SpecError, shown
+from qbm_engine.core.job import Estimate, Job
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Documents, Json
+from qbm_engine.core.spec import Id, Reference
+from qbm_engine.data.encodings import Value
+from qbm_engine.data.spec import Dataset, Shape, check_compatible
+from qbm_engine.methods.markov_chain.cost import SAMPLING_TEMPERATURES, Effort, Size, population
+from qbm_engine.methods.spec import Workload, too_large
+from qbm_engine.methods.varqite.spec import Varqite
+
+MAX_ANSWER_CELLS = 20_000_000
+READING_SECONDS, COMPLETION_SECONDS, CELL_SECONDS = 1.5e-8, 7e-9, 4e-8
+"""For a cell of a dataset, for one way to fill a row, and for a cell of an answer."""
+INLINE_NUMBERS = 12
+"""How many times as long a cell takes to read if the spec holds it as a number."""
+BITS_TO_A_CELL = 5
+"""In a bit string, so many take the time and the memory of one cell of a table."""
+
+
+class Usage(BaseModel):
+    """What a stored model says of itself under `usage`: the jobs that it can do, and at what cost."""
+
+    jobs: list[Literal["sample", "score", "predict"]]
+    units: int
+    """The visible ones."""
+    qubits: int
+    memory_bytes: int
+    seconds: float
+    row_seconds: float = 0.0
+    network: Size | None = None
+    """That of a model which is used through Markov chains. What each job takes follows from it."""
+
+    @classmethod
+    def of_network(cls, size: Size, units: int) -> Self:
+        memory = size.memory(population(10_000, size.couplings), 0) + 100 * size.terms + 2**24
+        jobs: list[Any] = ["sample", "score", "predict"]
+        seconds = 1e-3 + 3e-7 * size.terms
+        return cls(
+            jobs=jobs, units=size.visible, qubits=units, memory_bytes=memory, seconds=seconds, network=size
+        )
+
+
+class Work(NamedTuple):
+    """What a job asks of a model, beyond reviving it."""
+
+    rows: int
+    """Distinct ones, which the model works on."""
+    cells: int
+    """Of the answer."""
+    seconds: float
+    """To read the rows, and to sum or search over what is unknown in them."""
+    memory_bytes: int = 0
+    """For the rows that were read."""
+
+
+class ModelJob(Job):
+    type: str
+    model_id: Id
+    """A model that an earlier job learned."""
+
+    def references(self, pointer: str = "") -> Iterator[Reference]:
+        yield Reference("model", self.model_id, f"{pointer}/model_id")
+        yield from super().references(pointer)
+
+    def estimate(self, documents: Documents) -> Estimate:
+        model = documents[self.model_id]
+        usage, codec = Usage.model_validate(model["usage"]), model["codec"]
+        if self.type not in usage.jobs:
+            message = f"This model cannot {self.type}. It can {' and '.join(usage.jobs)}."
+            raise SpecError(Fault("/model_id", message))
+        work = self._work(usage, documents)
+        strings = self.type != "score" and (not codec or codec["origin"] == "strings")
+        cells = work.cells // BITS_TO_A_CELL if strings else work.cells
+        seconds = usage.seconds + 5e-5 * usage.units + work.rows * usage.row_seconds + work.seconds
+        seconds += CELL_SECONDS * cells
+        return Estimate(
+            qubits=usage.qubits,
+            memory_bytes=2**21 + usage.memory_bytes + 50 * work.rows + 50 * cells + work.memory_bytes,
+            seconds=seconds,
+            evaluation_seconds=seconds,
+        )
+
+    @abstractmethod
+    def _work(self, usage: Usage, documents: Documents) -> Work: ...
+
+
+class Sample(ModelJob):
+    """Draw rows from a model, in the names and values of its table."""
+
+    type: Literal["sample"] = "sample"
+    count: Annotated[int, Field(ge=1)] = 1000
+    """How many rows."""
+    given: (
+        Annotated[dict[str, Value | None], Field(max_length=1000, examples=[{"color": "red", "size": 3}])]
+        | None
+    ) = None
+    """Values that every row has, by column. The other columns are drawn to go with them."""
+    backend: Backend = Statevector()
+    """With `aer` or `ibm`, VarQITE prepares a Boltzmann machine's state there, and the rows are its shots."""
+
+    @property
+    def preparation(self) -> Varqite:
+        return Varqite(backend=self.backend)
+
+    def estimate(self, documents: Documents) -> Estimate:
+        local, model = super().estimate(documents), documents[self.model_id]
+        if not isinstance(self.backend, Sampling):
+            return local
+        if model["type"] != "boltzmann_machine":
+            message = f"Only a Boltzmann machine is sampled on a backend, and this is a {model['type']}."
+            raise SpecError(Fault("/backend", f"{message} Leave it out."))
+        try:
+            return self._on_circuits(model, local)
+        except SpecError as error:
+            faults = (replace(f, pointer=f.pointer.removeprefix("/preparation")) for f in error.faults)
+            raise SpecError(*faults, code=error.code, suggestion=self._suggestion(model, local)) from None
+
+    def _on_circuits(self, model: Json, local: Estimate) -> Estimate:
+        if not self.preparation.on_circuits:
+            return local
+        if not (hamiltonian := model["hamiltonian"]):
+            raise too_large(f"A model of {local.qubits:,} units is too wide for circuits.", "/backend")
+        norm = math.hypot(*hamiltonian.values())
+        work = Workload(Terms.from_labels(hamiltonian), model["visible"], norm, draws=self.count)
+        estimate = self.preparation.estimate(work)
+        return estimate.model_copy(update={"memory_bytes": estimate.memory_bytes + local.memory_bytes})
+
+    def _suggestion(self, model: Json, local: Estimate) -> Json | None:
+        for method in self.preparation.smaller():
+            written = self.model_dump(mode="json", exclude_unset=True) | {"backend": method["backend"]}
+            with suppress(SpecError):
+                job = Sample.model_validate(written)
+                if affordable(job, job._on_circuits(model, local)):
+                    return written
+        return None
+
+    def _work(self, usage: Usage, documents: Documents) -> Work:
+        from qbm_engine.data.codec import Codec  # which itself imports the specs
+
+        Codec.of_model(documents[self.model_id]).condition(self.given or {})
+        if self.count > (most := min(1_000_000, MAX_ANSWER_CELLS // usage.units)):
+            error = too_large(
+                f"Expected at most {most:,} rows of this model, got {shown(self.count)}.", "/count"
+            )
+            error.suggestion = self.model_dump(mode="json", exclude_unset=True) | {"count": most}
+            raise error
+        chains = usage.network.sampling_seconds(self.count, SAMPLING_TEMPERATURES) if usage.network else 0
+        return Work(self.count, self.count * usage.units, chains)
+
+
+class RowJob(ModelJob):
+    dataset: Dataset
+    """Rows with the columns that the model was trained on."""
+
+    def _work(self, usage: Usage, documents: Documents) -> Work:
+        trained, labeled = documents[self.model_id]["codec"] or usage.units, self.type == "score"
+        shape = check_compatible(self.dataset, documents, "/dataset", trained, labeled=labeled)
+        if (cells := self._cells(shape)) > MAX_ANSWER_CELLS:
+            message = (
+                f"Expected an answer of at most {MAX_ANSWER_CELLS:,} cells, got {cells:,}. Split the rows."
+            )
+            raise too_large(message, "/dataset")
+        if size := usage.network:
+            effort = Effort.final(usage.units)
+            unknown = size.rows_seconds(shape.rows, shape.gaps, effort, summed=labeled)
+            unknown += labeled * size.partition_seconds(effort)
+        elif shape.kind == "patterns":  # with gaps that fall at random, each doubling a row's completions
+            unknown = COMPLETION_SECONDS * shape.rows * (1 + shape.gaps / shape.units) ** shape.units
+        else:
+            unknown = 0
+        reading = READING_SECONDS * shape.cells * (INLINE_NUMBERS if self.dataset.type == "points" else 1)
+        return Work(shape.rows, cells, reading + unknown, shape.cells * (32 if shape.features else 8))
+
+    @abstractmethod
+    def _cells(self, shape: Shape) -> int: ...
+
+
+class Score(RowJob):
+    """How well a model fits a dataset, as a whole and row by row."""
+
+    type: Literal["score"] = "score"
+
+    def _cells(self, shape: Shape) -> int:
+        if shape.kind == "expectations":
+            raise SpecError(Fault("/dataset", "Expected rows or a state to score, got expectation values."))
+        return shape.count
+
+
+class Predict(RowJob):
+    """Each row's class or, from a model of whole rows, the likeliest values of its missing cells."""
+
+    type: Literal["predict"] = "predict"
+
+    def _cells(self, shape: Shape) -> int:
+        if not shape.count:
+            raise SpecError(Fault("/dataset", "Expected rows to predict from, got quantum data."))
+        return shape.count * (1 + shape.classes if shape.classes else shape.units or shape.features)

@@ -1,0 +1,256 @@
+"""The job that trains a Boltzmann machine."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, ModelWrapValidatorHandler, model_validator
+
+from qbm_engine.core.errors import Fault, SpecError, shown
+from qbm_engine.core.job import Estimate
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Documents, Json
+from qbm_engine.core.spec import invalid
+from qbm_engine.data import spec as datasets
+from qbm_engine.data.shapes import WIDEST_MODEL
+from qbm_engine.data.spec import Dataset, Shape, check_compatible, check_fractions
+from qbm_engine.jobs.boltzmann_spec import BoltzmannJob
+from qbm_engine.methods.registry import Exact, Sampled
+from qbm_engine.methods.spec import MATRIX_UNITS, MAX_ENUMERATED_UNITS, Workload, check_memory, too_large
+from qbm_engine.models.spec import Model, TransverseIsing
+from qbm_engine.objectives.spec import Likelihood, Objective
+from qbm_engine.optimizers.spec import MAX_ITERATIONS, Lbfgs, NaturalGradient, Optimizer, Spsa
+
+Fraction = Annotated[float, Field(gt=0, lt=1)]
+
+MAX_NATURAL_PARAMETERS = 2_000
+
+
+class Train(BoltzmannJob):
+    """Learn a Hamiltonian whose Gibbs state, at β = 1, fits the data."""
+
+    type: Literal["train"] = "train"
+    dataset: Dataset
+    """What to learn."""
+    model: Model = TransverseIsing()
+    """The Hamiltonian's terms."""
+    objective: Objective = Likelihood()
+    """By default `likelihood`; `relative_entropy` for quantum data; `conditional` for data with a target."""
+    optimizer: Optimizer = Lbfgs()
+    """By default `lbfgs`; `amsgrad` where gradients are noisy; `adam`, for 100 iterations, in minibatches."""
+    test_dataset: Dataset | None = None
+    """Data that the learned model is scored on."""
+    test_fraction: Fraction | None = None
+    """Or the share of the rows to hold out for that."""
+    validation_dataset: Dataset | None = None
+    """Data that decides when to stop, and which iteration to keep."""
+    validation_fraction: Fraction | None = None
+    """Or the share of the rows to hold out for that."""
+    patience: Annotated[int, Field(ge=1, le=MAX_ITERATIONS)] = 20
+    """With validation data, stop after this many iterations that do not improve on it."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _suit_defaults(cls, given: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        """The default objective follows from the dataset, and the default optimizer from the preparation."""
+        if not isinstance(given, dict):
+            return handler(given)
+        untyped = [name for name in ("objective", "optimizer") if _lacks_type(given.get(name, {}))]
+        job = handler({name: value for name, value in given.items() if name not in untyped})
+        suited: Json = {
+            "objective": {"type": _objective_for(job.dataset)},
+            "optimizer": job.preparation.default_optimizer,
+        }
+        choices = {name: suited[name] | given.get(name, {}) for name in untyped}
+        if "optimizer" not in untyped:
+            choices["optimizer"] = _with_defaults(job.optimizer, suited["optimizer"])
+        parsed = {name: getattr(job, name) for name in job.model_fields_set}
+        return handler(parsed | choices)
+
+    @model_validator(mode="after")
+    def _check_held_out(self) -> Self:
+        for part in "test", "validation":
+            if getattr(self, f"{part}_dataset") and getattr(self, f"{part}_fraction"):
+                raise invalid(f"Expected {part}_dataset or {part}_fraction, got both.", f"{part}_fraction")
+        return self
+
+    @property
+    def tolerance(self) -> float:
+        """VarQITE's own error makes a small gradient meaningless; a convex loss can be solved to the end."""
+        if self.optimizer.tolerance is not None:
+            return self.optimizer.tolerance
+        if not isinstance(self.preparation, Exact):
+            return 0.0 if self.preparation.noisy else 5e-4
+        return 1e-11 if self.objective.type == "relative_entropy" and not self.model.hidden else 1e-6
+
+    def extended(self, iterations: int) -> Self:
+        return self.model_copy(update={"optimizer": self.optimizer.extended(iterations)})
+
+    def _estimate(self, documents: Documents) -> Estimate:
+        shape = self.shape(documents)
+        terms = self.model.build(shape.units)
+        self._check_data(shape, terms, documents)
+        self._check_optimizer(shape, terms)
+        estimate = self.preparation.estimate(self.workload(shape, terms))
+        memory = estimate.memory_bytes + shape.cells * (24 if shape.features or shape.kind == "state" else 6)
+        if isinstance(self.optimizer, NaturalGradient):
+            entries = len(terms) if terms.diagonal else 4**terms.units
+            memory += 32 * len(terms) * entries * self.objective.states(shape, terms)
+        return estimate.model_copy(update={"memory_bytes": check_memory(memory)})
+
+    def inherited_codec(self, documents: Documents) -> Json | None:
+        """Weights mean something only with the columns, bins and scales that they were learned on."""
+        if not self.model.initial_model_id or self.dataset.shape(documents, "/dataset").count == 0:
+            return None
+        codec: Json | None = documents[self.model.initial_model_id]["codec"]
+        return codec if codec and codec["origin"] != "strings" else None
+
+    def shape(self, documents: Documents) -> Shape:
+        """The data as the model will see it."""
+        shape = self.dataset.shape(documents, "/dataset")
+        if not self.model.initial_model_id:
+            return shape
+        stored, where = documents[self.model.initial_model_id], "/model/initial_model_id"
+        if stored["type"] != "boltzmann_machine":
+            raise SpecError(Fault(where, f"Expected a Boltzmann machine, got a {stored['type']}."))
+        kind = shape.kind
+        if codec := self.inherited_codec(documents):
+            shape = check_compatible(self.dataset, documents, "/dataset", codec, labeled=True)
+        if (stored["visible"], bool(stored["features"])) != (shape.units, kind == "examples"):
+            expected = "a classifier" if kind == "examples" else "a model of whole rows"
+            message = f"Expected {expected} with {shape.units} visible units, as this dataset needs."
+            raise SpecError(Fault(where, message))
+        if stored["hidden"] > self.model.hidden:
+            raise SpecError(
+                Fault("/model/hidden", f"Expected at least the initial model's {stored['hidden']}.")
+            )
+        return shape
+
+    def workload(self, shape: Shape, terms: Terms) -> Workload:
+        initial = float(np.linalg.norm(list((self.model.initial or {}).values())))
+        strong = self.optimizer.max_iterations or (shape.features and self.model.hidden)  # from the start
+        return Workload(
+            terms,
+            shape.units,
+            norm=max(initial, terms.units**0.5 * (1.4 if strong else 0.5)),
+            evaluations=self._evaluations(len(terms)),
+            states=self.objective.states(shape, terms),
+            objective=self.objective.type,
+            rows=shape.rows,
+            gaps=shape.gaps,
+            gradient=self.optimizer.wants_gradient,
+            observables=self.observed_labels(terms.units),
+        )
+
+    def _evaluations(self, terms: int) -> int:
+        optimizer = self.optimizer
+        iterations = optimizer.max_iterations
+        if self.tolerance and isinstance(optimizer, Lbfgs | NaturalGradient):
+            iterations = min(iterations, (10 + terms) * (6 if self.tolerance < 1e-5 else 2))
+        averaged = self.preparation.noisy and iterations > 3
+        return (1 + optimizer.restarts) * (
+            1 + averaged + iterations * (3 if isinstance(optimizer, Spsa) else 1)
+        )
+
+    def _check_data(self, shape: Shape, terms: Terms, documents: Documents) -> None:
+        self.objective.check(shape, terms, "/objective")
+        check_fractions(shape, self.test_fraction, self.validation_fraction)
+        for name in "dataset", "test_dataset", "validation_dataset":
+            dataset = getattr(self, name)
+            if dataset and name != "dataset":
+                other = check_compatible(
+                    dataset,
+                    documents,
+                    f"/{name}",
+                    self.inherited_codec(documents) or self.dataset,
+                    labeled=True,
+                )
+                self.objective.check(other, terms, f"/{name}")
+            if isinstance(dataset, datasets.PauliExpectations):
+                for position in np.flatnonzero(
+                    Terms.from_labels(dataset.values, shape.units).find(terms) < 0
+                )[:1]:
+                    label = shown(terms[position : position + 1].labels[0])
+                    message = (
+                        f"Expected a value for each of the model's terms, got none for {label}. "
+                        'Add it, or list the measured terms in a "custom" model.'
+                    )
+                    raise SpecError(Fault(f"/{name}/values", message))
+
+    def _check_optimizer(self, shape: Shape, terms: Terms) -> None:
+        if self.preparation.noisy and isinstance(self.optimizer, Lbfgs | NaturalGradient):
+            message = f'{self.optimizer.type} needs exact gradients, and these are noisy. Use "amsgrad".'
+            raise SpecError(Fault("/optimizer", message))
+        if isinstance(self.preparation, Sampled) and not self.optimizer.uses_gradient:
+            message = f'{self.preparation.type} gives gradients, which spsa has no use for. Use "adam".'
+            raise SpecError(Fault("/optimizer", message))
+        if isinstance(self.optimizer, NaturalGradient):
+            parameters = len(terms) * (1 + shape.features)
+            if parameters > MAX_NATURAL_PARAMETERS:
+                message = f"Expected at most {MAX_NATURAL_PARAMETERS:,} parameters, got {parameters:,}."
+                raise too_large(message, "/optimizer")
+            if terms.units > MATRIX_UNITS and not (terms.diagonal and terms.units == shape.units):
+                message = (
+                    f"This takes at most {MATRIX_UNITS} units unless all are visible and classical, "
+                    f"got {terms.units}."
+                )
+                raise too_large(message, "/optimizer")
+
+    def _smaller(self, documents: Documents) -> Iterator[Json]:
+        """First another method, then a classical model, then fewer units."""
+        methods = [{"preparation": "exact"}, {"preparation": "markov_chain"}]
+        hidden = self.model.hidden
+        graph = self.model.connectivity if isinstance(self.model.connectivity, str) else "full"
+        plain: Json = {"observables": None, "optimizer": None}
+        yield from ({"preparation": method} for method in self.preparation.smaller())
+        yield {"optimizer": None}
+        yield from methods
+        yield methods[1] | {"optimizer": None}
+        if self.model.type == "semi_quantum":
+            unjoined = {"type": "semi_quantum", "hidden": hidden, "connectivity": "semi_restricted"}
+            yield from (plain | method | {"model": unjoined} for method in methods)
+        for connectivity in dict.fromkeys([graph, "semi_restricted"]):
+            for method in methods:
+                yield (
+                    plain
+                    | method
+                    | {"model": {"type": "ising", "hidden": hidden, "connectivity": connectivity}}
+                )
+        if widest := self.dataset.narrowed(WIDEST_MODEL, documents):
+            yield (
+                plain
+                | methods[1]
+                | _on(widest, {"type": "ising", "hidden": min(hidden, WIDEST_MODEL), "connectivity": graph})
+            )
+        family = self.model.type if self.model.type != "custom" else "transverse_ising"
+        for units in range(MAX_ENUMERATED_UNITS, 0, -1):
+            fewer = min(hidden, max(units // 2, units - self.dataset.shape(documents, "").units))
+            dataset = self.dataset.narrowed(units - fewer, documents)
+            if dataset:
+                change = plain | _on(dataset, {"type": family, "hidden": fewer})
+                yield change
+                yield change | methods[0]
+
+
+def _lacks_type(choice: object) -> bool:
+    return isinstance(choice, dict) and "type" not in choice
+
+
+def _with_defaults(optimizer: Optimizer, defaults: Json) -> Optimizer:
+    """For the fields that it has, and that the user left out."""
+    unset = type(optimizer).model_fields.keys() - optimizer.model_fields_set - {"type"}
+    return optimizer.model_copy(update={name: defaults[name] for name in unset & defaults.keys()})
+
+
+def _on(dataset: Dataset, model: Json) -> Json:
+    written = dataset.model_dump(mode="json", exclude_unset=True) | {"type": dataset.type}
+    return {"dataset": written, "model": model, "test_dataset": None, "validation_dataset": None}
+
+
+def _objective_for(dataset: Dataset) -> str:
+    match dataset:
+        case datasets.DensityMatrix() | datasets.Thermal() | datasets.PauliExpectations():
+            return "relative_entropy"
+        case datasets.Stored(target=int() | str()) | datasets.Points(labels=list()) | datasets.Known():
+            return "conditional"
+    return "likelihood"

@@ -1,0 +1,49 @@
+"""Cholesky solves for a batch of systems, with no Python between the systems."""
+
+import numpy as np
+from llvmlite.binding import add_symbol
+from numba import types
+from numba.extending import get_cython_function_address
+
+from qbm_engine.core.compiled import kernel
+from qbm_engine.core.protocol import Array
+
+LOWER = ord("L")
+"""LAPACK's lower triangle is the upper one of an array in C order."""
+
+# Calling LAPACK by a name, and not by its address, lets numba cache the kernel.
+add_symbol("qbm_dpotrf", get_cython_function_address("scipy.linalg.cython_lapack", "dpotrf"))
+_dpotrf = types.ExternalFunction("qbm_dpotrf", types.void(*[types.voidptr] * 5))
+
+
+@kernel
+def factor(matrices: Array, ridges: Array, uppers: Array) -> bool:
+    """Write each U with UᵀU = A + λI, and say whether all were definite. One λ may serve all."""
+    size = matrices.shape[1]
+    triangle, order, failure = np.full(1, LOWER, np.uint8), np.full(1, size, np.int32), np.zeros(1, np.int32)
+    for case, upper in enumerate(uppers):
+        for i in range(size):
+            for j in range(size):
+                upper[i, j] = matrices[case, i, j]
+            upper[i, i] += ridges[case % len(ridges)]
+        _dpotrf(triangle.ctypes, order.ctypes, upper.ctypes, order.ctypes, failure.ctypes)
+        if failure[0]:
+            return False
+    return True
+
+
+@kernel
+def solve(uppers: Array, vectors: Array) -> Array:
+    """For each b the x with UᵀUx = b."""
+    size, solutions = vectors.shape[1], vectors.copy()
+    for case, x in enumerate(solutions):
+        for i in range(size):
+            x[i] = known = x[i] / uppers[case, i, i]
+            for j in range(np.uint64(i + 1), np.uint64(size)):
+                x[j] -= known * uppers[case, i, j]
+        for i in range(size - 1, -1, -1):
+            rest = x[i]
+            for j in range(np.uint64(i + 1), np.uint64(size)):
+                rest -= uppers[case, i, j] * x[j]
+            x[i] = rest / uppers[case, i, i]
+    return solutions

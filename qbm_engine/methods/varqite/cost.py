@@ -1,0 +1,99 @@
+"""What VarQITE costs on the statevector. The rates were measured on one core of the reference machine."""
+
+import math
+
+from qbm_engine.circuits.algebra import Operators, Subspace
+from qbm_engine.core.job import Estimate
+from qbm_engine.core.pauli_fields import check_width
+from qbm_engine.core.paulis import Terms
+from qbm_engine.methods.spec import MATRIX_UNITS, MAX_MEMORY, Workload, check_memory, too_large
+from qbm_engine.methods.varqite import settings_spec as varqite
+
+MAX_DIAGONAL_UNITS = 16
+JOB_SECONDS, EVOLUTION_SECONDS = 0.005, 8e-5
+GROUPS = 5
+"""About how many evolutions a batch of states is sorted into."""
+GROUP_METRIC, KEPT_METRIC = 2**19, 2**22
+"""Entries of a stage's metrics: the most in one group, and the most in a batch that keeps their factors."""
+
+
+def most_angles(amplitudes: int) -> int:
+    """Refinement stops here: at the limits, or where there are many more rotations than directions."""
+    return min(varqite.MAX_ANGLES, MAX_MEMORY // (3 * 8 * amplitudes), 4 * amplitudes + 64)
+
+
+def estimate(work: Workload, ansatz: varqite.Ansatz, integrator: varqite.Integrator) -> Estimate:
+    units, amplitudes = work.terms.units, _amplitudes(work.terms, ansatz)
+    angles, stages = _angles(work, ansatz, amplitudes), _stages(integrator, work.norm)
+    stage = _stage_seconds(amplitudes, angles)
+    metrics = work.states * angles**2
+    in_group, kept = (max(min(metrics, most), angles**2) for most in (GROUP_METRIC, KEPT_METRIC))
+    numbers = amplitudes * (angles + 32) + 8 * in_group  # the Jacobian, and a stage's matrices
+    if not ansatz.pinned:
+        numbers *= 2  # an ansatz is tried beside the one that it will replace
+    if work.objective:  # the adjoint keeps each stage's factors or finds them again; points keep their tapes
+        stage += _adjoint_seconds(amplitudes, angles) + stage * (metrics > kept)
+        numbers += stages * kept + work.states * (6 * stages * angles + 4 * amplitudes)
+    if units <= MATRIX_UNITS:
+        numbers += 6 * work.states * 4**units  # the judge's matrices
+    seconds = min(work.states, GROUPS) * EVOLUTION_SECONDS + work.states * stages * stage
+    evaluations = work.evaluations if work.objective or ansatz.pinned else 2
+    return Estimate(
+        qubits=2 * units,
+        memory_bytes=check_memory(8 * numbers),
+        seconds=JOB_SECONDS + evaluations * seconds,
+        evaluation_seconds=seconds,
+    )
+
+
+def _stage_seconds(amplitudes: int, angles: int) -> float:
+    """Setting up; the gates and overlaps of each column; and Cholesky's factorization."""
+    return 1.5e-6 + 1.5e-7 * angles + amplitudes * angles * (6e-10 + 3e-11 * angles) + 8e-12 * angles**3
+
+
+def _adjoint_seconds(amplitudes: int, angles: int) -> float:
+    """Setting up; two sweeps; and the triangular solves."""
+    return 2e-6 + 1.5e-9 * amplitudes * angles + 1e-9 * angles**2
+
+
+def _angles(work: Workload, ansatz: varqite.Ansatz, amplitudes: int) -> int:
+    """An open ansatz grows with the Hamiltonian's norm: up to 3 times for a real one, and 6 otherwise."""
+    angles = ansatz.size(work.terms)
+    if angles > varqite.MAX_ANGLES:
+        raise too_large(f"Expected an ansatz of at most {varqite.MAX_ANGLES:,} angles, got {angles:,}.")
+    if ansatz.pinned:
+        return angles
+    growth = min(1 + work.norm / 3, 3 if work.terms.phases.dtype == float else 6)
+    return max(angles, min(round(angles * growth), most_angles(amplitudes)))
+
+
+def _stages(integrator: varqite.Integrator, norm: float) -> int:
+    """Adaptive steps go with the norm, ever less as the state settles, and with the tolerance's cube root."""
+    if isinstance(integrator, varqite.AdaptiveSteps):
+        tolerance = integrator.tolerance or varqite.FIRST_TOLERANCE
+        fineness = math.cbrt(varqite.FIRST_TOLERANCE / tolerance)
+        return round(4 + fineness * min(8 * norm, 30 + norm, 600))
+    return (integrator.steps or 2 * varqite.FIRST_STEPS) * (1 if isinstance(integrator, varqite.Euler) else 4)
+
+
+def _amplitudes(terms: Terms, ansatz: varqite.Ansatz) -> int:
+    """How many real numbers hold the state. Refuses what is too wide, or cannot be judged."""
+    units, labels = terms.units, getattr(ansatz, "labels", None)
+    check_width(
+        labels or (), 2 * units, "/preparation/ansatz/labels", "for the units and then their ancillas"
+    )
+    generic = isinstance(ansatz, varqite.HardwareEfficientAnsatz)
+    if units <= MAX_DIAGONAL_UNITS:
+        flips = [(2**units + 1) << unit for unit in range(units)]
+        flips += Operators.of(terms, 2 * units).flips.tolist()
+        if labels:
+            flips += Operators.of(
+                Terms.from_labels(labels, 2 * units), 2 * units, power_of_i=-1
+            ).flips.tolist()
+        dimension = 2 * units + 1 if generic else Subspace().including(set(flips)).dimension
+        if units <= MATRIX_UNITS or dimension == units:
+            return int(2**dimension)
+    raise too_large(
+        f"VarQITE would simulate {2 * units:,} qubits, two for each of {units:,} units. The limit is "
+        f"{2 * MATRIX_UNITS} qubits, or {2 * MAX_DIAGONAL_UNITS} if every term is diagonal."
+    )

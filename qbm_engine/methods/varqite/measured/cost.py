@@ -1,0 +1,103 @@
+"""What VarQITE asks of a backend. A spec's estimate and the worker's true count both come from here."""
+
+import math
+from dataclasses import replace
+
+from qbm_engine.backends.spec import Demand, Sampling
+from qbm_engine.circuits.circuit import Circuit
+from qbm_engine.circuits.probes import MAX_MEASURED_ANGLES, Probes, grouped
+from qbm_engine.core.job import Estimate
+from qbm_engine.core.paulis import Terms
+from qbm_engine.methods.spec import Workload, too_large
+from qbm_engine.methods.varqite import settings_spec as varqite
+
+MAX_TOMOGRAPHY_UNITS = 5
+SURELY = 6
+"""The steps that open settings will need are a guess, which is never too high by this factor."""
+
+
+def readout_terms(terms: Terms, observables: tuple[str, ...]) -> Terms:
+    """Those that are read from every final state."""
+    return Terms.from_labels(dict.fromkeys([*terms.labels, *observables]))
+
+
+def needs_tomography(work: Workload) -> bool:
+    """Whether the loss needs the visible units' matrix, and not just means."""
+    quantum = not work.terms.on(0, work.visible).diagonal
+    return work.objective == "relative_entropy" and quantum and work.terms.units > work.visible
+
+
+def demand(work: Workload, circuit: Circuit, stages: int) -> Demand:
+    """For all of a job's evaluations, if an evolution solves the equations that many times.
+
+    The first time is free: the circuit's start is a stabilizer state, which is known in advance.
+    """
+    terms = work.terms
+    weight = sum(len(label) - label.count("I") for label in circuit.generators)
+    bases = len(grouped(readout_terms(terms, work.observables), computational=True)[0])
+    readout = Demand(circuit.qubits, work.states * bases, 1, circuit.qubits + 4 * weight)
+    looks = 3**work.visible if needs_tomography(work) else 1
+    each = replace(readout, circuits=looks - 1, submissions=int(looks > 1))
+    shifted = work.objective in ("likelihood", "conditional") and not terms.on(0, work.visible).diagonal
+    pulled = work.gradient and (shifted or looks > 1)
+    if pulled:
+        each += replace(readout, circuits=2 * circuit.size * looks)
+    if stages > 1:
+        probes = Probes(circuit, terms)
+        for circuits in probes.stage_circuits, pulled and probes.pull_circuits:
+            each += replace(readout, circuits=circuits, submissions=int(circuits > 0)).times(stages - 1)
+    total = (readout + each.times(work.states)).times(work.evaluations)
+    if work.objective == "conditional":  # whose result shows the state of the average row
+        total += demand(replace(work, objective=None, states=1, evaluations=1), circuit, stages)
+    return replace(total, draws=work.draws)
+
+
+def final_readout(work: Workload) -> Workload:
+    """What is left for the backend when the angles come from the statevector."""
+    return replace(work, evaluations=1, gradient=False)
+
+
+def estimate(
+    work: Workload, ansatz: varqite.Ansatz, integrator: varqite.Integrator, backend: Sampling, local: Estimate
+) -> Estimate:
+    """`local` is the same job's cost on the statevector, where its settings are chosen."""
+    if needs_tomography(work) and work.visible > MAX_TOMOGRAPHY_UNITS:
+        raise too_large(
+            f"With hidden units, this loss needs the whole state of the {work.visible} visible ones. "
+            f"On circuits the limit is {MAX_TOMOGRAPHY_UNITS}."
+        )
+    shallow = ansatz
+    if isinstance(ansatz, varqite.AutoAnsatz):
+        shallow = varqite.HamiltonianAnsatz(layers=1)
+    elif "layers" in type(ansatz).model_fields:
+        shallow = ansatz.model_copy(update={"layers": getattr(ansatz, "layers", None) or 1})
+    if backend.runs == "readout":
+        guess = least = demand(final_readout(work), shallow.circuit(work.terms), 1)
+    else:
+        if (angles := shallow.size(work.terms)) > MAX_MEASURED_ANGLES:
+            message = f"Expected at most {MAX_MEASURED_ANGLES} angles to measure, got {angles:,}."
+            raise too_large(message, "/preparation")
+        deep = (work.norm > 2 or work.terms.units > 2) and ansatz.size(work.terms) <= MAX_MEASURED_ANGLES
+        stages = _stages(integrator, work.norm)
+        fixed = isinstance(integrator, varqite.FixedSteps) and integrator.pinned
+        guess = demand(work, (ansatz if deep else shallow).circuit(work.terms), stages)
+        least = demand(work, shallow.circuit(work.terms), stages if fixed else math.ceil(stages / SURELY))
+    cost = backend.estimate(guess, "/preparation/backend", least)
+    share = 1 if backend.runs == "readout" else work.evaluations
+    return cost.model_copy(
+        update={
+            "memory_bytes": cost.memory_bytes + local.memory_bytes,
+            "seconds": cost.seconds + local.seconds,
+            "evaluation_seconds": cost.evaluation_seconds / share,
+        }
+    )
+
+
+def _stages(integrator: varqite.Integrator, norm: float) -> int:
+    steps = min(max(math.ceil(3.5 * norm), 1), 60)
+    match integrator:
+        case varqite.Euler():
+            return integrator.steps or steps
+        case varqite.RungeKutta4():
+            return 4 * (integrator.steps or math.ceil(steps / 4))
+    return 3 * min(steps, 20) if integrator.pinned else steps

@@ -1,0 +1,47 @@
+"""One ansatz on one backend: the circuits that look at its state, each built once."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from qbm_engine.backends.executor import Executor, Request
+from qbm_engine.backends.outcomes import Outcomes
+from qbm_engine.circuits import qiskit_form
+from qbm_engine.circuits.circuit import Circuit
+from qbm_engine.circuits.probes import Probes
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Array
+
+Look = tuple[str | int, Array]
+"""A basis with rows of angles, or an overlap's number of rotations with rows of both its sets of angles."""
+
+
+class Instrument:
+    def __init__(self, executor: Executor, circuit: Circuit, terms: Terms) -> None:
+        self.executor, self.circuit, self.terms = executor, circuit, terms
+        self._forms: dict[str | int, qiskit_form.Form] = {}
+
+    @cached_property
+    def probes(self) -> Probes:
+        return Probes(self.circuit, self.terms)
+
+    def measure(self, looks: Sequence[Look], repeat: int = 0) -> list[Outcomes]:
+        """In one submission."""
+        forms = [self._form(kind) for kind, _ in looks]
+        requests = [Request(f.circuit, f.values(rows)) for f, (_, rows) in zip(forms, looks, strict=True)]
+        return self.executor.run(requests, repeat)
+
+    def _form(self, kind: str | int) -> qiskit_form.Form:
+        if kind not in self._forms:
+            self._forms[kind] = (
+                qiskit_form.in_basis(self.circuit, kind)
+                if isinstance(kind, str)
+                else qiskit_form.overlap(self.circuit, kind)
+            )
+        return self._forms[kind]
+
+
+def supports(terms: Terms) -> Array:
+    """The bits whose parity is each term's value, in a basis that suits it."""
+    return np.asarray(terms.flips | terms.signs)

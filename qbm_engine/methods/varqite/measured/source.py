@@ -1,0 +1,102 @@
+"""Measured circuits as a source of McLachlan's equations, and of their pull-back."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qbm_engine.backends.outcomes import semidefinite
+from qbm_engine.circuits.probes import Stencil, shift_rule
+from qbm_engine.core.protocol import Array
+from qbm_engine.methods.varqite.equations import Equations, Pull, Source
+from qbm_engine.methods.varqite.measured.instrument import Instrument, Look, supports
+
+
+class MeasuredSource:
+    """`known` is the statevector's source for the same Hamiltonian.
+
+    It answers at the circuit's start, a stabilizer state that is known in advance. Elsewhere it gives only
+    the energy and variance, which are shown in results and move no angle.
+    """
+
+    def __init__(self, instrument: Instrument, coefficients: Array, known: Source) -> None:
+        self.instrument, self.probes = instrument, instrument.probes
+        self.coefficients, self.known = coefficients, known
+        self._jacobians: dict[bytes, Array] = {}
+
+    def equations(self, angles: Array) -> Equations:
+        known = self.known.equations(angles)
+        if self._at_start(angles):
+            return known
+        metric, force = self.measure(angles)
+        return known._replace(metric=semidefinite(metric), force=force)
+
+    def measure(self, angles: Array) -> tuple[Array, Array]:
+        """Unbiased estimates of A and C, from one submission."""
+        probes, size, overlaps = self.probes, len(angles), self.probes.overlaps[0]
+        slopes = [probes.slopes(basis) for basis in range(len(probes.bases))]
+        bras = np.broadcast_to(angles, (len(overlaps.first), size))
+        means, chances = self._measure(angles, slopes, overlaps.second, bras + overlaps.shifts(size), bras)
+        jacobian, upper = np.zeros((size, len(self.coefficients))), np.zeros((size, size))
+        for stencil, values in zip(slopes, means, strict=True):
+            np.add.at(jacobian, stencil.first, stencil.weight[:, None] * values)
+        np.add.at(upper, (overlaps.first, overlaps.second), overlaps.weight * chances)
+        self._jacobians[angles.tobytes()] = jacobian
+        return np.eye(size) / 4 + upper + np.triu(upper, 1).T, -0.5 * jacobian @ self.coefficients
+
+    def pull_back(self, angles: Array, pulls: Sequence[Pull]) -> tuple[Array, Array]:
+        if self._at_start(angles):
+            return self.known.pull_back(angles, pulls)
+        probes, size = self.probes, len(angles)
+        curvatures = [probes.curvatures(basis) for basis in range(len(probes.bases))]
+        overlaps, (rows, moved, shifts, weights) = probes.overlaps[0], self._overlap_slopes()
+        bras = angles + shifts[:, None] * np.eye(size)[moved]
+        kets = bras + overlaps.shifts(size)[rows]
+        means, chances = self._measure(angles, curvatures, overlaps.second[rows], kets, bras)
+
+        upper = np.zeros((size, size))
+        for stencil, values in zip(curvatures, means, strict=True):
+            np.add.at(upper, (stencil.first, stencil.second), stencil.weight * (values @ self.coefficients))
+        forced = sum((pull.weights for pull in pulls if pull.forced), np.zeros(size))
+        products = sum((np.outer(pull.weights, pull.rates) for pull in pulls), np.zeros((size, size)))
+        stakes = (products + np.tril(products, -1).T)[overlaps.first, overlaps.second] * overlaps.weight
+        metric_part = np.bincount(moved, stakes[rows] * weights * chances, size)
+        force_part = -0.5 * (upper + np.triu(upper, 1).T) @ forced
+        return force_part - metric_part, -0.5 * forced @ self._jacobians[angles.tobytes()]
+
+    def _at_start(self, angles: Array) -> bool:
+        return np.array_equal(angles, self.instrument.circuit.initial_angles)
+
+    def _overlap_slopes(self) -> tuple[Array, ...]:
+        """For each circuit: its row among the overlaps, the angle that it moves, how far, and its weight."""
+        _, frequencies, moves = self.probes.overlaps
+        columns = []
+        for frequency in 1, 2:
+            rows, moved = np.nonzero(moves & (frequencies == frequency)[:, None])
+            for shift, weight in zip(*shift_rule(frequency), strict=True):
+                columns.append((rows, moved, np.full(len(rows), shift), np.full(len(rows), weight)))
+        return tuple(map(np.concatenate, zip(*columns, strict=True)))
+
+    def _measure(
+        self, angles: Array, stencils: list[Stencil], lasts: Array, kets: Array, bras: Array
+    ) -> tuple[list[Array], Array]:
+        """For each basis, the terms' means in each row of its stencil; and each pair of states' overlap.
+
+        A term that a row's angles cannot move would add only noise, and is given as 0.
+        """
+        probes, masks = self.probes, supports(self.instrument.terms)
+        used = [basis for basis, stencil in enumerate(stencils) if len(stencil.first)]
+        distinct = [np.unique(stencils[b].shifts(len(angles)), axis=0, return_inverse=True) for b in used]
+        looks: list[Look] = [(probes.bases[b], angles + d[0]) for b, d in zip(used, distinct, strict=True)]
+        depths = np.unique(lasts).tolist()
+        looks += [(last + 1, np.hstack([kets, bras])[lasts == last]) for last in depths]
+        answers = self.instrument.measure(looks)
+
+        means, chances = [np.zeros((len(s.first), len(masks))) for s in stencils], np.zeros(len(lasts))
+        for basis, (_, rows), outcomes in zip(used, distinct, answers, strict=False):
+            stencil, terms = stencils[basis], probes.homes == basis
+            moves = probes.moves[terms].T
+            moving = moves[stencil.first] & moves[stencil.second]
+            means[basis][:, terms] = outcomes.parities(masks[terms])[rows] * moving
+        for last, outcomes in zip(depths, answers[len(used) :], strict=True):
+            chances[lasts == last] = outcomes.zeros()
+        return means, chances

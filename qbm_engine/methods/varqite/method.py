@@ -1,0 +1,89 @@
+"""Variational imaginary-time evolution as a way to Gibbs states.
+
+Bell pairs of units and ancillas evolve under H ⊗ I to τ = 1/2, which leaves the units in exp(−H)/Z.
+"""
+
+import numpy as np
+
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Array, Json
+from qbm_engine.methods import registry as specs
+from qbm_engine.methods.batch import Batch
+from qbm_engine.methods.state import Preparation, State, Target
+from qbm_engine.methods.varqite.cost import GROUP_METRIC, KEPT_METRIC
+from qbm_engine.methods.varqite.equations import Source
+from qbm_engine.methods.varqite.evolution import Evolution
+from qbm_engine.methods.varqite.refinement import refine, smooth
+from qbm_engine.methods.varqite.settings import Settings
+from qbm_engine.methods.varqite.settings_spec import DEFAULT_FIDELITY, AdaptiveSteps, HamiltonianAnsatz
+from qbm_engine.methods.varqite.state import DiagonalState, PreparedState
+from qbm_engine.methods.varqite.statevector import Simulator
+
+
+class Varqite:
+    by_moments = False
+
+    def __init__(self, spec: specs.Varqite, chosen: Settings, terms: Terms, visible: int) -> None:
+        self.spec, self.chosen, self.terms, self.visible = spec, chosen, terms, visible
+        self.simulator = Simulator(chosen.ansatz.circuit(terms), terms)
+        binding = (bool(spec.target_fidelity) or not spec.pinned) and not spec.on_circuits
+        self.target = Target(spec.target_fidelity or DEFAULT_FIDELITY, binding)
+
+    @property
+    def settings(self) -> Json:
+        return self.chosen.model_dump(mode="json")
+
+    def prepare(self, coefficients: Array, differentiable: bool = False) -> State:
+        """Rows whose norms lie in one octave need much the same steps, and take them together."""
+        if coefficients.ndim == 1:
+            return self.evolve(coefficients, differentiable)
+        octaves = np.ceil(np.log2(np.linalg.norm(coefficients, axis=1).clip(1)))
+        alike = [np.flatnonzero(octaves == octave) for octave in np.unique(octaves)]
+        metric = self.simulator.circuit.size**2
+        most, frugal = max(GROUP_METRIC // metric, 1), len(coefficients) * metric > KEPT_METRIC
+        groups = [rows[first : first + most] for rows in alike for first in range(0, len(rows), most)]
+        states = [self.evolve(coefficients[rows], differentiable, frugal=frugal) for rows in groups]
+        return Batch(states, groups)
+
+    def evolve(
+        self,
+        coefficients: Array,
+        differentiable: bool = False,
+        source: Source | None = None,
+        sizes: Array | None = None,
+        frugal: bool = False,
+    ) -> PreparedState:
+        """If given, `source` replaces the statevector's equations, and `sizes` the integrator's steps."""
+        simulator = self.simulator
+        source = source or simulator.source(coefficients)
+        angles = simulator.circuit.initial_angles + np.zeros((*coefficients.shape[:-1], 1))
+        evolution = Evolution(source, angles, self.chosen, differentiable, sizes, frugal)
+        kind = DiagonalState if simulator.diagonal else PreparedState
+        return kind(simulator, self.visible, coefficients, evolution)
+
+    def step_sizes(self, coefficients: Array, differentiable: bool) -> Array | None:
+        """Noise would upset adaptive step control, so a noisy source is given the statevector's steps."""
+        if not isinstance(self.chosen.integrator, AdaptiveSteps):
+            return None
+        return self.evolve(coefficients, differentiable).evolution.sizes
+
+    def on(self, terms: Terms) -> Preparation:
+        """An ansatz may be made for one width, so other terms get a deep one of their own."""
+        ansatz = HamiltonianAnsatz(layers=4, commutators=True)
+        return Varqite(self.spec, self.chosen.model_copy(update={"ansatz": ansatz}), terms, 0)
+
+    def refined(self, state: State) -> Preparation | None:
+        worst = state.worst if isinstance(state, Batch) else state
+        assert isinstance(worst, PreparedState)
+        if (evolution := worst.evolution).unfinished:
+            return None
+        if worst.batch:
+            row = worst.coefficients[worst.fidelities.argmin()]
+            worst = self.evolve(row, evolution.differentiable, sizes=evolution.sizes)
+        return self._with(refine(self.spec, self.chosen, worst))
+
+    def smoothed(self) -> Preparation | None:
+        return self._with(smooth(self.spec, self.chosen))
+
+    def _with(self, better: Settings) -> Preparation | None:
+        return None if better == self.chosen else Varqite(self.spec, better, self.terms, self.visible)

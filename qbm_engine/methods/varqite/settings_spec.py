@@ -1,0 +1,170 @@
+"""The settings of VarQITE. One that is null is open: the engine chooses it, and refines it as needed."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from qbm_engine.circuits import ansatz
+from qbm_engine.circuits.circuit import Circuit
+from qbm_engine.core.pauli_fields import Labels
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.spec import Choice, Spec
+
+DEFAULT_FIDELITY = 0.999
+FIRST_LAYERS, FIRST_STEPS, FIRST_TOLERANCE = 2, 10, 1e-3
+"""What open settings start from."""
+MAX_LAYERS, MAX_STEPS, MAX_ANGLES = 100, 10_000, 3_000
+
+Layers = Annotated[int, Field(ge=1, le=MAX_LAYERS)]
+
+
+class Setting(Spec):
+    @property
+    def pinned(self) -> bool:
+        """Whether the user chose a value, which then runs as given."""
+        return any(value is not None for name, value in self if name != "type")
+
+
+class AnsatzSetting(Setting):
+    @property
+    def grows(self) -> bool:
+        """Whether refinement may make it larger."""
+        return not (isinstance(self, GeneratorsAnsatz) or getattr(self, "layers", None))
+
+    def circuit(self, terms: Terms) -> Circuit:
+        """With what is open at its first value."""
+        return ansatz.from_hamiltonian(terms, FIRST_LAYERS, with_commutators=False)
+
+    def size(self, terms: Terms) -> int:
+        """The circuit's angles, counted without building it."""
+        return FIRST_LAYERS * len(terms)
+
+
+class AutoAnsatz(AnsatzSetting):
+    """The cheapest ansatz found that meets the target."""
+
+    type: Literal["auto"] = "auto"
+
+
+class HamiltonianAnsatz(AnsatzSetting):
+    """Layers with one rotation for each term, which moves the Bell pairs as that term does."""
+
+    type: Literal["hamiltonian"] = "hamiltonian"
+    layers: Layers | None = None
+    """How often the rotations repeat."""
+    commutators: bool | None = None
+    """Add rotations by the terms' commutators to each layer. Open only while `layers` is; else false."""
+
+    def circuit(self, terms: Terms) -> Circuit:
+        return ansatz.from_hamiltonian(terms, self.layers or FIRST_LAYERS, bool(self.commutators))
+
+    def size(self, terms: Terms) -> int:
+        counted = self.commutators and len(terms) <= MAX_ANGLES
+        return (self.layers or FIRST_LAYERS) * (
+            len(terms) + (len(ansatz.commutators(terms)) if counted else 0)
+        )
+
+
+class AdaptiveAnsatz(AnsatzSetting):
+    """Grows until it meets the target, by the rotations that lower the residual most."""
+
+    type: Literal["adaptive"] = "adaptive"
+    labels: Labels | None = None
+    """The rotations to start from, as in `generators`. By default, two layers of `hamiltonian`."""
+    max_angles: Annotated[int, Field(ge=1, le=MAX_ANGLES)] | None = None
+    """Grow no further than this."""
+
+    def circuit(self, terms: Terms) -> Circuit:
+        labels = self.labels or super().circuit(terms).generators
+        return ansatz.from_generators(labels[: self.max_angles], terms.units)
+
+    def size(self, terms: Terms) -> int:
+        size = len(self.labels) if self.labels else super().size(terms)
+        return min(size, self.max_angles or size)
+
+
+class GeneratorsAnsatz(AnsatzSetting):
+    """Rotations of your own, applied in order to the Bell pairs, with angles from 0."""
+
+    type: Literal["generators"] = "generators"
+    labels: Labels
+    """Pauli labels over the units and then their ancillas."""
+
+    def circuit(self, terms: Terms) -> Circuit:
+        return ansatz.from_generators(self.labels, terms.units)
+
+    def size(self, terms: Terms) -> int:
+        return len(self.labels)
+
+
+class HardwareEfficientAnsatz(AnsatzSetting):
+    """Zoufal, Lucchi and Woerner's: RY and RZ on every qubit, with a ring of CX between layers."""
+
+    type: Literal["hardware_efficient"] = "hardware_efficient"
+    layers: Layers | None = None
+    """The number of layers of rotations."""
+
+    def circuit(self, terms: Terms) -> Circuit:
+        return ansatz.hardware_efficient(terms.units, self.layers or FIRST_LAYERS)
+
+    def size(self, terms: Terms) -> int:
+        return (self.layers or FIRST_LAYERS) * 4 * terms.units
+
+
+Ansatz = Annotated[
+    AutoAnsatz | HamiltonianAnsatz | AdaptiveAnsatz | GeneratorsAnsatz | HardwareEfficientAnsatz, Choice()
+]
+
+
+class AdaptiveSteps(Setting):
+    """Bogacki–Shampine 3(2), with steps sized by their error."""
+
+    type: Literal["adaptive"] = "adaptive"
+    tolerance: Annotated[float, Field(ge=1e-10, le=1)] | None = None
+    """The distance by which one step may miss, between states."""
+
+
+class FixedSteps(Setting):
+    type: str
+    steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] | None = None
+    """The number of equal steps."""
+
+
+class Euler(FixedSteps):
+    """Forward Euler."""
+
+    type: Literal["euler"] = "euler"
+
+
+class RungeKutta4(FixedSteps):
+    """The classical fourth-order Runge–Kutta method."""
+
+    type: Literal["rk4"] = "rk4"
+
+
+Integrator = Annotated[AdaptiveSteps | Euler | RungeKutta4, Choice()]
+
+
+class Ridge(Setting):
+    """Solve (A + λI) ω̇ = C."""
+
+    type: Literal["ridge"] = "ridge"
+    strength: Annotated[float, Field(ge=1e-12, le=1e6)] | None = None
+    """λ."""
+
+
+class PseudoInverse(Setting):
+    """Solve A ω̇ = C along the eigenvectors of A that count."""
+
+    type: Literal["pseudo_inverse"] = "pseudo_inverse"
+    cutoff: Annotated[float, Field(ge=1e-14, lt=1)] | None = None
+    """Eigenvalues below this share of the largest are dropped."""
+
+
+class LCurve(Setting):
+    """A ridge whose strength is chosen at each stage, at the corner of the L-curve."""
+
+    type: Literal["l_curve"] = "l_curve"
+
+
+Regularization = Annotated[Ridge | PseudoInverse | LCurve, Choice()]

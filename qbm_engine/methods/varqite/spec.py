@@ -1,0 +1,56 @@
+"""VarQITE as a choice of preparation."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from qbm_engine.backends.spec import Backend, Sampling, Statevector
+from qbm_engine.core.job import Estimate
+from qbm_engine.core.protocol import Json
+from qbm_engine.methods.spec import Method, Workload
+from qbm_engine.methods.varqite import cost as varqite_cost
+from qbm_engine.methods.varqite import settings_spec as varqite
+from qbm_engine.methods.varqite.measured import cost as circuit_cost
+
+MEASURED_ITERATIONS = 100
+
+
+class Varqite(Method):
+    """Variational imaginary-time evolution of Bell pairs, judged by the exact Gibbs state."""
+
+    type: Literal["varqite"] = "varqite"
+    ansatz: varqite.Ansatz = varqite.AutoAnsatz()
+    integrator: varqite.Integrator = varqite.AdaptiveSteps()
+    regularization: varqite.Regularization = varqite.Ridge()
+    backend: Backend = Statevector()
+    """Where the circuits run."""
+    target_fidelity: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """0.999 if left out. A miss fails the job, unless it runs circuits, or pins a setting but not this."""
+
+    @property
+    def pinned(self) -> bool:
+        return self.ansatz.pinned or self.integrator.pinned or self.regularization.pinned
+
+    @property
+    def on_circuits(self) -> bool:
+        return isinstance(self.backend, Sampling)
+
+    @property
+    def noisy(self) -> bool:
+        return isinstance(self.backend, Sampling) and self.backend.runs == "evolution"
+
+    @property
+    def default_optimizer(self) -> Json:
+        return super().default_optimizer | ({"max_iterations": MEASURED_ITERATIONS} if self.noisy else {})
+
+    def smaller(self) -> Iterator[Json]:
+        if isinstance(self.backend, Sampling):
+            written = self.model_dump(mode="json", exclude_unset=True) | {"type": self.type}
+            yield from (written | {"backend": backend} for backend in self.backend.smaller(readout=True))
+
+    def estimate(self, work: Workload) -> Estimate:
+        local = varqite_cost.estimate(work, self.ansatz, self.integrator)
+        if not isinstance(self.backend, Sampling):
+            return local
+        return circuit_cost.estimate(work, self.ansatz, self.integrator, self.backend, local)

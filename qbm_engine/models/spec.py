@@ -1,0 +1,190 @@
+"""Boltzmann machines: which Pauli terms a Hamiltonian has. Units are numbered from 0, visible ones first."""
+
+import itertools
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from qbm_engine.core.errors import Fault, SpecError, nearest, pointer, shown
+from qbm_engine.core.pauli_fields import Labels, PauliSum, check_width
+from qbm_engine.core.paulis import LETTERS, Terms, dense, is_identity
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.spec import Choice, Id, Reference, Spec, invalid
+from qbm_engine.data.shapes import WIDEST_MODEL
+from qbm_engine.methods.spec import too_large
+
+MAX_MODEL_TERMS = 2_000_000
+GRAPHS = ("full", "semi_restricted", "restricted", "chain")
+
+
+def _graph_or_edges(given: Any) -> Any:
+    """One clear fault, where a union would give one for each of its members."""
+    if not isinstance(given, list):
+        if given not in GRAPHS:
+            raise invalid(
+                f"Expected a name or a list of edges, got {shown(given)}. {nearest(shown(given), GRAPHS)}"
+            )
+        return given
+    for position, edge in enumerate(given):
+        ends = isinstance(edge, list) and len(edge) == 2 and all(type(end) is int for end in edge)
+        if not ends or edge[0] == edge[1] or min(edge) < 0:
+            raise invalid(f"Expected two different units, such as [0, 1], got {shown(edge)}.", position)
+    return given
+
+
+Connectivity = Annotated[
+    Literal["full", "semi_restricted", "restricted", "chain"] | list[list[int]],
+    BeforeValidator(_graph_or_edges),
+]
+
+
+class Family(Spec):
+    hidden: Annotated[int, Field(ge=0)] = 0
+    """The number of hidden units."""
+    connectivity: Connectivity = "full"
+    """Which units are joined: all; all but hidden to hidden (`semi_restricted`); visible to hidden only
+    (`restricted`); each to the next (`chain`); or the listed pairs."""
+    initial: PauliSum | None = None
+    """Coefficients to start from, by label. The others start as the seed decides."""
+    initial_model_id: Id | None = None
+    """A stored model to start from. `initial` goes before it."""
+    frozen: Labels | None = None
+    """Terms that keep their starting coefficients: those given, or else −0.5 for X and 0 for the others."""
+
+    def references(self, pointer: str = "") -> Iterator[Reference]:
+        if self.initial_model_id:
+            yield Reference("model", self.initial_model_id, f"{pointer}/initial_model_id")
+
+    def build(self, visible: int) -> Terms:
+        """The terms over that many visible units, checked against `initial` and `frozen`."""
+        for count, kind, where in (visible, "visible", "/dataset"), (self.hidden, "hidden", "/model/hidden"):
+            if count > WIDEST_MODEL:
+                figure = f"{count:,}" if count < 10**18 else "over 10^18"
+                raise too_large(f"Expected at most {WIDEST_MODEL:,} {kind} units, got {figure}.", where)
+        terms = self._terms(visible, self._joined(visible))
+        for name in "initial", "frozen":
+            labels = list(getattr(self, name) or ())
+            if labels:
+                _check_width(labels, visible, self.hidden, f"/model/{name}")
+                for position in np.flatnonzero(terms.find(Terms.from_labels(labels, terms.units)) < 0)[:1]:
+                    where = pointer("model", name, labels[position] if name == "initial" else position)
+                    message = (
+                        f"The model has no term {shown(labels[position])}. Remove it, or change the model."
+                    )
+                    raise SpecError(Fault(where, message))
+        return terms
+
+    @abstractmethod
+    def _terms(self, visible: int, joined: Array) -> Terms: ...
+
+    def _joined(self, visible: int) -> Array:
+        """For each i < j, whether an edge joins them."""
+        units = visible + self.hidden
+        low, high = np.ogrid[:units, :units]
+        match self.connectivity:
+            case "full":
+                return np.asarray(low < high)
+            case "semi_restricted":
+                return np.asarray((low < high) & (low < visible))
+            case "restricted" if not self.hidden:
+                message = "A restricted model has edges only to hidden units, and has none. Set hidden."
+                raise SpecError(Fault("/model/hidden", message))
+            case "restricted":
+                return np.asarray((low < visible) & (high >= visible))
+            case "chain":
+                return np.asarray(low + 1 == high)
+        joined = np.zeros((units, units), bool)
+        for position, edge in enumerate(self.connectivity):
+            if max(edge) >= units:
+                message = f"Expected units from 0 to {units - 1}, got {shown(max(edge))}."
+                raise SpecError(Fault(f"/model/connectivity/{position}", message))
+            joined[min(edge), max(edge)] = True
+        return joined
+
+
+def _check_width(labels: Sequence[str], visible: int, hidden: int, where: str) -> None:
+    meaning = f"for the data's {visible} visible units and the model's {hidden} hidden ones"
+    check_width(labels, visible + hidden, where, meaning)
+
+
+def _lattice(joined: Array, kinds: Sequence[str], classical: int = 0) -> Terms:
+    """Each kind of term on every unit or edge, but only Z on the first `classical` units."""
+    units, edges = np.repeat(np.arange(len(joined))[:, None], 2, axis=1), np.argwhere(joined)
+    places = [edges if len(kind) == 2 else units for kind in kinds]
+    if (count := sum(map(len, places))) > MAX_MODEL_TERMS:
+        raise too_large(f"Expected at most {MAX_MODEL_TERMS:,} terms, got up to {count:,}.", "/model")
+    codes = np.array([[LETTERS.index(letter) for letter in kind.ljust(2, "I")] for kind in kinds], np.uint8)
+    sites, letters = np.concatenate(places).astype(np.int32), np.repeat(codes, [*map(len, places)], axis=0)
+    return Terms(len(joined), sites, letters)[~((sites < classical) & (letters % 2 == 1)).any(axis=1)]
+
+
+TWO_LOCAL = ["Z", "ZZ", "X", "Y", *map("".join, list(itertools.product("XYZ", repeat=2))[:-1])]
+
+
+class TransverseIsing(Family):
+    """Z on every unit, ZZ on every edge and X on every unit."""
+
+    type: Literal["transverse_ising"] = "transverse_ising"
+
+    def _terms(self, visible: int, joined: Array) -> Terms:
+        return _lattice(joined, ["Z", "ZZ", "X"])
+
+
+class Ising(Family):
+    """Z on every unit and ZZ on every edge: the classical Boltzmann machine."""
+
+    type: Literal["ising"] = "ising"
+
+    def _terms(self, visible: int, joined: Array) -> Terms:
+        return _lattice(joined, ["Z", "ZZ"])
+
+
+class TwoLocal(Family):
+    """Every Pauli term on one unit or on an edge."""
+
+    type: Literal["two_local"] = "two_local"
+
+    def _terms(self, visible: int, joined: Array) -> Terms:
+        return _lattice(joined, TWO_LOCAL)
+
+
+class SemiQuantum(Family):
+    """Classical visible units and quantum hidden ones: `two_local` with only Z on the visible units."""
+
+    type: Literal["semi_quantum"] = "semi_quantum"
+
+    def _terms(self, visible: int, joined: Array) -> Terms:
+        kinds = TWO_LOCAL if joined[visible:].any() else [k for k in TWO_LOCAL if len(k) == 1 or k[0] == "Z"]
+        return _lattice(joined, kinds, classical=visible)
+
+
+class Custom(Family):
+    """Terms of your own. A connectivity keeps those whose units are all joined to each other."""
+
+    type: Literal["custom"] = "custom"
+    terms: Labels
+    """Pauli labels over the visible units and then the hidden ones."""
+
+    def _terms(self, visible: int, joined: Array) -> Terms:
+        _check_width(self.terms, visible, self.hidden, "/model/terms")
+        seen = {"I" * len(joined)}
+        for position, label in enumerate(self.terms):
+            if (padded := dense(label, len(joined))) in seen:
+                why = "changes no state" if is_identity(label) else "is listed twice"
+                raise SpecError(
+                    Fault(f"/model/terms/{position}", f"The term {shown(label)} {why}. Remove it.")
+                )
+            seen.add(padded)
+        terms = Terms.from_labels(self.terms, len(joined))
+        if self.connectivity != "full":
+            acting = (terms.grid() > 0).astype(np.float32)
+            terms = terms[np.vecdot(acting @ np.triu(~joined, 1), acting) == 0]
+        if not len(terms):
+            raise SpecError(Fault("/model/connectivity", "No term lies on these edges. Add edges, or terms."))
+        return terms
+
+
+Model: TypeAlias = Annotated[TransverseIsing | Ising | TwoLocal | SemiQuantum | Custom, Choice()]

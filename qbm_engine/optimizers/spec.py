@@ -1,0 +1,101 @@
+"""How a loss is minimized."""
+
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import Field
+
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.spec import Choice, Spec
+
+MAX_ITERATIONS = 10_000_000
+
+Rate = Annotated[float, Field(gt=0, le=1e6)]
+Momentum = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Descent(Spec):
+    type: str
+    max_iterations: Annotated[int, Field(ge=0, le=MAX_ITERATIONS)] = 1000
+    """For each start. With 0, the result gives the loss and gradient at the starting coefficients."""
+    tolerance: Annotated[float, Field(ge=0)] | None = None
+    """Stop once no component of the gradient is larger. 0: never. Left open, it suits the preparation."""
+    restarts: Annotated[int, Field(ge=0, le=1000)] = 0
+    """Further starts from random coefficients. The best of all is kept."""
+
+    @property
+    def uses_gradient(self) -> bool:
+        return True
+
+    @property
+    def wants_gradient(self) -> bool:
+        """To step by, or with no iterations to report."""
+        return self.uses_gradient or not self.max_iterations
+
+    def extended(self, iterations: int) -> Self:
+        if (total := self.max_iterations + iterations) > MAX_ITERATIONS:
+            message = f"Expected at most {MAX_ITERATIONS:,} in all, got {total:,}."
+            raise SpecError(Fault("/iterations", message))
+        return self.model_copy(update={"max_iterations": total})
+
+
+class Lbfgs(Descent):
+    """Limited-memory BFGS with a line search. It needs exact gradients."""
+
+    type: Literal["lbfgs"] = "lbfgs"
+
+
+class FirstOrder(Descent):
+    learning_rate: Rate = 0.1
+    """The scale of a step."""
+
+
+class GradientDescent(FirstOrder):
+    """θ ← θ − learning_rate · gradient."""
+
+    type: Literal["gradient_descent"] = "gradient_descent"
+
+
+class Moments(FirstOrder):
+    beta1: Momentum = 0.9
+    """The memory of the gradient's running mean."""
+    beta2: Momentum = 0.999
+    """The memory of the running mean of its square."""
+
+
+class Adam(Moments):
+    """Kingma and Ba's method, with its bias corrections."""
+
+    type: Literal["adam"] = "adam"
+
+
+class Amsgrad(Moments):
+    """Adam, with the largest mean square so far in place of the latest (Reddi et al.)."""
+
+    type: Literal["amsgrad"] = "amsgrad"
+
+
+class NaturalGradient(FirstOrder):
+    """Descent in the Kubo–Mori metric of the prepared state."""
+
+    type: Literal["natural_gradient"] = "natural_gradient"
+    learning_rate: Rate = 0.5
+    """The scale of a step."""
+    damping: Annotated[float, Field(ge=1e-12, le=1e6)] = 1e-3
+    """Added to the metric's diagonal."""
+
+
+class Spsa(FirstOrder):
+    """Spall's simultaneous perturbation: two losses stand in for a gradient."""
+
+    type: Literal["spsa"] = "spsa"
+    learning_rate: Rate = 0.2
+    """The scale of the first steps."""
+    perturbation: Rate = 0.1
+    """How far the first probes reach along each coefficient."""
+
+    @property
+    def uses_gradient(self) -> bool:
+        return False
+
+
+Optimizer: TypeAlias = Annotated[Lbfgs | Amsgrad | Adam | GradientDescent | NaturalGradient | Spsa, Choice()]
