@@ -5,7 +5,7 @@ from typing import cast
 
 from app.child import Parent
 from qbm_engine.backends.ibm.account import Account, Trouble
-from qbm_engine.core.protocol import JobError
+from qbm_engine.core.events import JobError
 
 
 def main() -> None:

@@ -14,9 +14,10 @@ from app.store.users import AnyRow, Caller
 from app.store.views import JobLimits
 from app.sweeps.grid import Sweep
 from qbm_engine.backends.spec import qpu_cap, with_qpu_cap
-from qbm_engine.core.errors import Fault
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.job import Job
 from qbm_engine.core.protocol import Json
-from qbm_engine.jobs.registry import Job, SpecError, parse_job
+from qbm_engine.jobs.registry import parse_job
 
 MAX_SWEEP_BYTES = 64 * 2**20
 

@@ -23,8 +23,8 @@ from qbm_engine.core.paulis import Terms
 from qbm_engine.core.threads import take_over_threads
 from qbm_engine.data.loading import load
 from qbm_engine.jobs.registry import parse_job
+from qbm_engine.jobs.train.fit import Fit
 from qbm_engine.methods.choice import preparation_for
-from qbm_engine.objectives.fit import Fit
 from qbm_engine.objectives.likelihood import Likelihood
 from tests.support.lab import Lab
 

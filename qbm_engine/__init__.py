@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from qbm_engine.core.protocol import Inputs, Remote, Result
-    from qbm_engine.jobs.registry import Job
+    from qbm_engine.core.job import Job
+    from qbm_engine.core.protocol import Inputs, Remote
+    from qbm_engine.core.result import Result
 
 
 def solve(
@@ -16,9 +17,10 @@ def solve(
     A job on IBM Quantum needs a `remote`, such as `qbm_engine.hosting.LocalRemote`.
     """
     # Imported here, so that the API can load the specs without the kernels.
-    from qbm_engine.core.protocol import Result
+    from qbm_engine.core.job import Job
+    from qbm_engine.core.result import Result
     from qbm_engine.hosting import withdraw
-    from qbm_engine.jobs.registry import Job, parse_job
+    from qbm_engine.jobs.registry import parse_job
     from qbm_engine.jobs.running import run
 
     job = spec if isinstance(spec, Job) else parse_job(dict(spec))

@@ -15,11 +15,14 @@ from app.child import Parent
 from app.encoding import as_text, encode
 from app.logs import logger
 from app.store.advance import ARRAYS, ARTIFACTS, MODEL, RESULT, STATE, STATE_ARRAYS, Advance
+from qbm_engine.core.errors import SpecError
+from qbm_engine.core.events import Checkpoint, JobError, Progress
 from qbm_engine.core.figures import summarize
-from qbm_engine.core.protocol import Bundle, Checkpoint, JobError, Json, Progress, Result
+from qbm_engine.core.protocol import Bundle, Json
+from qbm_engine.core.result import Result
 from qbm_engine.core.threads import lend_cores
 from qbm_engine.hosting import withdraw
-from qbm_engine.jobs.registry import SpecError, parse_job
+from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run, warm_up
 from worker.host import Host, SetAside
 from worker.protocol import Assignment, Ending, Failure, Packed, Ready
@@ -27,7 +30,7 @@ from worker.protocol import Assignment, Ending, Failure, Packed, Ready
 REPORT_SECONDS = 0.5
 CHECKPOINT_SHARE = 0.1
 """Checkpoints come less often if building and storing them would take more of the time than this."""
-LOADED_WHEN_IDLE = ("qbm_engine.backends.aer", "qbm_engine.boltzmann.measured_fitting")
+LOADED_WHEN_IDLE = ("qbm_engine.backends.aer", "qbm_engine.methods.varqite.measured.method")
 """Qiskit takes most of a second to import, which neither the start nor a job should wait for."""
 IDLE_SECONDS = 3
 

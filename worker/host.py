@@ -8,7 +8,8 @@ import orjson
 
 from app.child import Parent
 from app.encoding import as_text
-from qbm_engine.core.protocol import JobError, Json
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Json
 from worker.protocol import Answer, AskCredentials, Cores, Failure, Pause, Recall, Record, Stop
 
 PATIENCE_SECONDS = 2.0

@@ -11,10 +11,13 @@ from app.cli.specs import SpecFile
 from app.encoding import encode
 from app.store.advance import ARRAYS, MODEL, RESULT
 from qbm_client.progress import progress_bar
-from qbm_engine.core.protocol import Bundle, Inputs, JobError, Result
+from qbm_engine.core.events import JobError
+from qbm_engine.core.job import Job
+from qbm_engine.core.protocol import Bundle, Inputs
+from qbm_engine.core.result import Result
 from qbm_engine.data.table_spec import TableOptions
 from qbm_engine.jobs import running as jobs
-from qbm_engine.jobs.registry import Job, parse_job
+from qbm_engine.jobs.registry import parse_job
 
 
 def run(spec_path: str, changes: list[str] | None, output: Path | None) -> None:

@@ -4,12 +4,12 @@ import numpy as np
 
 from app.uploads.protocol import MOST_CELLS
 from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.job import Job
 from qbm_engine.core.paulis import bit_rows
 from qbm_engine.core.protocol import Array, Inputs, Json, documents
 from qbm_engine.data.codec import Codec
 from qbm_engine.data.data import Patterns, QuantumState
 from qbm_engine.data.loading import splits_for
-from qbm_engine.jobs.registry import Job
 from qbm_engine.jobs.train.spec import Train
 
 MOST_STRINGS = 4096

@@ -1,56 +1,55 @@
-"""The exact state's verdict on a prepared one. It judges, and never stands in."""
+"""Checking a prepared state against its reference, and failing a job that misses its target."""
 
 from dataclasses import dataclass
 
-from qbm_engine.core.protocol import JobError, Result
-from qbm_engine.methods.state import Quality, Target
+from qbm_engine.core.events import JobError
+from qbm_engine.core.result import Result
+from qbm_engine.methods.state import State
 
 MAX_GAP = 1e-3
-"""How far a loss or KL divergence may lie from that of the exact state. Fidelity alone would allow 0.01."""
+"""How far a loss or KL divergence may be from the reference's. The fidelity target alone would allow 0.01."""
 
 
 @dataclass(frozen=True)
-class Verdict:
-    target: Target
-    quality: Quality
+class AccuracyCheck:
+    """A state whose method has no target, or no reference, always passes."""
+
+    state: State
     gap: float = 0.0
+    """The largest difference between a loss of this state and the same loss of its reference."""
 
     @property
-    def miss(self) -> float:
-        """The error as a multiple of what is allowed."""
-        gap = self.gap / MAX_GAP if self.target.on_losses else 0.0
-        return max((1 - self.quality.fidelity) / (1 - self.target.fidelity), gap)
+    def excess(self) -> float:
+        """The error as a multiple of the allowed error."""
+        target = self.state.method.target
+        if not (target and (quality := self.state.quality)):
+            return 0.0
+        gap = self.gap / MAX_GAP if target.on_losses else 0.0
+        return max((1 - quality.fidelity) / (1 - target.fidelity), gap)
 
     @property
-    def complaint(self) -> str:
-        if self.quality.fidelity < self.target.fidelity:
-            return (
-                f"The prepared state's fidelity to the exact Gibbs state is {self.quality.fidelity:.10g}, "
-                f"below the target of {self.target.fidelity}."
-            )
-        return (
+    def missed(self) -> bool:
+        return self.excess > 1
+
+    @property
+    def warnings(self) -> list[str]:
+        target = self.state.method.target
+        if not (target and self.missed and (quality := self.state.quality)):
+            return []
+        if quality.fidelity < target.fidelity:
+            return [
+                f"The prepared state's fidelity to the exact Gibbs state is {quality.fidelity:.10g}, "
+                f"below the target of {target.fidelity}."
+            ]
+        return [
             f"The prepared and exact Gibbs states differ by {self.gap:.3g} in KL divergence or loss, "
-            f"more than {MAX_GAP}."
-        )
+            f"and at most {MAX_GAP} is allowed."
+        ]
 
-
-def missed(verdict: Verdict | None, by: float = 1) -> bool:
-    return verdict is not None and verdict.miss > by
-
-
-def warnings(verdict: Verdict | None) -> list[str]:
-    return [verdict.complaint] if verdict and missed(verdict) else []
-
-
-def accept(result: Result, verdict: Verdict | None) -> Result:
-    """The result, unless it misses a binding target."""
-    if verdict and missed(verdict) and verdict.target.binding:
-        if result.document.get("evolution", {}).get("unfinished"):
-            cause = (
-                "VarQITE ran out of steps, as it does when coefficients differ by many orders of magnitude."
-            )
-        else:
-            cause = "Nothing that is open is left to refine."
-        advice = 'Use smaller coefficients, fewer pinned settings, a lower target_fidelity, or "exact".'
-        raise JobError("accuracy_not_reached", f"{verdict.complaint} {cause} {advice}", result)
-    return result
+    def accepted(self, result: Result) -> Result:
+        """The result, unless the state misses a binding target, in which case the job fails."""
+        method = self.state.method
+        if method.target and method.target.binding and self.missed:
+            message = f"{self.warnings[0]} {method.why_not_refined(self.state)}"
+            raise JobError("accuracy_not_reached", message, result)
+        return result

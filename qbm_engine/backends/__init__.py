@@ -6,7 +6,8 @@ import threading
 from typing import TYPE_CHECKING
 
 from qbm_engine.backends.spec import Aer, Ibm
-from qbm_engine.core.protocol import JobError, Json, Remote
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Json, Remote
 
 if TYPE_CHECKING:
     from qbm_engine.backends.executor import Executor

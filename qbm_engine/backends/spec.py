@@ -11,9 +11,9 @@ from pydantic import AfterValidator, Field
 from qbm_engine.backends.devices import SNAPSHOT_QUBITS, known_qubits
 from qbm_engine.core.errors import nearest, shown
 from qbm_engine.core.job import Estimate
+from qbm_engine.core.limits import too_large
 from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Choice, Spec, invalid
-from qbm_engine.methods.spec import too_large
 
 Part = TypeVar("Part", bound=Spec)
 

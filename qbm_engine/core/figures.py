@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Literal, TypeAlias
 
 from qbm_engine.core.protocol import Json
+from qbm_engine.core.result import Part, Source
 
 Goal: TypeAlias = Literal["min", "max"]
 
@@ -33,9 +34,8 @@ SCORES = (
     Figure("valid_probability", "max", "The probability of the bit strings that encode a row of the table"),
     Figure("fidelity", "max", "The fidelity of the generated state to the data's state"),
 )
-"""A model against data. Each can be reported for any of the `MODELS` on any of the `PARTS`."""
-MODELS = {"metrics.": "", "quality.exact_": " for the exact state", "metrics.baseline_": " for the baseline"}
-PARTS = {"": "training", "validation_": "validation", "test_": "test"}
+"""A model against data. Each can be reported for any of the `MODELS` on any part of the data."""
+MODELS = {Source.MODEL: "", Source.REFERENCE: " for the exact state", Source.BASELINE: " for the baseline"}
 
 OTHERS = (
     Figure("metrics.loss", "min", "What training minimizes, with its penalty."),
@@ -92,10 +92,10 @@ MOST_IN_SECTION = 256
 
 def _scores() -> Iterator[Figure]:
     for model, whose in MODELS.items():
-        for prefix, part in PARTS.items():
+        for part in Part:
             for score in SCORES:
-                meaning = f"{score.meaning}, on the {part} data{whose}."
-                yield Figure(model + prefix + score.name, score.goal, meaning)
+                meaning = f"{score.meaning}, on the {part.name.lower()} data{whose}."
+                yield Figure(model + part + score.name, score.goal, meaning)
 
 
 FIGURES = {figure.name: figure for figure in (*_scores(), *OTHERS)}

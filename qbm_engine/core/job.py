@@ -2,13 +2,13 @@
 
 import secrets
 from abc import abstractmethod
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import BaseModel, Field
 
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents
-from qbm_engine.core.spec import Spec, Text
+from qbm_engine.core.spec import Implemented, Text
 
 
 class Estimate(BaseModel):
@@ -24,7 +24,15 @@ class Estimate(BaseModel):
     queue_waits: int = Field(0, description="Submissions to IBM. The time in its queue is not in `seconds`.")
 
 
-class Job(Spec):
+class Job(Implemented):
+    """The implementation takes the inputs, a checkpoint's state or None, and a `Remote` or None.
+
+    It yields `Progress` events and then one `Result`.
+    """
+
+    model_loader: ClassVar[str]
+    """For a job that learns a model: the function that makes the stored model usable, as "module:name"."""
+
     seed: Annotated[int, Field(ge=0, lt=2**53, default_factory=lambda: secrets.randbelow(2**31))]
     """Decides every random choice. Drawn at submission if left out."""
     name: Text | None = None

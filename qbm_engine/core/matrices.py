@@ -12,6 +12,11 @@ def dagger(matrix: Array) -> Array:
     return np.asarray(matrix.conj().mT)
 
 
+def density_from(root: Array) -> Array:
+    """ΨΨ†."""
+    return np.asarray(root @ dagger(root))
+
+
 def entropy(weights: Array) -> Array:
     return np.asarray(0.0 - np.vecdot(weights, np.log(np.maximum(weights, 1e-300))))
 

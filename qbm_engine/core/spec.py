@@ -1,8 +1,9 @@
 """What every part of a spec shares: strict fields, choices by `type`, and references to stored things."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, get_args
+from pkgutil import resolve_name
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import (
     AfterValidator,
@@ -60,15 +61,32 @@ class Spec(BaseModel):
                 yield from value.references(f"{pointer}/{name}")
 
 
-@dataclass(frozen=True)
+class Implemented(Spec):
+    """A spec that names the code behind it. Specs are light, so that code is imported only when it runs."""
+
+    implementation: ClassVar[str]
+    """A function or class, as "package.module:name"."""
+
+    def implemented(self, *arguments: Any) -> Any:
+        """Call the implementation with this spec and then the arguments."""
+        return resolve_name(self.implementation)(self, *arguments)
+
+
+def by_type(specs: Iterable[type[Spec]]) -> dict[str, Any]:
+    return {spec.model_fields["type"].default: spec for spec in specs}
+
+
 class Choice:
     """Marks a union of specs that are told apart by `type`.
 
     The first member is the default, and the bare string "exact" is short for {"type": "exact"}.
     """
 
+    def members_of(self, union: Any) -> dict[str, Any]:
+        return by_type(get_args(union) or (union,))
+
     def __get_pydantic_core_schema__(self, union: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        members = {member.model_fields["type"].default: member for member in get_args(union) or (union,)}
+        members = self.members_of(union)
 
         def expand(given: Any) -> Any:
             if isinstance(given, Spec):

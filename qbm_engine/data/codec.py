@@ -14,7 +14,7 @@ from qbm_engine.core.errors import pointer as step
 from qbm_engine.core.paulis import basis_indices, bit_rows
 from qbm_engine.core.protocol import Array, Json
 from qbm_engine.data.binning import even_edges, plain
-from qbm_engine.data.data import Spelling, valid_strings
+from qbm_engine.data.data import Patterns, Spelling
 from qbm_engine.data.distinct import distinct_bits
 from qbm_engine.data.encodings import Bins, Listed, Number, OneHot, Value, key
 from qbm_engine.data.layouts import Layout, Variable
@@ -85,10 +85,6 @@ class Codec(Layout):
         seen = None if observed.all() else np.ascontiguousarray(observed.T)
         return Bits(np.ascontiguousarray(bits.T), seen, spellings=self.spellings)
 
-    def valid(self, bits: Array) -> Array:
-        """Which rows spell a value in every column."""
-        return valid_strings(self.spellings, self.units)[basis_indices(bits)]
-
     def adopt(self, rows: Bits, pointer: str) -> Bits:
         """Bit strings as rows of the table, if each of their columns is a value or is wholly missing."""
         observed = np.ones(rows.bits.shape, bool) if rows.observed is None else rows.observed
@@ -123,8 +119,8 @@ class Codec(Layout):
                     row[name] = plain(number)
         return list(rows)
 
-    def condition(self, given: Mapping[str, Value | None], pointer: str = "/given") -> tuple[Array, Array]:
-        """The bits that these values fix, and which units those are. None fixes nothing."""
+    def condition(self, given: Mapping[str, Value | None], pointer: str = "/given") -> Patterns:
+        """One row that has these values, and gaps in the other columns. None fixes nothing."""
         bits, observed = np.zeros(self.units, np.uint8), np.zeros(self.units, bool)
         spans = list(self._spans())
         names = Names([variable.name for variable, _ in spans])
@@ -141,7 +137,7 @@ class Codec(Layout):
                 message = f"Expected a number for column {shown(variable.name)}, got {shown(value)}."
                 raise SpecError(Fault(where, message))
             bits[units], observed[units] = _spellings(variable)[code], True
-        return bits, observed
+        return Patterns(bits[None], observed[None], np.ones(1), self.spellings)
 
     def given_numbers(self, given: Mapping[str, Value | None]) -> dict[str, float]:
         """Those of the values that `condition` accepted which fall in a bin."""

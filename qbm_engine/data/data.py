@@ -26,16 +26,6 @@ class Spelling(NamedTuple):
     """A row for each value."""
 
 
-def valid_strings(spellings: Sequence[Spelling], units: int) -> Array:
-    """Whether each string is valid."""
-    valid = np.ones(2**units, bool)
-    for column, bits in spellings:
-        unused = np.ones(2 ** bits.shape[1], bool)
-        unused[basis_indices(bits)] = False
-        valid.reshape(2**column.start, len(unused), -1)[:, unused] = False
-    return valid
-
-
 @dataclass(frozen=True)
 class Patterns:
     """Classical data as its distinct rows of bits, one column a visible unit."""
@@ -47,6 +37,25 @@ class Patterns:
     weights: Array
     """Each distinct row's share of the data: positive, and 1 in all."""
     spellings: Sequence[Spelling] = ()
+
+    @cached_property
+    def indices(self) -> Array:
+        """Each row's position among all strings, with its gaps read as 0."""
+        return basis_indices(self.bits)
+
+    @cached_property
+    def gap_masks(self) -> Array:
+        return basis_indices(~self.observed)
+
+    @cached_property
+    def valid(self) -> Array:
+        """For every string, whether its bits are the code of a value in each column."""
+        valid = np.ones(2 ** self.bits.shape[1], bool)
+        for column, bits in self.spellings:
+            unused = np.ones(2 ** bits.shape[1], bool)
+            unused[basis_indices(bits)] = False
+            valid.reshape(2**column.start, len(unused), -1)[:, unused] = False
+        return valid
 
     def agreement(self, logs: Array) -> dict[str, float]:
         """Of the rows' weights with the logarithms of their probabilities under a model."""
@@ -74,6 +83,11 @@ class Examples:
     """Each row's class, from 0."""
     weights: Array
     classes: int
+
+    @cached_property
+    def design(self) -> Array:
+        """The features, after a column of ones."""
+        return np.column_stack([np.ones(len(self.features)), self.features])
 
 
 @dataclass(frozen=True)

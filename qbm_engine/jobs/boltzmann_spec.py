@@ -4,13 +4,16 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
+from qbm_engine.core.capabilities import Capability, in_words
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.limits import too_large
 from qbm_engine.core.notation import MAX_TERMS, read_sum
 from qbm_engine.core.pauli_fields import PauliSum, check_width
 from qbm_engine.core.paulis import dense
 from qbm_engine.core.spec import TAG, Text
 from qbm_engine.jobs.suggestion import SizedJob
-from qbm_engine.methods.registry import Preparation, Varqite
-from qbm_engine.methods.spec import too_large
+from qbm_engine.methods.registry import Preparation
+from qbm_engine.methods.varqite.spec import Varqite
 
 MAX_OBSERVED_LETTERS = 50_000_000
 """The limit on the observables' terms times the units."""
@@ -52,6 +55,11 @@ class BoltzmannJob(SizedJob):
         for terms in sums.values():
             check_width(terms, units, "/observables", "one for each visible or hidden unit")
         return {name: {dense(label, units): c for label, c in terms.items()} for name, terms in sums.items()}
+
+    def _check_offered(self, needed: Capability) -> None:
+        if lacking := needed & ~self.preparation.offers:
+            message = f"{self.preparation.type} does not give {in_words(lacking)}, which this job needs."
+            raise SpecError(Fault("/preparation", f"{message} Use another preparation."))
 
     def observed_labels(self, units: int) -> tuple[str, ...]:
         return tuple({label: None for terms in self.named_observables(units).values() for label in terms})

@@ -1,23 +1,19 @@
-"""What a result says of one Gibbs state."""
+"""What a result says about one Gibbs state, as far as its method can tell."""
 
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
+from qbm_engine.core.capabilities import Capability, Quantity
+from qbm_engine.core.limits import MATRIX_UNITS, MAX_DENSE_UNITS
 from qbm_engine.core.paulis import Terms
-from qbm_engine.core.protocol import Array, Json, npy
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Figures, Report, npy
 from qbm_engine.core.structure import classical_units
-from qbm_engine.methods.spec import MATRIX_UNITS, MAX_DENSE_UNITS
-from qbm_engine.methods.state import FromCircuit, FromShots, State
+from qbm_engine.methods.state import State
 
 INLINE_UNITS = 12
+"""Up to this many visible units, the result's JSON lists the probability of every string."""
 CHECKPOINT_NUMBERS = 2**18
-"""A checkpoint's result leaves out larger artifacts, which would take longer to store than to earn."""
-
-
-class Report(NamedTuple):
-    document: Json
-    metrics: dict[str, float]
-    artifacts: dict[str, bytes]
+"""A checkpoint's result leaves out larger artifacts, which would take longer to store than to compute."""
 
 
 def by_string(probabilities: Array) -> dict[str, float]:
@@ -25,41 +21,50 @@ def by_string(probabilities: Array) -> dict[str, float]:
     return {f"{i:0{units}b}": p for i, p in enumerate(probabilities.tolist())}
 
 
-def observed(observables: Mapping[str, Mapping[str, float]], expectations: Callable[[Terms], Array]) -> Json:
-    if not observables:
-        return {}
-    labels = list({label: None for observable in observables.values() for label in observable})
-    values = dict(zip(labels, expectations(Terms.from_labels(labels)).tolist(), strict=True))
-    sums = {
-        name: sum(weight * values[label] for label, weight in observable.items())
-        for name, observable in observables.items()
-    }
-    return {"observables": sums}
-
-
 def describe(
     state: State,
-    terms: Terms,
-    visible: int,
-    coefficients: Array,
     observables: Mapping[str, Mapping[str, float]],
     final: bool,
+    hamiltonian: Array | None = None,
+    beta: float = 1.0,
+    offset: float = 0.0,
 ) -> Report:
-    """`coefficients` give the energy. The state may have been prepared for a multiple of them."""
-    energy, log_partition = float(coefficients @ state.expectations(terms)), float(state.log_partition)
-    metrics = {"energy": energy, "log_partition": log_partition, "entropy": float(state.entropy)}
-    document: Json = {"probabilities": None, **state.details()}
-    probabilities, errors = (
-        state.frequencies() if isinstance(state, FromShots) else (state.probabilities, None)
-    )
-    if visible <= INLINE_UNITS:
-        document["probabilities"] = by_string(probabilities)
-        document |= {} if errors is None else {"standard_errors": by_string(errors)}
-    document |= observed(observables, state.expectations)
-    artifacts = {"circuit.qasm": state.qasm().encode()} if isinstance(state, FromCircuit) else {}
-    if final or 2**visible <= CHECKPOINT_NUMBERS:
-        artifacts["probabilities.npy"] = npy(probabilities)
-    widest = MAX_DENSE_UNITS if classical_units(terms, visible) is None else MATRIX_UNITS
-    if terms.units <= widest and (final or 4**terms.units <= CHECKPOINT_NUMBERS):
-        artifacts["density_matrix.npy"] = npy(state.density_matrix())
-    return Report(document, metrics, artifacts)
+    """The state is that of β(H + offset), and `hamiltonian` holds the coefficients of H if β is not 1."""
+    offers, metrics = state.method.offers, {}
+    if Capability.EXPECTATIONS | Capability.LOG_PARTITION in offers:
+        energy = state.energy(state.coefficients if hamiltonian is None else hamiltonian)
+        log_partition = state.log_partition()
+        metrics = {
+            "energy": Quantity(energy.value + offset, energy.error),
+            "log_partition": Quantity(log_partition.value - beta * offset, log_partition.error),
+            "entropy": Quantity(state.entropy()),
+        }
+    report = Report([Figures(metrics)], details={"probabilities": None}) + state.report(beta, offset)
+    if Capability.PROBABILITIES in offers:
+        report += _distribution(state, final)
+    if Capability.DENSITY_MATRIX in offers:
+        report += _density_matrix(state, final)
+    return report + _observed(state, observables) if observables else report
+
+
+def _distribution(state: State, final: bool) -> Report:
+    found, details = state.frequencies(), {}
+    if state.visible <= INLINE_UNITS:
+        listed = {"probabilities": found.value, "standard_errors": found.error}
+        details = {name: by_string(values) for name, values in listed.items() if values is not None}
+    kept = final or 2**state.visible <= CHECKPOINT_NUMBERS
+    return Report(details=details, artifacts={"probabilities.npy": npy(found.value)} if kept else {})
+
+
+def _density_matrix(state: State, final: bool) -> Report:
+    units = state.terms.units
+    widest = MAX_DENSE_UNITS if classical_units(state.terms, state.visible) is None else MATRIX_UNITS
+    kept = units <= widest and (final or 4**units <= CHECKPOINT_NUMBERS)
+    return Report(artifacts={"density_matrix.npy": npy(state.density_matrix())} if kept else {})
+
+
+def _observed(state: State, observables: Mapping[str, Mapping[str, float]]) -> Report:
+    labels = list({label: None for terms in observables.values() for label in terms})
+    means = dict(zip(labels, state.expectations(Terms.from_labels(labels)).value.tolist(), strict=True))
+    sums = {name: sum(c * means[label] for label, c in terms.items()) for name, terms in observables.items()}
+    return Report(details={"observables": sums})

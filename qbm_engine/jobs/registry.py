@@ -1,11 +1,10 @@
-"""Specs: what a job is, whether it has a meaning, and what it will cost. Light to import."""
+"""The types of job. This module is light to import: it loads neither numba nor Qiskit."""
 
 from typing import Annotated, TypeAlias
 
-from qbm_engine.core.errors import SpecError
-from qbm_engine.core.job import Estimate, Job
+from qbm_engine.core.job import Job
 from qbm_engine.core.parsing import adapter_for, parse
-from qbm_engine.core.spec import Choice
+from qbm_engine.core.registry import Registry
 from qbm_engine.jobs.gibbs.spec import Gibbs
 from qbm_engine.jobs.inference.spec import Predict, Sample, Score
 from qbm_engine.jobs.train.spec import Train
@@ -13,12 +12,8 @@ from qbm_engine.learners.adversarial.spec import Gan
 from qbm_engine.learners.classifiers.spec import KernelSvm, VariationalClassifier
 from qbm_engine.learners.unsupervised.spec import Kmeans, Pca
 
-__all__ = ["Estimate", "Job", "JobSpec", "SpecError", "parse_job"]
-
-JobSpec: TypeAlias = Annotated[
-    Train | Gibbs | Sample | Score | Predict | KernelSvm | VariationalClassifier | Kmeans | Pca | Gan,
-    Choice(),
-]
+JOBS = Registry(Train, Gibbs, Sample, Score, Predict, KernelSvm, VariationalClassifier, Kmeans, Pca, Gan)
+JobSpec: TypeAlias = Annotated[Job, JOBS]
 
 
 def parse_job(document: object) -> Job:

@@ -6,37 +6,20 @@ from collections.abc import Iterator
 from qbm_engine.backends import load_qiskit
 from qbm_engine.backends.spec import runs_circuits
 from qbm_engine.core.errors import Fault, SpecError
-from qbm_engine.core.protocol import Bundle, Event, Inputs, Remote, documents
-from qbm_engine.jobs.gibbs.spec import Gibbs
-from qbm_engine.jobs.inference.spec import Predict, Sample, Score
-from qbm_engine.jobs.registry import Job, parse_job
-from qbm_engine.jobs.train.spec import Train
-from qbm_engine.learners.spec import Learner
+from qbm_engine.core.events import Event
+from qbm_engine.core.job import Job
+from qbm_engine.core.protocol import Bundle, Inputs, Remote, documents
+from qbm_engine.jobs.registry import parse_job
 
 
 def run(
     job: Job, inputs: Inputs, checkpoint: Bundle | None = None, remote: Remote | None = None
 ) -> Iterator[Event]:
-    """Yield the job's progress and then its result, or raise a `JobError` or `SpecError`.
-
-    Each family of jobs is imported when it is asked for, since that takes longer than a small job does.
-    """
+    """Yield the job's progress and then its result, or raise a `JobError` or `SpecError`."""
     _check(job, inputs)
     if runs_circuits(job):
         load_qiskit()
-    match job:
-        case Gibbs() | Train():
-            from qbm_engine.boltzmann.jobs import prepare_or_train
-
-            yield from prepare_or_train(job, inputs, checkpoint, remote)
-        case Sample() | Score() | Predict():
-            from qbm_engine.jobs.inference.job import use
-
-            yield from use(job, inputs, remote)
-        case Learner():
-            from qbm_engine.learners.jobs import learn
-
-            yield from learn(job, inputs, checkpoint, remote)
+    yield from job.implemented(inputs, checkpoint, remote)
 
 
 def _check(job: Job, inputs: Inputs) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from qbm_engine.core.protocol import Bundle, Event, Inputs, Remote
+from qbm_engine.core.events import Event
+from qbm_engine.core.protocol import Bundle, Inputs, Remote
 from qbm_engine.core.threads import take_over_threads
 from qbm_engine.learners.adversarial.gan import Generated, gan
 from qbm_engine.learners.adversarial.spec import Gan

@@ -10,11 +10,11 @@ from pydantic import Field, ModelWrapValidatorHandler, model_validator
 from qbm_engine.backends.spec import Backend, Demand, Sampling, Statevector
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.job import Estimate
+from qbm_engine.core.limits import check_memory, too_large
 from qbm_engine.core.protocol import Documents, Json
 from qbm_engine.core.spec import invalid
 from qbm_engine.data.spec import Dataset
 from qbm_engine.jobs.suggestion import SizedJob
-from qbm_engine.methods.spec import check_memory, too_large
 from qbm_engine.optimizers.spec import Optimizer
 
 MAX_QUBITS = 20

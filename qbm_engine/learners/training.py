@@ -2,7 +2,8 @@
 
 import time
 
-from qbm_engine.core.protocol import Array, Result
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Result
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.problem import Point
 

@@ -1,66 +1,60 @@
 """Many Gibbs states from a method that prepares them singly or in groups."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
+from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.paulis import Terms
-from qbm_engine.core.protocol import Array, Json
+from qbm_engine.core.protocol import Array
+from qbm_engine.methods.method import Method
 from qbm_engine.methods.state import Quality, State
 
 
-class Batch:
-    """A state for each row of a matrix of coefficients. Its quality is that of the worst.
+class Batch(State):
+    """Each of `states` stands for the rows of coefficients in its group, or else for one row."""
 
-    Each of `states` stands for the rows of its group, or else for one row.
-    """
-
-    def __init__(self, states: Sequence[State], groups: Sequence[Array] | None = None) -> None:
+    def __init__(
+        self, method: Method, coefficients: Array, states: Sequence[State], groups: Sequence[Array] = ()
+    ) -> None:
+        super().__init__(method, coefficients)
         self.states = states
         self.groups: Sequence[Array | int] = groups or range(len(states))
-        self.count = sum(map(np.size, self.groups))
-        self.probabilities = self._gather(lambda state, _: state.probabilities)
 
     @property
     def worst(self) -> State:
-        return min(self.states, key=lambda state: state.quality.fidelity)
+        return min(self.states, key=lambda state: state.quality.fidelity if state.quality else 1.0)
 
-    @property
-    def quality(self) -> Quality:
+    @cached_property
+    def quality(self) -> Quality | None:
         return self.worst.quality
 
-    @property
-    def log_partition(self) -> Array:
-        return self._gather(lambda state, _: state.log_partition)
+    def expectations(self, terms: Terms) -> Quantity:
+        return self._joined([state.expectations(terms) for state in self.states])
 
-    @property
-    def entropy(self) -> Array:
-        return self._gather(lambda state, _: state.entropy)
+    def log_partition(self) -> Quantity:
+        return self._joined([state.log_partition() for state in self.states])
 
-    def pull_back(self, weights: Array) -> Array:
-        return self._gather(lambda state, rows: state.pull_back(weights[rows]))
+    def probabilities(self) -> Quantity:
+        return self._joined([state.probabilities() for state in self.states])
 
-    def log_partition_gradient(self) -> Array:
-        return self._gather(lambda state, _: state.log_partition_gradient())
-
-    def visible_matrix(self) -> Array:
-        return self._gather(lambda state, _: state.visible_matrix())
-
-    def pull_back_matrix(self, observable: Array) -> Array:
-        return self._gather(lambda state, rows: state.pull_back_matrix(observable[rows]))
+    def visible_matrix(self) -> Quantity:
+        return self._joined([state.visible_matrix() for state in self.states])
 
     def density_matrix(self) -> Array:
-        return self._gather(lambda state, _: state.density_matrix())
+        return self._in_order([state.density_matrix() for state in self.states])
 
-    def expectations(self, terms: Terms) -> Array:
-        return self._gather(lambda state, _: state.expectations(terms))
+    def _joined(self, parts: list[Quantity]) -> Quantity:
+        def pull_back(cotangent: Array) -> Array:
+            grouped = zip(parts, self.groups, strict=True)
+            return self._in_order([part.pull_back(cotangent[rows]) for part, rows in grouped])
 
-    def details(self) -> Json:
-        return {}
+        errors = None if parts[0].error is None else self._in_order([part.error for part in parts])
+        return Quantity(self._in_order([part.value for part in parts]), errors, pull_back)
 
-    def _gather(self, ask: Callable[[State, Array | int], Array]) -> Array:
-        answers = [ask(state, rows) for state, rows in zip(self.states, self.groups, strict=True)]
-        whole = np.empty((self.count, *answers[0].shape[np.ndim(self.groups[0]) :]), answers[0].dtype)
-        for rows, answer in zip(self.groups, answers, strict=True):
-            whole[rows] = answer
+    def _in_order(self, parts: list[Array]) -> Array:
+        whole = np.empty((*self.batch, *parts[0].shape[np.ndim(self.groups[0]) :]), parts[0].dtype)
+        for rows, part in zip(self.groups, parts, strict=True):
+            whole[rows] = part
         return whole

@@ -1,47 +1,73 @@
-"""What a job asks of a preparation, and how a preparation refuses it."""
+"""What the spec of every method tells a job: what the method offers, and what the job's work will cost."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
-from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.capabilities import NOTHING, Capability
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Json
-from qbm_engine.core.spec import Spec
-
-MAX_MEMORY = 6 * 2**30
-MAX_DENSE_UNITS = 12
-MAX_ENUMERATED_UNITS = 24
-MATRIX_UNITS = 10
-"""Up to here a density matrix is formed even where the method itself has no need of one."""
+from qbm_engine.core.spec import Implemented
+from qbm_engine.data.shapes import Shape
+from qbm_engine.models.usage import Usage
 
 
 @dataclass(frozen=True)
 class Workload:
+    """The work that a job has for a method."""
+
     terms: Terms
     visible: int
-    norm: float
-    """About √Σθ² for the Hamiltonians that will be met, β included."""
+    norm: float = 0.0
+    """About √Σθ² for the Hamiltonians that the job will meet, β included."""
     evaluations: int = 1
-    """About how many the job makes."""
+    """About how many losses or preparations the job computes."""
     states: int = 1
-    """Gibbs states in one evaluation."""
-    objective: str | None = None
-    """The type of the objective whose gradient is needed, if one is."""
-    rows: int = 0
-    """Distinct rows of classical data."""
-    gaps: float = 0.0
-    """Missing bits in the mean row."""
+    """The number of Gibbs states in one evaluation."""
+    needs: Capability = NOTHING
+    """What the objective's loss is computed from. Only a training job has an objective."""
     gradient: bool = True
-    """Whether the optimizer asks for the objective's."""
+    """Whether the optimizer asks for the gradient of that loss."""
+    rows: int = 0
+    """The number of distinct rows of classical data."""
+    gaps: float = 0.0
+    """The mean number of missing bits in a row."""
     draws: int = 0
-    """Shots of the final state that are wanted as samples."""
+    """The number of samples that are wanted of the final state."""
     observables: tuple[str, ...] = ()
-    """Labels whose expectations are reported."""
+    """The labels whose expectations are reported."""
+    described: bool = False
+    """Whether the state itself is the job's result."""
+
+    @property
+    def training(self) -> bool:
+        return bool(self.needs)
 
 
-class Method(Spec):
+class MethodSpec(Implemented):
+    """A way to Gibbs states. The implementation takes a `Task`, and gives a `Method`."""
+
+    type: str
+    offers: ClassVar[Capability]
+    differentiates: ClassVar[Capability]
+    """The capabilities that come with a pull-back, so that an objective can be trained on them."""
+    uses_blas_threads: ClassVar[bool] = False
+    """Whether its matrices are so large that BLAS should have the job's cores, and not the kernels."""
+
+    @abstractmethod
+    def estimate(self, work: Workload) -> Estimate:
+        """Raises a `SpecError` if the work has no meaning under this method, or is too large for it."""
+
+    def reference(self, terms: Terms, visible: int) -> "MethodSpec | None":
+        """The more accurate method that this one's states are checked against, if there is one."""
+        return None
+
+    def reader(self, terms: Terms, visible: int) -> "MethodSpec":
+        """The method that samples, scores and predicts with a model that this one has trained."""
+        return self.reference(terms, visible) or self
+
     @property
     def noisy(self) -> bool:
         """Whether losses and gradients are random estimates."""
@@ -49,25 +75,36 @@ class Method(Spec):
 
     @property
     def default_optimizer(self) -> Json:
-        """Its type, and the fields whose defaults differ under this method."""
+        """The optimizer's type, and those of its defaults that differ under this method."""
         return {"type": "amsgrad" if self.noisy else "lbfgs"}
 
+    def tolerance(self, convex: bool) -> float:
+        """The gradient at which training stops by default. A smaller one would be the method's own error."""
+        return 0.0 if self.noisy else 5e-4
+
     def smaller(self) -> Iterator[Json]:
-        """The same method with other settings, which might fit where these do not. The nearest come first."""
+        """This method with other settings, which might fit where these do not. The nearest come first."""
         yield from ()
 
-    @abstractmethod
-    def estimate(self, work: Workload) -> Estimate:
-        """Raises a `SpecError` if the work has no meaning under this method, or cannot fit."""
-
-
-def too_large(message: str, pointer: str = "") -> SpecError:
-    return SpecError(Fault(pointer, message), code="too_large")
-
-
-def check_memory(size: float) -> int:
-    if size > MAX_MEMORY:
-        raise too_large(
-            f"Expected a job within {MAX_MEMORY / 2**30:g} GiB, got one of {size / 2**30:,.1f} GiB."
+    def usage(self, terms: Terms, visible: int, classifier: bool) -> Usage:
+        """What a stored model that this method reads can do, and at what cost."""
+        one, two = (self.estimate(Workload(terms, visible, states=states)) for states in (1, 2))
+        return Usage(
+            jobs=["score", "predict"] if classifier else ["sample", "score", "predict"],
+            units=visible,
+            qubits=one.qubits,
+            memory_bytes=one.memory_bytes,
+            seconds=one.seconds,
+            row_seconds=two.seconds - one.seconds if classifier else 0.0,
         )
-    return round(size)
+
+    def sampling_seconds(self, usage: Usage, count: int) -> float:
+        """The time to draw `count` samples from a stored model, beyond preparing its state."""
+        return 0.0
+
+    def gap_seconds(self, usage: Usage, shape: Shape, summed: bool) -> float:
+        """The time to sum over the gaps in some rows or, unless `summed`, to find their likeliest values.
+
+        The gaps are taken to fall at random, and each doubles the strings that agree with its row.
+        """
+        return 7e-9 * shape.rows * (1 + shape.gaps / shape.units) ** shape.units

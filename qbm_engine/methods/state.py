@@ -1,103 +1,132 @@
-"""What objectives and jobs may ask of a way to Gibbs states, and of the states that it gives."""
+"""What jobs and objectives may ask of a Gibbs state. `Method.offers` says which of it a state answers."""
 
+import math
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from functools import cached_property
 
+import numpy as np
+from numpy.random import Generator
+
+from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.paulis import Terms
-from qbm_engine.core.protocol import Array, Json
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Figures, Report
+from qbm_engine.data.data import Patterns
+from qbm_engine.methods.method import Method
+from qbm_engine.methods.varqite.equations import Source
+
+
+class Distribution:
+    """A distribution over the strings of the visible units.
+
+    A string is valid if its bits are the code of a value in every column of the rows that are passed in.
+    """
+
+    def log_probabilities(self, rows: Patterns) -> Quantity:
+        """For each row, the logarithm of the total probability of the valid strings that agree with it."""
+        raise NotImplementedError
+
+    def log_valid_probability(self, rows: Patterns) -> float:
+        raise NotImplementedError
+
+    def samples(self, count: int, given: Patterns, random: Generator) -> Array:
+        """Rows of bits, drawn from among the valid strings that agree with the one row that is given."""
+        raise NotImplementedError
+
+    def completions(self, rows: Patterns, random: Generator) -> Array:
+        """Each row's bits, with its gaps filled by the likeliest valid values."""
+        raise NotImplementedError
+
+    def score(self, rows: Patterns) -> tuple[dict[str, float | Quantity], Array]:
+        """Metrics, and each row's log-likelihood, of the distribution given that the string is valid."""
+        found, log_valid = self.log_probabilities(rows), self.log_valid_probability(rows)
+        logs, weights, error = np.minimum(found.value - log_valid, 0), rows.weights, None
+        if found.error is not None:
+            # The logarithm of an unbiased estimate is low by half its variance, and a mean keeps that bias.
+            bias = weights @ found.error**2 / 2
+            error = np.hypot(found.shared_error, np.linalg.norm(weights * found.error)) + bias
+        distances = {} if error else rows.agreement(logs)  # they would mostly measure the error
+        valid = {"valid_probability": math.exp(log_valid)} if rows.spellings else {}
+        return {**distances, "log_likelihood": Quantity(weights @ logs, error), **valid}, logs
 
 
 @dataclass(frozen=True)
 class Quality:
-    """A prepared state against the exact one. `residual` is the motion that an ansatz could not follow."""
-
-    fidelity: float = 1.0
-    residual: float = 0.0
-
-
-@dataclass(frozen=True)
-class Target:
-    """A missed target fails the job if it is `binding`, and is a warning otherwise."""
+    """How close a state is to its reference."""
 
     fidelity: float
-    binding: bool
-    on_losses: bool = True
-    """Whether losses must match those of the exact state too, which under shot noise they cannot."""
+    residual: float | None = None
+    """The part of an evolution that the ansatz could not follow."""
+
+    def figures(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if value is not None}
 
 
-class State(Protocol):
-    """ρ ≈ exp(−H)/Z, or one such state for each row of a matrix of coefficients.
+class State(Distribution):
+    """ρ ≈ exp(−H)/Z, or a batch with one such state for each row of a matrix of coefficients.
 
-    Gradients are in the coefficients of H, and are those of this very state, errors included.
+    A pull-back differentiates this very state, with the method's errors, in the coefficients of H.
     """
 
-    @property
-    def probabilities(self) -> Array:
-        """Of each string of the visible units."""
+    def __init__(self, method: Method, coefficients: Array) -> None:
+        self.method, self.terms, self.visible = method, method.terms, method.visible
+        self.coefficients, self.batch = coefficients, coefficients.shape[:-1]
+
+    def expectations(self, terms: Terms) -> Quantity:
+        raise NotImplementedError
+
+    def log_partition(self) -> Quantity:
+        raise NotImplementedError
+
+    def probabilities(self) -> Quantity:
+        """The probability of each string of the visible units."""
+        raise NotImplementedError
+
+    def visible_matrix(self) -> Quantity:
+        """ρ with the hidden units traced out. Its pull-back takes a Hermitian matrix."""
+        raise NotImplementedError
+
+    def density_matrix(self) -> Array:
+        raise NotImplementedError
+
+    def energy(self, coefficients: Array) -> Quantity:
+        """The expectation of the state's own terms, summed with these coefficients."""
+        return Quantity(np.vecdot(coefficients, self.expectations(self.terms).value))
+
+    def entropy(self) -> Array:
+        """S = log Z + ⟨H⟩, kept within the range that an entropy can have."""
+        entropy = self.log_partition().value + self.energy(self.coefficients).value
+        return np.asarray(np.clip(entropy, 0, self.terms.units * np.log(2)))
+
+    def frequencies(self) -> Quantity:
+        """The probabilities as a result shows them, without any smoothing that losses need."""
+        return self.probabilities()
+
+    @cached_property
+    def reference(self) -> "State | None":
+        """The same Gibbs state by the method's reference."""
+        return self.method.reference and self.method.reference.prepare(self.coefficients)
+
+    @cached_property
+    def quality(self) -> Quality | None:
+        """Unless a method knows better, the fidelity is that between the distributions of visible strings."""
+        if not self.reference:
+            return None
+        return Quality(classical_fidelity(self.frequencies().value, self.reference.probabilities().value))
 
     @property
-    def log_partition(self) -> Array: ...
+    def metrics(self) -> dict[str, Quantity]:
+        """The estimates that this state's other figures depend on, which are reported beside them."""
+        return {}
 
-    @property
-    def entropy(self) -> Array: ...
+    def report(self, beta: float = 1.0, offset: float = 0.0) -> Report:
+        """What a result shows of how the state was made, for coefficients that are β times those of H.
 
-    @property
-    def quality(self) -> Quality: ...
-
-    def pull_back(self, weights: Array) -> Array:
-        """The gradient of weights · probabilities."""
-
-    def log_partition_gradient(self) -> Array: ...
-
-    def visible_matrix(self) -> Array:
-        """ρ with the hidden units traced out."""
-
-    def pull_back_matrix(self, observable: Array) -> Array:
-        """The gradient of Tr(observable · visible_matrix)."""
-
-    def density_matrix(self) -> Array: ...
-
-    def expectations(self, terms: Terms) -> Array: ...
-
-    def details(self) -> Json:
-        """What a result shows of how the state was made."""
+        `offset` is the coefficient of the identity in H.
+        """
+        return Report([Figures(self.quality.figures(), Source.ACCURACY_CHECK)] if self.quality else [])
 
 
-@runtime_checkable
-class FromCircuit(Protocol):
-    def qasm(self) -> str:
-        """OpenQASM 3 for the circuit that prepares this state."""
-
-
-@runtime_checkable
-class FromShots(Protocol):
-    def frequencies(self) -> tuple[Array, Array]:
-        """The measured probability of each string of the visible units, and its standard error."""
-
-
-class Preparation(Protocol):
-    """A method with all its settings chosen, for one list of terms."""
-
-    terms: Terms
-    visible: int
-
-    @property
-    def by_moments(self) -> bool:
-        """Whether a loss should be written through log Z where it can, rather than through the matrix ρ."""
-
-    @property
-    def target(self) -> Target | None:
-        """What the exact state holds this method to, if anything."""
-
-    @property
-    def settings(self) -> Json:
-        """Those in force, from which the method can be built again."""
-
-    def prepare(self, coefficients: Array, differentiable: bool = False) -> State:
-        """A differentiable state gives one gradient, and then lets go of what it kept for that."""
-
-    def on(self, terms: Terms) -> "Preparation":
-        """The same method for other terms, on units that are all hidden."""
-
-    def refined(self, state: State) -> "Preparation | None":
-        """Settings that should do better than they did on this state, if any are left to refine."""
+def classical_fidelity(first: Array, second: Array) -> float:
+    """(Σ√(pq))² between two distributions. Between two batches, it is the lowest."""
+    return min(1.0, float(np.sqrt(first * second).sum(axis=-1).min() ** 2))

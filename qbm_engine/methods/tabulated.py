@@ -1,91 +1,103 @@
-"""Drawing, scoring and completing rows, for any model that can list the probability of every string."""
+"""Scoring, sampling and completing rows, for any model that can tabulate the probability of every string."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.core.paulis import basis_indices, bit_rows
-from qbm_engine.core.protocol import Array, JobError
-from qbm_engine.data.codec import Codec
-from qbm_engine.data.data import TINY, Patterns, Spelling, valid_strings
+from qbm_engine.core.capabilities import Capability, Quantity
+from qbm_engine.core.compiled import kernel
+from qbm_engine.core.events import JobError
+from qbm_engine.core.paulis import bit_rows
+from qbm_engine.core.protocol import Array
+from qbm_engine.data.data import TINY, Patterns
+from qbm_engine.methods.state import Distribution
 
-CHUNK_STRINGS = 2**16
+TABULATED = Capability.PROBABILITIES | Capability.LOG_PROBABILITIES | Capability.SAMPLES
+"""What a method offers if its states are `Tabulated`."""
 
 
-class Listing:
-    """A distribution over strings, given that they spell a value in every column."""
+class Tabulated(Distribution, ABC):
+    @abstractmethod
+    def probabilities(self) -> Quantity: ...
 
-    def __init__(self, probabilities: Array, spellings: Sequence[Spelling]) -> None:
-        self.units, self.odds, self.metrics = len(probabilities).bit_length() - 1, probabilities, {}
-        if spellings:
-            self.odds = np.where(valid_strings(spellings, self.units), probabilities, 0)
-            self.metrics["valid_probability"] = min(1.0, valid := float(self.odds.sum()))
-            self.odds /= max(valid, TINY)
+    def log_probabilities(self, rows: Patterns) -> Quantity:
+        table = self.probabilities()
+        sums = _sum_over_gaps(_valid_part(table.value, rows), rows.indices, rows.gap_masks).clip(TINY)
 
-    def sample(self, count: int, bits: Array, observed: Array, random: Generator) -> Array:
-        index = [int(bit) if seen else slice(None) for bit, seen in zip(bits, observed, strict=True)]
-        odds = np.ravel(self.odds.reshape((2,) * self.units)[tuple(index)])
+        def pull_back(cotangent: Array) -> Array:
+            by_string = _spread_over_gaps(cotangent / sums, rows.indices, rows.gap_masks, len(table.value))
+            return table.pull_back(_valid_part(by_string, rows))
+
+        return Quantity(np.log(sums), pull_back=pull_back)
+
+    def log_valid_probability(self, rows: Patterns) -> float:
+        if not rows.spellings:
+            return 0.0
+        return math.log(self.probabilities().value.sum(where=rows.valid).clip(TINY, 1))
+
+    def samples(self, count: int, given: Patterns, random: Generator) -> Array:
+        [bits], [observed] = given.bits, given.observed
+        table = _valid_part(self.probabilities().value, given).reshape((2,) * len(bits))
+        odds = np.ravel(
+            table[*(int(b) if seen else slice(None) for b, seen in zip(bits, observed, strict=True))]
+        )
         if not (total := odds.sum()) > 0:
-            raise JobError("impossible_condition", "The model gives these values no probability. Give fewer.")
+            message = "The model gives these values a probability of 0. Give values for fewer columns."
+            raise JobError("impossible_condition", message)
         counts = random.multinomial(count, odds / total)
         drawn = np.flatnonzero(counts)
         rows = np.tile(bits, (len(drawn), 1))
         rows[:, ~observed] = bit_rows(drawn, int(np.count_nonzero(~observed)))
         return rows.take(random.permutation(np.repeat(np.arange(len(drawn)), counts[drawn])), axis=0)
 
-    def score(self, data: Patterns) -> tuple[dict[str, float], Array]:
-        """Metrics, and each row's log-likelihood."""
-        sums = np.empty(len(data.bits))
-        for rows, strings in _completions(data):
-            sums[rows] = self.odds.take(strings).sum(axis=0)
-        logs = np.log(sums.clip(TINY, 1))
-        return data.agreement(logs) | self.metrics, logs
-
-    def complete(self, data: Patterns) -> Array:
-        odds = (
-            np.where(valid_strings(data.spellings, self.units), self.odds, -1)
-            if data.spellings
-            else self.odds
-        )
-        likeliest = np.empty(len(data.bits), np.intp)
-        for rows, strings in _completions(data):
-            likeliest[rows] = strings[odds.take(strings).argmax(axis=0), np.arange(len(rows))]
-        return bit_rows(likeliest, self.units)
+    def completions(self, rows: Patterns, random: Generator) -> Array:
+        table = self.probabilities().value
+        odds = np.where(rows.valid, table, -1) if rows.spellings else table
+        return bit_rows(_likeliest_fillings(odds, rows.indices, rows.gap_masks), rows.bits.shape[1])
 
 
-def _completions(data: Patterns) -> Iterator[tuple[Array, Array]]:
-    """Some rows with equally many gaps, and a column for each of them with every string that fills those."""
-    known, gaps = basis_indices(data.bits), basis_indices(~data.observed)
-    counts = np.bitwise_count(gaps)
-    for count in np.unique(counts).tolist():
-        alike, length = np.flatnonzero(counts == count), max(1, CHUNK_STRINGS >> count)
-        for start in range(0, len(alike), length):
-            rows = alike[start : start + length]
-            strings, left = np.empty((2**count, len(rows)), np.intp), gaps[rows]
-            strings[0] = known[rows]
-            for done in range(count):
-                lowest = left & -left
-                np.bitwise_or(strings[: 2**done], lowest, out=strings[2**done : 2 << done])
-                left ^= lowest
-            yield rows, strings
+def _valid_part(by_string: Array, rows: Patterns) -> Array:
+    return by_string * rows.valid if rows.spellings else by_string
 
 
-class ListedModel(ABC):
-    def __init__(self, visible: int, codec: Codec | None) -> None:
-        self.visible, self.codec = visible, codec
+# In these kernels, `filling` counts down through every subset of the bits of a row's gap mask.
 
-    @abstractmethod
-    def string_probabilities(self) -> Array: ...
 
-    @cached_property
-    def listing(self) -> Listing:
-        return Listing(self.string_probabilities(), self.codec.spellings if self.codec else ())
+@kernel
+def _sum_over_gaps(probabilities: Array, strings: Array, gaps: Array) -> Array:
+    sums = np.empty(len(strings))
+    for row in range(len(strings)):
+        total, filling = probabilities[strings[row]], gaps[row]
+        while filling:
+            total += probabilities[strings[row] | filling]
+            filling = (filling - 1) & gaps[row]
+        sums[row] = total
+    return sums
 
-    def sample(self, count: int, bits: Array, observed: Array, random: Generator) -> Array:
-        return self.listing.sample(count, bits, observed, random)
 
-    def complete(self, data: Patterns, random: Generator) -> Array:
-        return self.listing.complete(data)
+@kernel
+def _spread_over_gaps(values: Array, strings: Array, gaps: Array, size: int) -> Array:
+    """The transpose of `_sum_over_gaps`."""
+    sums = np.zeros(size)
+    for row in range(len(strings)):
+        sums[strings[row]] += values[row]
+        filling = gaps[row]
+        while filling:
+            sums[strings[row] | filling] += values[row]
+            filling = (filling - 1) & gaps[row]
+    return sums
+
+
+@kernel
+def _likeliest_fillings(probabilities: Array, strings: Array, gaps: Array) -> Array:
+    """Among equally likely strings, the lowest is taken."""
+    likeliest = strings | gaps
+    for row in range(len(strings)):
+        filling = gaps[row]
+        while filling:
+            filling = (filling - 1) & gaps[row]
+            if probabilities[strings[row] | filling] >= probabilities[likeliest[row]]:
+                likeliest[row] = strings[row] | filling
+    return likeliest

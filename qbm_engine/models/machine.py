@@ -1,46 +1,47 @@
-"""A learned model, as it is stored and exported."""
+"""A Boltzmann machine: the map from its weights to Hamiltonians, and the form in which it is stored."""
 
-import io
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import orjson
 
-from qbm_engine.core.paulis import LETTERS, Terms
+from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Bundle, Json
+from qbm_engine.core.result import Report
 from qbm_engine.data.codec import Codec
-from qbm_engine.data.data import Spelling
-from qbm_engine.jobs.inference.spec import Usage
-from qbm_engine.methods.markov_chain.cost import Size, judging_cost
-from qbm_engine.methods.registry import Exact
-from qbm_engine.methods.spec import Workload
+from qbm_engine.data.data import Data, Examples
+from qbm_engine.methods.method import Method
 from qbm_engine.models import storing
+from qbm_engine.models.exports import exports
 
 LABELED_UNITS = 32
-"""Past this, labels are mostly I, and only the sparse form is given."""
+"""With more units than this, labels are mostly I, and the Hamiltonian is given only as an artifact."""
 
 
 @dataclass(frozen=True, eq=False)
 class Machine:
+    """H = Σθₜ Pₜ, where for a classifier θ = θ₀ + Σ xᶠθᶠ is linear in a row's features x."""
+
     terms: Terms
     visible: int
     weights: Array
-    """A column for each term. The first row holds the coefficients; each feature adds a row of slopes."""
+    """A column for each term. The first row is θ₀, and each feature adds a row."""
     codec: Codec | None = None
-    base: Array | None = None
-    """If it was trained on samples: the fields of independent spins like its data, where annealing starts."""
 
     @classmethod
     def load(cls, stored: Bundle) -> Self:
         document, arrays = stored.document, stored.arrays
         terms = Terms(document["visible"] + document["hidden"], arrays["sites"], arrays["letters"])
         codec = Codec.model_validate(document["codec"]) if document["codec"] else None
-        return cls(terms, document["visible"], arrays["weights"], codec, arrays.get("base"))
+        return cls(terms, document["visible"], arrays["weights"], codec)
 
-    @property
-    def spellings(self) -> list[Spelling]:
-        return self.codec.spellings if self.codec else []
+    def coefficients(self, data: Data) -> Array:
+        """θ, or for examples with features a row of it for each."""
+        return np.asarray(data.design @ self.weights if isinstance(data, Examples) else self.weights[0])
+
+    def pull_back(self, data: Data, gradient: Array) -> Array:
+        """Turn a gradient in those coefficients into one in the weights."""
+        return np.asarray(data.design.T @ gradient if isinstance(data, Examples) else gradient[None])
 
     @property
     def features(self) -> list[str]:
@@ -55,84 +56,33 @@ class Machine:
         return dict(zip(self.features, map(self.by_label, weights[1:]), strict=True))
 
     def document(self) -> Json:
-        """What a result says of the model."""
+        """What a result and a stored model both say of the machine."""
+        codec = self.codec
         document: Json = {"hamiltonian": self.by_label(self.weights[0])}
-        if self.codec and self.codec.origin != "strings":
-            document["unit_names"] = self.codec.unit_names
-        if self.codec and self.codec.target:
-            document["classes"] = self.codec.classes
+        if codec and codec.origin != "strings":
+            document["unit_names"] = codec.unit_names
+        if codec and codec.target:
+            document["classes"] = codec.classes
             document["feature_coefficients"] = self.by_feature(self.weights)
-            for name, values in (
-                ("feature_centers", self.codec.centers),
-                ("feature_scales", self.codec.scales),
-            ):
-                document[name] = dict(zip(self.features, values, strict=True))
+            document["feature_centers"] = dict(zip(self.features, codec.centers, strict=True))
+            document["feature_scales"] = dict(zip(self.features, codec.scales, strict=True))
         return document
 
-    def bundle(self) -> Bundle:
+    def report(self) -> Report:
+        document = self.document()
+        return Report(
+            details=document, artifacts=exports(self.terms, self.weights[0], document["hamiltonian"])
+        )
+
+    def stored(self, trainer: Method) -> Bundle:
+        """The stored model names the method that will read it, which its trainer chooses."""
+        reader = trainer.spec.reader(self.terms, self.visible)
         own = self.document() | {
             "visible": self.visible,
             "hidden": self.terms.units - self.visible,
             "features": self.features,
+            "method": {"type": reader.type} | reader.model_dump(mode="json", exclude_unset=True),
         }
         arrays = {"sites": self.terms.sites, "letters": self.terms.letters, "weights": self.weights}
-        arrays |= {} if self.base is None else {"base": self.base}
-        return storing.stored("boltzmann_machine", self.codec, self.usage(), own, arrays)
-
-    @property
-    def sampled(self) -> bool:
-        """Whether it is used through Markov chains, since its exact state is out of reach."""
-        return self.base is not None and not judging_cost(self.terms, self.visible)
-
-    def usage(self) -> Usage:
-        if self.sampled:
-            return Usage.of_network(Size.of(self.terms, self.visible), self.terms.units)
-        work = Workload(self.terms, self.visible, norm=0.0)
-        one, two = Exact().estimate(work), Exact().estimate(replace(work, states=2))
-        return Usage(
-            jobs=["score", "predict"] if self.features else ["sample", "score", "predict"],
-            units=self.visible,
-            qubits=one.qubits,
-            memory_bytes=one.memory_bytes,
-            seconds=one.seconds,
-            row_seconds=two.seconds - one.seconds if self.features else 0.0,
-        )
-
-    def exports(self) -> dict[str, bytes]:
-        terms, coefficients, sparse = self.terms, self.weights[0], io.BytesIO()
-        letters = np.array(list(LETTERS), "S1")[terms.letters].view(f"S{terms.letters.shape[1]}").ravel()
-        np.savez(
-            sparse,
-            units=terms.units,
-            sites=terms.sites,
-            letters=letters.astype(str),
-            coefficients=coefficients,
-        )
-        exports = {"hamiltonian.npz": sparse.getvalue()}
-        if labeled := self.by_label(coefficients):
-            exports["sparse_pauli_op.json"] = orjson.dumps(list(labeled.items()))
-        if terms.diagonal and terms.weights.max() <= 2:
-            exports["dimod_bqm.json"] = orjson.dumps(self._quadratic_model())
-        return exports
-
-    def _quadratic_model(self) -> Json:
-        """What dimod's `BinaryQuadraticModel.from_serializable` reads. Variable i is unit i's value of Z."""
-        terms, coefficients = self.terms, self.weights[0]
-        fields, edges = terms.weights == 1, terms.weights == 2
-        return {
-            "type": "BinaryQuadraticModel",
-            "version": {"bqm_schema": "3.0.0"},
-            "use_bytes": False,
-            "index_type": "int32",
-            "bias_type": "float64",
-            "num_variables": terms.units,
-            "num_interactions": int(edges.sum()),
-            "variable_labels": list(range(terms.units)),
-            "variable_type": "SPIN",
-            "offset": float(coefficients[terms.weights == 0].sum()),
-            "info": {},
-            "linear_biases": np.bincount(terms.sites[fields, 0], coefficients[fields], terms.units).tolist(),
-            "quadratic_biases": coefficients[edges].tolist(),
-            "quadratic_head": terms.sites[edges, 0].tolist(),
-            "quadratic_tail": terms.sites[edges, -1].tolist(),
-        }
+        usage = reader.usage(self.terms, self.visible, bool(self.features))
+        return storing.stored("boltzmann_machine", self.codec, usage, own, {**trainer.model_arrays, **arrays})

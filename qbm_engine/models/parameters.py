@@ -1,33 +1,35 @@
-"""Where training starts, and which weights it may move."""
+"""The map from the vector that an optimizer moves to a machine, and where that vector starts."""
 
 import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.core.paulis import Terms, X
 from qbm_engine.core.protocol import Array, Inputs, Json
+from qbm_engine.data.codec import Codec
+from qbm_engine.data.shapes import Shape
 from qbm_engine.jobs.train.spec import Train
 from qbm_engine.models.machine import Machine
 
 TRANSVERSE_FIELD = -0.5
-"""A field of 0 is a saddle point of the likelihood, so X starts away from it."""
+"""The starting coefficient of each X field. At 0 the likelihood has a saddle point."""
 VISIBLE_SPREAD, HIDDEN_SPREAD, HIDDEN_TOTAL = 0.05, 0.7, 5.0
-"""Hidden units with weak couplings are a saddle point too. The total is shared among one unit's terms."""
+"""Standard deviations of the other starting coefficients. Weak couplings to hidden units are a saddle point
+too, so those are larger: HIDDEN_TOTAL over a hidden unit's number of terms, or HIDDEN_SPREAD if less."""
 
 
 class Parameters:
-    """The weights that move, as the vector that an optimizer sees."""
+    """The parameters are the weights that are not frozen. `free` has their positions among all weights."""
 
-    def __init__(self, spec: Train, terms: Terms, visible: int, features: int, inputs: Inputs) -> None:
-        self.terms, self.visible, self.shape = terms, visible, (1 + features, len(terms))
+    def __init__(self, spec: Train, shape: Shape, codec: Codec | None, inputs: Inputs) -> None:
+        self.terms = terms = spec.model.build(shape.units)
+        self.visible, self.shape, self.codec = shape.units, (1 + shape.features, len(terms)), codec
         self.warnings: list[str] = []
         self.first = self._random(np.random.default_rng([spec.seed, 1]))
-        free = np.ones(len(terms), bool)
+        free = spec.objective.trains(terms, self.visible)
         if spec.model.frozen:
             free[terms.find(Terms.from_labels(spec.model.frozen, terms.units))] = False
-        if spec.objective.type == "likelihood_bound":
-            free &= ~(terms.on(0, visible).letters & X).any(axis=1)
         self.free = np.flatnonzero(np.broadcast_to(free, self.shape))
-        self.first[:, ~free] = self._unshaken()[:, ~free]
+        self.first[:, ~free] = self._fixed_start()[:, ~free]
         if spec.model.initial_model_id:
             self._adopt(Machine.load(inputs[spec.model.initial_model_id]))
         if initial := spec.model.initial:
@@ -36,10 +38,14 @@ class Parameters:
     def start(self, attempt: int, random: Generator) -> Array:
         return (self._random(random) if attempt else self.first).ravel()[self.free]
 
-    def weights(self, parameters: Array) -> Array:
+    def machine(self, parameters: Array) -> Machine:
         weights = self.first.copy()
         weights.ravel()[self.free] = parameters
-        return weights
+        return Machine(self.terms, self.visible, weights, self.codec)
+
+    def pull_back(self, gradient: Array) -> Array:
+        """Turn a gradient in the machine's weights into one in the parameters."""
+        return np.asarray(gradient.ravel()[self.free])
 
     def gradient_document(self, machine: Machine, gradient: Array) -> Json:
         """A gradient by label, with 0 for the weights that are held."""
@@ -55,10 +61,10 @@ class Parameters:
         spread = np.where(hidden, min(HIDDEN_SPREAD, share), min(VISIBLE_SPREAD, 1 / terms.units))
         weights = random.normal(size=self.shape) * spread
         weights[1:] /= np.sqrt(max(1, len(weights) - 1))
-        unshaken = self._unshaken()
-        return np.where(unshaken, unshaken, weights)
+        fixed = self._fixed_start()
+        return np.where(fixed, fixed, weights)
 
-    def _unshaken(self) -> Array:
+    def _fixed_start(self) -> Array:
         weights = np.zeros(self.shape)
         weights[0, (self.terms.weights == 1) & (self.terms.letters[:, 0] == X)] = TRANSVERSE_FIELD
         return weights

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from qbm_engine.core.errors import Fault, SpecError, nearest, pointer, shown
+from qbm_engine.core.limits import too_large
 from qbm_engine.core.pauli_fields import Labels, PauliSum, check_width
 from qbm_engine.core.paulis import LETTERS, Terms, dense, is_identity
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.spec import Choice, Id, Reference, Spec, invalid
 from qbm_engine.data.shapes import WIDEST_MODEL
-from qbm_engine.methods.spec import too_large
 
 MAX_MODEL_TERMS = 2_000_000
 GRAPHS = ("full", "semi_restricted", "restricted", "chain")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.data.codec import Codec
-from qbm_engine.jobs.inference.spec import Usage
+from qbm_engine.models.usage import Usage
 
 FORMAT = 1
 

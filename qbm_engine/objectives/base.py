@@ -1,32 +1,34 @@
-"""What every objective is."""
+"""An objective is a loss of a Gibbs state against data. It does not know how the state was prepared."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
+from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.state import Preparation, State
+from qbm_engine.core.result import Values
+from qbm_engine.data.data import Data
+from qbm_engine.methods.state import State
+from qbm_engine.objectives.spec import ObjectiveSpec
 
 
 class Loss(NamedTuple):
     value: float
     gradient: Callable[[], Array]
+    """In the state's coefficients. It is called at most once."""
 
 
 class Objective(ABC):
-    """Weights have a column for each term. The first row holds the coefficients; each feature adds one."""
-
-    features = 0
-
-    def coefficients(self, weights: Array) -> Array:
-        """The Hamiltonian, or batch of them, whose state the loss needs."""
-        return np.asarray(weights[0])
+    def __init__(self, spec: ObjectiveSpec, data: Data, terms: Terms, visible: int) -> None:
+        self.data = data
 
     @abstractmethod
-    def loss(self, weights: Array, state: State, preparation: Preparation) -> Loss:
-        """Without the penalty. The gradient holds as many numbers as the weights, in their order."""
+    def loss(self, state: State) -> Loss:
+        """The loss without the penalty."""
 
-    @abstractmethod
-    def metrics(self, weights: Array, state: State, loss: float) -> dict[str, float]: ...
+    def metrics(self, state: State, loss: float) -> Values:
+        return {}
+
+    def warnings(self, loss: float) -> list[str]:
+        """What the user should know, given the most accurate loss that there is for the trained model."""
+        return []

@@ -10,17 +10,18 @@ from qbm_engine.core.protocol import Array
 from qbm_engine.core.structure import independent
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.exact.spins import Spins
-from qbm_engine.methods.state import Preparation, State
+from qbm_engine.methods.method import Method
+from qbm_engine.methods.state import State
 from qbm_engine.objectives.base import Loss
 from qbm_engine.objectives.likelihood import Likelihood
+from qbm_engine.objectives.spec import ObjectiveSpec
 
 
 class LikelihoodBound(Likelihood):
-    def __init__(self, data: Patterns, terms: Terms) -> None:
-        super().__init__(data)
-        visible = data.bits.shape[1]
+    def __init__(self, spec: ObjectiveSpec, data: Patterns, terms: Terms, visible: int) -> None:
+        super().__init__(spec, data, terms, visible)
         outer, inner = terms.on(0, visible), terms.on(visible, terms.units)
-        spectrum = walsh(np.bincount(self.strings, self.weights, 2**visible))
+        spectrum = walsh(np.bincount(data.indices, data.weights, 2**visible))
         self.moments = spectrum[outer.signs] * (outer.flips == 0) * (inner.weights == 0)
         """The data's means of the terms that leave the hidden units alone."""
 
@@ -29,23 +30,24 @@ class LikelihoodBound(Likelihood):
         self.factors, self.factor_of = inner[self.coupling].distinct()
         self.signs = monomials.values(data.bits)
 
-    def loss(self, weights: Array, state: State, preparation: Preparation) -> Loss:
+    def loss(self, state: State) -> Loss:
+        coefficients, weights, log_partition = state.coefficients, self.data.weights, state.log_partition()
         table = np.zeros((self.signs.shape[1], len(self.factors)))
-        table[self.monomial_of, self.factor_of] = weights[0, self.coupling]
-        clamped, slopes = self._clamped(self.signs @ table, preparation)
+        table[self.monomial_of, self.factor_of] = coefficients[self.coupling]
+        clamped, slopes = self._clamped(self.signs @ table, state.method)
 
         def gradient() -> Array:
-            gradient = self.moments + state.log_partition_gradient()
-            sums = self.signs.T @ (self.weights[:, None] * slopes)
+            gradient = self.moments + log_partition.pull_back(1.0)
+            sums = self.signs.T @ (weights[:, None] * slopes)
             gradient[self.coupling] -= sums[self.monomial_of, self.factor_of]
             return np.asarray(gradient)
 
-        return Loss(float(state.log_partition + weights[0] @ self.moments - self.weights @ clamped), gradient)
+        return Loss(float(log_partition.value + coefficients @ self.moments - weights @ clamped), gradient)
 
-    def _clamped(self, fields: Array, preparation: Preparation) -> tuple[Array, Array]:
-        """log Tr exp(−H) of the hidden units for each row, and its gradient in the fields."""
+    def _clamped(self, fields: Array, method: Method) -> tuple[Array, Array]:
+        """log Tr exp(−Hᵥ) for each row, and its gradient. Independent hidden units have a closed form."""
         if independent(self.factors):
             spins = Spins(self.factors)
             return spins.log_partition(fields.T), -spins.expectations(fields.T).T
-        states = preparation.on(self.factors).prepare(fields, differentiable=True)
-        return states.log_partition, states.log_partition_gradient()
+        clamped = method.for_hidden(self.factors).prepare(fields, differentiable=True).log_partition()
+        return clamped.value, clamped.pull_back(np.ones(len(fields)))

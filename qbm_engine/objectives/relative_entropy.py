@@ -4,86 +4,104 @@ Without hidden units the second term is Σθ⟨P⟩_σ + log Z (Kieferová and W
 enough. With them it needs the logarithm of the reduced state (Wiebe and Wossnig).
 """
 
-from collections.abc import Callable, Mapping
-from functools import cache
-from typing import Self
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from qbm_engine.core.matrices import dagger, entropy, logarithmic_means
-from qbm_engine.core.paulis import Terms, basis_indices
+from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
-from qbm_engine.data.data import Patterns, QuantumState
-from qbm_engine.methods.state import Preparation, State
+from qbm_engine.core.result import Values
+from qbm_engine.data.data import Data, Expectations, Patterns, QuantumState
+from qbm_engine.methods.state import State
+from qbm_engine.objectives import spec as specs
 from qbm_engine.objectives.base import Loss, Objective
-from qbm_engine.objectives.likelihood import Likelihood
+from qbm_engine.objectives.likelihood import negative_log_likelihood
+from qbm_engine.objectives.spec import ObjectiveSpec
 
 SMALLEST_EIGENVALUE = 1e-16
 """Below this, an eigenvalue of a density matrix is rounding."""
 
 
+def relative_entropy(spec: specs.RelativeEntropy, data: Data, terms: Terms, visible: int) -> Objective:
+    return (MomentMatching if isinstance(data, Expectations) else RelativeEntropy)(spec, data, terms, visible)
+
+
 class MomentMatching(Objective):
     """−Tr σ log ρ from measured expectations. It exceeds S(σ‖ρ) by the entropy of σ, which is unknown."""
 
-    def __init__(self, values: Mapping[str, float], terms: Terms) -> None:
-        self.terms, self.moments = terms, np.array([values[label] for label in terms.labels])
+    def __init__(self, spec: ObjectiveSpec, data: Data, terms: Terms, visible: int) -> None:
+        super().__init__(spec, data, terms, visible)
+        self.moments = np.array([cast(Expectations, data).values[label] for label in terms.labels])
 
-    def loss(self, weights: Array, state: State, preparation: Preparation) -> Loss:
-        return _by_moments(self.moments, weights, state)
+    def loss(self, state: State) -> Loss:
+        return _by_moments(self.moments, state)
 
-    def metrics(self, weights: Array, state: State, loss: float) -> dict[str, float]:
-        return {"expectation_error": float(np.abs(state.expectations(self.terms) - self.moments).max())}
+    def metrics(self, state: State, loss: float) -> Values:
+        return {
+            "expectation_error": float(np.abs(state.expectations(state.terms).value - self.moments).max())
+        }
+
+    def warnings(self, loss: float) -> list[str]:
+        warning = (
+            "No quantum state has these expectation values, so the coefficients grow until l2 stops them and "
+            "their size means nothing. Noise in the measurements can cause this; raise l2."
+        )
+        return [warning] if loss < 0 else []
 
 
 class RelativeEntropy(Objective):
-    def __init__(self, diagonal: Patterns, matrix: Callable[[], Array], entropy: float, terms: Terms) -> None:
-        """σ's matrix is built only if the model can tell it from its diagonal."""
-        visible = diagonal.bits.shape[1]
-        self.likelihood, self.entropy = Likelihood(diagonal), entropy
-        self.matrix = cache(matrix)
-        self.classical = terms.on(0, visible).diagonal
-        self.moments = terms.traces(self.matrix()) if terms.units == visible and not self.classical else None
+    """Classical data stands for σ = Σ p|v⟩⟨v|, or for Kappen's pure state Σ √p|v⟩."""
 
-    @classmethod
-    def of_matrix(cls, matrix: Array, terms: Terms) -> Self:
-        diagonal, spectrum = QuantumState(matrix).diagonal, np.linalg.eigvalsh(matrix).clip(0)
-        return cls(diagonal, lambda: matrix, float(entropy(spectrum)), terms)
-
-    @classmethod
-    def of_patterns(cls, data: Patterns, terms: Terms, pure: bool) -> Self:
-        """σ = Σ p|v⟩⟨v|, or Kappen's pure state Σ √p|v⟩."""
-
-        def matrix() -> Array:
-            weights = np.bincount(basis_indices(data.bits), data.weights, 2 ** data.bits.shape[1])
-            return np.sqrt(np.outer(weights, weights)) if pure else np.diag(weights)
-
-        return cls(data, matrix, 0.0 if pure else float(entropy(data.weights)), terms)
-
-    def loss(self, weights: Array, state: State, preparation: Preparation) -> Loss:
-        if self.classical:
-            cross = self.likelihood.loss(weights, state, preparation)
-        elif self.moments is not None and preparation.by_moments:
-            cross = _by_moments(self.moments, weights, state)
+    def __init__(self, spec: specs.RelativeEntropy, data: Data, terms: Terms, visible: int) -> None:
+        super().__init__(spec, data, terms, visible)
+        self.pure, self.classical = spec.embedding == "pure", terms.on(0, visible).diagonal
+        if isinstance(data, QuantumState):
+            self.diagonal, self.entropy = (
+                data.diagonal,
+                float(entropy(np.linalg.eigvalsh(data.matrix).clip(0))),
+            )
         else:
-            cross = _by_logarithm(self.matrix(), state)
+            self.diagonal = cast(Patterns, data)
+            self.entropy = 0.0 if self.pure else float(entropy(self.diagonal.weights))
+        self.moments = terms.traces(self.matrix) if terms.units == visible and not self.classical else None
+
+    @cached_property
+    def matrix(self) -> Array:
+        """σ, which is built only if the model can tell it from its diagonal."""
+        if isinstance(self.data, QuantumState):
+            return self.data.matrix
+        rows = self.diagonal
+        weights = np.bincount(rows.indices, rows.weights, 2 ** rows.bits.shape[1])
+        return np.sqrt(np.outer(weights, weights)) if self.pure else np.diag(weights)
+
+    def loss(self, state: State) -> Loss:
+        if self.classical:
+            cross = negative_log_likelihood(state, self.diagonal)
+        elif self.moments is None or state.method.prefers_matrix:
+            cross = _by_logarithm(self.matrix, state)
+        else:
+            cross = _by_moments(self.moments, state)
         return Loss(cross.value - self.entropy, cross.gradient)
 
-    def metrics(self, weights: Array, state: State, loss: float) -> dict[str, float]:
-        return {"relative_entropy": max(0.0, loss), **self.likelihood.metrics(weights, state, loss)}
+    def metrics(self, state: State, loss: float) -> Values:
+        return {"relative_entropy": max(0.0, loss), **state.score(self.diagonal)[0]}
 
 
-def _by_moments(moments: Array, weights: Array, state: State) -> Loss:
-    return Loss(
-        float(weights[0] @ moments + state.log_partition), lambda: moments + state.log_partition_gradient()
-    )
+def _by_moments(moments: Array, state: State) -> Loss:
+    log_partition = state.log_partition()
+    value = float(state.coefficients @ moments + log_partition.value)
+    return Loss(value, lambda: moments + log_partition.pull_back(1.0))
 
 
 def _by_logarithm(target: Array, state: State) -> Loss:
     """In the eigenbasis of ρ, the derivative of log ρ divides by the logarithmic means of its eigenvalues."""
-    values, basis = np.linalg.eigh(state.visible_matrix())
+    matrix = state.visible_matrix()
+    values, basis = np.linalg.eigh(matrix.value)
     values = np.maximum(values, SMALLEST_EIGENVALUE)
     logs, rotated = np.log(values), dagger(basis) @ target @ basis
     return Loss(
         float(-rotated.diagonal().real @ logs),
-        lambda: state.pull_back_matrix(-basis @ (rotated / logarithmic_means(values)) @ dagger(basis)),
+        lambda: matrix.pull_back(-basis @ (rotated / logarithmic_means(values)) @ dagger(basis)),
     )

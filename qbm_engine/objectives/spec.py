@@ -1,16 +1,21 @@
 """What training minimizes."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Annotated, Literal, TypeAlias
 
+import numpy as np
 from pydantic import Field
 
+from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.errors import Fault, SpecError
-from qbm_engine.core.paulis import Terms
-from qbm_engine.core.spec import Choice, Spec
+from qbm_engine.core.limits import MAX_DENSE_UNITS, too_large
+from qbm_engine.core.paulis import Terms, X
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.registry import Registry
+from qbm_engine.core.spec import Implemented
 from qbm_engine.core.structure import independent
 from qbm_engine.data.shapes import Shape
-from qbm_engine.methods.spec import MAX_DENSE_UNITS, too_large
 
 Penalty = Annotated[float, Field(ge=0, le=1e6)]
 
@@ -22,7 +27,9 @@ SUITED = {
 }
 
 
-class Criterion(Spec):
+class ObjectiveSpec(Implemented):
+    """The implementation takes the data, the terms and the visible units' count, and gives an `Objective`."""
+
     type: str
     l2: Penalty = 1e-5
     """The loss includes this times Σθ². Without it, coefficients can grow past what any device can run."""
@@ -31,11 +38,22 @@ class Criterion(Spec):
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
         """Refuse data or terms for which the objective has no meaning."""
 
+    @abstractmethod
+    def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
+        """The ways to compute the loss's gradient. A method must be able to differentiate one of them."""
+
     def states(self, shape: Shape, terms: Terms) -> int:
         """How many Gibbs states of the model's size one evaluation is worth."""
         return 1
 
-    def _need(self, shape: Shape, pointer: str, *kinds: str, complete: bool = False) -> None:
+    def trains(self, terms: Terms, visible: int) -> Array:
+        """Whether the loss can learn each term's coefficient. The others keep their starting values."""
+        return np.ones(len(terms), bool)
+
+    def is_convex(self, hidden: int) -> bool:
+        return False
+
+    def _require_data(self, shape: Shape, pointer: str, *kinds: str, complete: bool = False) -> None:
         data, suited = SUITED[shape.kind]
         if shape.kind not in kinds:
             raise SpecError(
@@ -46,36 +64,58 @@ class Criterion(Spec):
             raise SpecError(Fault(pointer, message))
 
 
-class Likelihood(Criterion):
+class Likelihood(ObjectiveSpec):
     """The negative log-likelihood of the rows. Missing cells are summed over."""
 
     type: Literal["likelihood"] = "likelihood"
+    implementation = "qbm_engine.objectives.likelihood:Likelihood"
+
+    def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
+        return Capability.LOG_PROBABILITIES, Capability.MINIBATCH_GRADIENTS
 
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
-        self._need(shape, pointer, "patterns")
+        self._require_data(shape, pointer, "patterns")
 
 
-class LikelihoodBound(Criterion):
+class LikelihoodBound(ObjectiveSpec):
     """The Golden–Thompson bound of Amin et al. Terms that flip visible units are held fixed."""
 
     type: Literal["likelihood_bound"] = "likelihood_bound"
+    implementation = "qbm_engine.objectives.bound:LikelihoodBound"
+
+    def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
+        """Methods that take minibatches have classical visible units, where the bound is the likelihood."""
+        return Capability.LOG_PARTITION, Capability.MINIBATCH_GRADIENTS
+
+    def trains(self, terms: Terms, visible: int) -> Array:
+        return np.asarray(~(terms.on(0, visible).letters & X).any(axis=1))
 
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
-        self._need(shape, pointer, "patterns", complete=True)
+        self._require_data(shape, pointer, "patterns", complete=True)
 
     def states(self, shape: Shape, terms: Terms) -> int:
         return 1 if independent(terms, shape.units) else 1 + (shape.rows >> 2 * shape.units)
 
 
-class RelativeEntropy(Criterion):
+class RelativeEntropy(ObjectiveSpec):
     """The quantum relative entropy from the data's state to that of the visible units."""
 
     type: Literal["relative_entropy"] = "relative_entropy"
     embedding: Literal["diagonal", "pure"] = "diagonal"
     """How classical data becomes a state: Σ p|v⟩⟨v|, or the pure state Σ √p|v⟩."""
 
+    implementation = "qbm_engine.objectives.relative_entropy:relative_entropy"
+
+    def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
+        if shape.kind != "expectations" and terms.on(0, shape.units).diagonal:
+            return [Capability.LOG_PROBABILITIES]
+        return [Capability.DENSITY_MATRIX if terms.units > shape.units else Capability.LOG_PARTITION]
+
+    def is_convex(self, hidden: int) -> bool:
+        return not hidden
+
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
-        self._need(shape, pointer, "patterns", "state", "expectations", complete=True)
+        self._require_data(shape, pointer, "patterns", "state", "expectations", complete=True)
         if shape.kind == "expectations" and terms.units > shape.units:
             message = "Expectation values cannot train hidden units. Remove them, or give a density_matrix."
             raise SpecError(Fault("/model/hidden", message))
@@ -85,18 +125,24 @@ class RelativeEntropy(Criterion):
             )
 
 
-class Conditional(Criterion):
+class Conditional(ObjectiveSpec):
     """The negative log-likelihood of each row's class, under coefficients linear in its features."""
 
     type: Literal["conditional"] = "conditional"
     l2: Penalty = 1e-2
     """The loss includes this times the sum of the squares of all weights."""
 
+    implementation = "qbm_engine.objectives.conditional:Conditional"
+
+    def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
+        return [Capability.PROBABILITIES | Capability.BATCHES]
+
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
-        self._need(shape, pointer, "examples")
+        self._require_data(shape, pointer, "examples")
 
     def states(self, shape: Shape, terms: Terms) -> int:
         return shape.rows
 
 
-Objective: TypeAlias = Annotated[Likelihood | LikelihoodBound | RelativeEntropy | Conditional, Choice()]
+OBJECTIVES = Registry(Likelihood, LikelihoodBound, RelativeEntropy, Conditional)
+ObjectiveChoice: TypeAlias = Annotated[ObjectiveSpec, OBJECTIVES]

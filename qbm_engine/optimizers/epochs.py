@@ -8,7 +8,8 @@ from typing import Protocol
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.core.protocol import Array, JobError
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Array
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.problem import Point, Problem
 from qbm_engine.optimizers.spec import FirstOrder

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from qbm_engine.core.protocol import Array, Bundle, Checkpoint, JobError, Progress, Result
+from qbm_engine.core.events import Checkpoint, JobError, Progress
+from qbm_engine.core.protocol import Array, Bundle
+from qbm_engine.core.result import Result, Stop, Summary
 from qbm_engine.optimizers.position import Position
-from qbm_engine.optimizers.problem import Observation, Point, Problem, Rough, Stop, Summary
+from qbm_engine.optimizers.problem import Observation, Point, Problem, Rough
 from qbm_engine.optimizers.spec import Optimizer
 from qbm_engine.optimizers.steps import step
 
@@ -91,6 +93,8 @@ class Minimization:
         if self.problem.refine(point, final=False):
             self._revisit()
         row = {"iteration": counters.iterations, "loss": point.loss, **observation.metrics}
+        if observation.validation_loss is not None:
+            row["validation_loss"] = observation.validation_loss
         if len(point.gradient):
             row["gradient_norm"] = float(np.linalg.norm(point.gradient))
         return replace(self._progress(f"Iteration {counters.iterations}: loss {point.loss:.6f}"), metrics=row)

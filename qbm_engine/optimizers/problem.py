@@ -1,12 +1,12 @@
 """What a job gives an optimizer to minimize."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from numpy.random import Generator
 
-from qbm_engine.core.protocol import Array, Bundle, Json, Result
+from qbm_engine.core.protocol import Array, Bundle, Json
+from qbm_engine.core.result import Result, Summary
 
 Memory: TypeAlias = dict[str, Array]
 """All that an optimizer carries from one step to the next. It starts empty."""
@@ -26,34 +26,6 @@ class Point:
 class Observation:
     metrics: Json
     validation_loss: float | None = None
-
-
-class Stop(StrEnum):
-    CONVERGED = "converged"
-    STALLED = "stalled"
-    """No step lowered the loss, though the gradient was not small."""
-    MAX_ITERATIONS = "max_iterations"
-    EARLY_STOPPING = "early_stopping"
-    EXHAUSTED = "nothing_to_refine"
-    INTERRUPTED = "interrupted"
-    """The reason in a checkpoint's result, which is read only if the job gets no further."""
-
-
-@dataclass(frozen=True)
-class Summary:
-    stop: Stop
-    iterations: int
-    evaluations: int
-    compute_seconds: float
-    total_seconds: float
-
-    def document(self) -> Json:
-        return {
-            "stop_reason": self.stop.value,
-            "iterations": self.iterations,
-            "evaluations": self.evaluations,
-            "seconds": {"total": self.total_seconds, "compute": self.compute_seconds},
-        }
 
 
 class Problem(Protocol):

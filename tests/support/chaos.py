@@ -12,7 +12,7 @@ import httpx
 import psutil
 from threadpoolctl import threadpool_limits
 
-from qbm_engine.core.protocol import Result
+from qbm_engine.core.result import Result
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run
 from tests.support.client import comparable, ok

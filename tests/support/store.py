@@ -8,7 +8,7 @@ from app.store import tables as t
 from app.store.forecast import Forecaster
 from app.store.schema import migrate
 from app.store.views import JobLimits
-from qbm_engine.jobs.registry import Estimate
+from qbm_engine.core.job import Estimate
 
 DEFAULTS = users.default_limits(Settings())
 

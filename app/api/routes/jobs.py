@@ -29,8 +29,9 @@ from app.store import tables as t
 from app.store.tables import UNFINISHED, Status
 from app.store.users import AnyRow
 from app.store.views import JobView, Page
+from qbm_engine.core.job import Estimate
 from qbm_engine.core.spec import Spec
-from qbm_engine.jobs.registry import Estimate, JobSpec, parse_job
+from qbm_engine.jobs.registry import JobSpec, parse_job
 
 router = APIRouter(tags=["jobs"], route_class=StrictRoute)
 log = logger("api")

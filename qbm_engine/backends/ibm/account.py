@@ -22,7 +22,8 @@ from requests.adapters import HTTPAdapter
 
 from qbm_engine.backends.submission import Submission
 from qbm_engine.core.errors import nearest, shown
-from qbm_engine.core.protocol import JobError, Json
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Json
 
 CONNECT_SECONDS, READ_SECONDS = 10, 120
 MAX_JOB_SECONDS = 3 * 3600

@@ -12,7 +12,8 @@ from qiskit.primitives import PrimitiveResult
 
 from qbm_engine.backends.ibm.account import Account, Trouble
 from qbm_engine.backends.ibm.ledger import PROVIDER, Entry, Ledger
-from qbm_engine.core.protocol import JobError, Remote
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Remote
 
 Returned = TypeVar("Returned")
 

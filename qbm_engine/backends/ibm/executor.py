@@ -13,7 +13,8 @@ from qbm_engine.backends.ibm.ledger import Entry
 from qbm_engine.backends.outcomes import Outcomes
 from qbm_engine.backends.spec import Demand, Ibm, qpu_seconds
 from qbm_engine.backends.submission import Answer, Submission, Usage, counted
-from qbm_engine.core.protocol import JobError, Json, Remote
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Json, Remote
 
 
 class IbmExecutor(Executor):

@@ -1,106 +1,86 @@
-"""The job `gibbs`: prepare one state, and refine what is open until the exact state accepts it."""
+"""The job `gibbs`: prepare one state, and refine the open settings until it agrees with its reference."""
 
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from functools import partial
 
-from qbm_engine.accuracy import check as judge
-from qbm_engine.core.protocol import Bundle, Checkpoint, Event, Json, Progress, Result
+from qbm_engine.accuracy.check import AccuracyCheck
+from qbm_engine.core.events import Checkpoint, Event, Progress
+from qbm_engine.core.protocol import Bundle, Inputs, Json, Remote
+from qbm_engine.core.result import Report, Result, Stop, Summary
 from qbm_engine.jobs.description import describe
 from qbm_engine.jobs.gibbs.spec import Gibbs
-from qbm_engine.methods.choice import preparation_for
-from qbm_engine.methods.state import Preparation, State
-from qbm_engine.optimizers.problem import Stop, Summary
+from qbm_engine.methods.method import Method, Task, opened
+from qbm_engine.methods.state import State
 
 
-@dataclass(frozen=True)
-class Attempt:
-    preparation: Preparation
-    state: State
-
-    @property
-    def verdict(self) -> judge.Verdict | None:
-        target = self.preparation.target
-        return judge.Verdict(target, self.state.quality) if target else None
+def gibbs(spec: Gibbs, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
+    return GibbsRun(spec, saved, remote).events()
 
 
 class GibbsRun:
-    def __init__(self, spec: Gibbs, saved: Bundle | None) -> None:
-        self.spec, (self.terms, self.coefficients) = spec, spec.acting()
+    """A checkpoint holds only settings. A resumed job prepares their states again."""
+
+    def __init__(self, spec: Gibbs, saved: Bundle | None, remote: Remote | None) -> None:
         self.saved: Json = saved.document if saved else {"attempts": 0, "compute": 0.0, "total": 0.0}
         self.attempts, self.compute = self.saved["attempts"], self.saved["compute"]
         self.began = time.perf_counter() - self.saved["total"]
+        self.spec, self.hamiltonian = spec, spec.acting()[1]
+        self.coefficients = coefficients = spec.beta * self.hamiltonian
+        self.task = Task(spec.workload(), spec.seed, remote, hamiltonians=lambda: coefficients[None])
 
     def events(self) -> Iterator[Event]:
-        """A checkpoint holds only settings: the states that they gave are prepared again."""
         yield Progress("Preparing", 0.0)
-        best = latest = self._attempt(self._preparation(self.saved.get("latest")))
-        if self.saved.get("best") != self.saved.get("latest"):
-            best = self._attempt(self._preparation(self.saved["best"]))
-        if not self.attempts:
-            yield self._progress(latest, best)
-        while judge.missed(latest.verdict) and (better := latest.preparation.refined(latest.state)):
-            latest = self._attempt(better)
-            best = max(latest, best, key=lambda attempt: attempt.state.quality.fidelity)
-            yield self._progress(latest, best)
-        yield judge.accept(self._result(best, final=True), best.verdict)
+        with self._opened("latest") as method:
+            best = latest = self._prepare(method)
+            if self.saved.get("best") != self.saved.get("latest"):
+                with self._opened("best") as earlier:
+                    best = self._prepare(earlier)
+            if not self.attempts:
+                yield self._progress(latest, best)
+            while AccuracyCheck(latest).missed and (better := latest.method.refined(latest)):
+                latest = self._prepare(better)
+                best = min(latest, best, key=lambda state: AccuracyCheck(state).excess)
+                yield self._progress(latest, best)
+            yield AccuracyCheck(best).accepted(self._result(best, final=True))
 
-    def _preparation(self, settings: Json | None) -> Preparation:
-        return preparation_for(self.spec.preparation, self.terms, self.terms.units, settings)
+    def _opened(self, which: str) -> AbstractContextManager[Method]:
+        """Only refined settings need restoring. The first ones follow from the spec."""
+        saved = Bundle(self.saved[which]) if self.attempts > 1 else None
+        return opened(self.spec.preparation, replace(self.task, saved=saved))
 
-    def _attempt(self, preparation: Preparation) -> Attempt:
+    def _prepare(self, method: Method) -> State:
         began = time.perf_counter()
-        state = preparation.prepare(self.spec.beta * self.coefficients)
+        state = method.prepare(self.coefficients)
         self.compute += time.perf_counter() - began
-        return Attempt(preparation, state)
+        return state
 
-    def _progress(self, latest: Attempt, best: Attempt) -> Progress:
+    def _progress(self, latest: State, best: State) -> Progress:
         self.attempts += 1
-        quality = latest.state.quality
-        row = {"iteration": self.attempts, "loss": 1 - quality.fidelity, **asdict(quality)}
+        if not (quality := latest.quality):
+            return Progress("Prepared")
+        row = {"iteration": self.attempts, "loss": 1 - quality.fidelity, **quality.figures()}
         message = f"Preparation {self.attempts}: fidelity {quality.fidelity:.6f}"
         return Progress(message, None, row, partial(self._checkpoint, latest, best))
 
-    def _checkpoint(self, latest: Attempt, best: Attempt) -> Checkpoint:
+    def _checkpoint(self, latest: State, best: State) -> Checkpoint:
         saved = {
             "attempts": self.attempts,
             "compute": self.compute,
             "total": time.perf_counter() - self.began,
         }
-        saved |= {"latest": latest.preparation.settings, "best": best.preparation.settings}
+        saved |= {"latest": latest.method.settings, "best": best.method.settings}
         return Checkpoint(Bundle(saved), self._result(best, final=False))
 
-    def _result(self, attempt: Attempt, final: bool) -> Result:
-        spec, terms, state = self.spec, self.terms, attempt.state
-        report = describe(
-            state, terms, terms.units, self.coefficients, spec.named_observables(terms.units), final
+    def _result(self, state: State, final: bool) -> Result:
+        spec, check = self.spec, AccuracyCheck(state)
+        observables = spec.named_observables(state.terms.units)
+        report = Report(
+            warnings=check.warnings, details={"hamiltonian": spec.dense_hamiltonian, "beta": spec.beta}
         )
-        report.metrics["energy"] += spec.offset
-        report.metrics["log_partition"] -= spec.beta * spec.offset
-        ending = Stop.EXHAUSTED if judge.missed(attempt.verdict) else Stop.CONVERGED
-        stop = ending if final else Stop.INTERRUPTED
+        report += describe(state, observables, final, self.hamiltonian, spec.beta, spec.offset)
+        stop = Stop.INTERRUPTED if not final else Stop.EXHAUSTED if check.missed else Stop.CONVERGED
         summary = Summary(stop, self.attempts, self.attempts, self.compute, time.perf_counter() - self.began)
-        document = {
-            "hamiltonian": spec.dense_hamiltonian,
-            "beta": spec.beta,
-            "metrics": report.metrics,
-            "quality": asdict(state.quality),
-            "settings": attempt.preparation.settings,
-            "warnings": judge.warnings(attempt.verdict),
-            **summary.document(),
-            **report.document,
-        }
-        if "evolution" in document:
-            document["evolution"] = _in_own_time(document["evolution"], spec)
-        return Result(document, report.artifacts)
-
-
-def _in_own_time(evolution: Json, spec: Gibbs) -> Json:
-    """The evolution ran under βH to τ = 1/2, and is shown under H to τ = β/2."""
-    beta = spec.beta or 1.0
-    return evolution | {
-        "tau": [tau * spec.beta for tau in evolution["tau"]],
-        "energy": [energy / beta + spec.offset for energy in evolution["energy"]],
-        "residual": [residual / beta for residual in evolution["residual"]],
-    }
+        return Result(report + state.method.report(), summary)

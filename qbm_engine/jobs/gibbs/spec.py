@@ -5,19 +5,22 @@ from typing import Literal
 
 import numpy as np
 
+from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.job import Estimate
+from qbm_engine.core.limits import MAX_ENUMERATED_UNITS, too_large
 from qbm_engine.core.pauli_fields import Beta, PauliSum, Units, leading_part, stated_width
 from qbm_engine.core.paulis import Terms, dense, is_identity
 from qbm_engine.core.protocol import Array, Documents, Json
 from qbm_engine.data.shapes import WIDEST_MODEL
 from qbm_engine.jobs.boltzmann_spec import BoltzmannJob
-from qbm_engine.methods.spec import MAX_ENUMERATED_UNITS, Workload, too_large
+from qbm_engine.methods.spec import Workload
 
 
 class Gibbs(BoltzmannJob):
     """Prepare ρ = exp(−βH)/Z."""
 
     type: Literal["gibbs"] = "gibbs"
+    implementation = "qbm_engine.jobs.gibbs.job:gibbs"
     hamiltonian: PauliSum
     """Real coefficients by Pauli label, a list of [label, coefficient], or text such as `ZZI - 0.5 X0`."""
     units: Units | None = None
@@ -50,11 +53,14 @@ class Gibbs(BoltzmannJob):
     def workload(self) -> Workload:
         terms, coefficients = self.acting()
         norm = self.beta * float(np.linalg.norm(coefficients))
-        return Workload(terms, terms.units, norm, observables=self.observed_labels(terms.units))
+        return Workload(
+            terms, terms.units, norm, observables=self.observed_labels(terms.units), described=True
+        )
 
     def _estimate(self, documents: Documents) -> Estimate:
         if (units := self.width) > WIDEST_MODEL:
             raise too_large(f"Expected at most {WIDEST_MODEL:,} units, got {units:,}.", "/hamiltonian")
+        self._check_offered(Capability.EXPECTATIONS | Capability.LOG_PARTITION)
         return self.preparation.estimate(self.workload())
 
     def _smaller(self, documents: Documents) -> Iterator[Json]:

@@ -1,43 +1,77 @@
-"""A stored Boltzmann machine at work, on the exact Gibbs state of its Hamiltonian."""
+"""A stored Boltzmann machine at work, on the Gibbs state that a method gives for it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import cast
 
 import numpy as np
-from numpy.random import Generator
 
-from qbm_engine.core.protocol import Array
-from qbm_engine.data.data import Data, Patterns, QuantumState
-from qbm_engine.methods.exact.method import exact
-from qbm_engine.methods.tabulated import ListedModel
+from qbm_engine.accuracy.check import AccuracyCheck
+from qbm_engine.core.capabilities import Capability
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Array, Bundle, Remote
+from qbm_engine.core.result import Report, Values
+from qbm_engine.data.codec import Codec
+from qbm_engine.data.data import Patterns, QuantumState
+from qbm_engine.jobs.inference.models import RowModel
+from qbm_engine.jobs.inference.spec import ModelJob, Sample
+from qbm_engine.jobs.train.fit import Fit
+from qbm_engine.methods.method import Method, Task, opened
+from qbm_engine.methods.registry import reader_of
+from qbm_engine.methods.spec import Workload
+from qbm_engine.methods.state import State
 from qbm_engine.models.machine import Machine
 from qbm_engine.objectives.conditional import class_probabilities
-from qbm_engine.objectives.fit import Fit
-from qbm_engine.objectives.relative_entropy import RelativeEntropy
+from qbm_engine.objectives.spec import RelativeEntropy
 
 BATCH_NUMBERS = 2**20
-"""States for rows of features are prepared so many numbers at a time."""
+"""A classifier's states are prepared in batches of about this many numbers."""
 
 
-class ExactMachine(ListedModel):
-    def __init__(self, machine: Machine) -> None:
-        super().__init__(machine.visible, machine.codec)
-        self.machine, self.preparation = machine, exact(machine.terms, machine.visible)
+@contextmanager
+def opened_machine(spec: ModelJob, stored: Bundle, remote: Remote | None) -> Iterator["MachineInUse"]:
+    """It is read by the method that it names, unless the job samples it on a backend."""
+    machine, method = Machine.load(stored), reader_of(stored.document)
+    coefficients, count, given = machine.weights[0], 0, None
+    if isinstance(spec, Sample) and spec.preparation.on_circuits:
+        method, count = spec.preparation, spec.count
+        given = Codec.of_model(stored.document).condition(spec.given or {})
+    work = Workload(machine.terms, machine.visible, float(np.linalg.norm(coefficients)), draws=count)
+    task = Task(work, spec.seed, remote, None, lambda: coefficients[None], given, stored.arrays)
+    with opened(method, task) as reader:
+        yield MachineInUse(machine, reader)
 
-    def string_probabilities(self) -> Array:
-        return np.asarray(self.preparation.prepare(self.machine.weights[0]).probabilities)
 
-    def score(self, data: Data, random: Generator) -> tuple[dict[str, float], Array | None]:
-        if isinstance(data, Patterns):
-            return self.listing.score(data)
-        assert isinstance(data, QuantumState)
-        objective = RelativeEntropy.of_matrix(data.matrix, self.machine.terms)
-        return Fit.of(objective, self.preparation, self.machine.weights).metrics, None
+class MachineInUse(RowModel):
+    def __init__(self, machine: Machine, method: Method) -> None:
+        self.machine, self.method = machine, method
+
+    @cached_property
+    def distribution(self) -> State:
+        return self.method.prepare(self.machine.weights[0])
+
+    def score_state(self, data: QuantumState) -> Values:
+        if Capability.DENSITY_MATRIX not in self.method.offers:
+            raise JobError("too_large", "This model is too large to compare with a state. Score it on rows.")
+        objective = RelativeEntropy().implemented(data, self.machine.terms, self.machine.visible)
+        return Fit(objective, self.machine, self.distribution).metrics
+
+    def score_rows(self, rows: Patterns) -> tuple[Values, Array]:
+        metrics, logs = super().score_rows(rows)
+        return {**metrics, **self.distribution.metrics}, logs
 
     def class_probabilities(self, features: Array) -> Array:
-        weights, codec = self.machine.weights, self.machine.codec
-        assert codec
-        size = max(1, BATCH_NUMBERS // self.preparation.numbers)
+        weights, classes = self.machine.weights, len(cast(Codec, self.machine.codec).classes)
+        size = max(1, BATCH_NUMBERS // self.method.state_size)
         batches = (
             weights[0] + features[row : row + size] @ weights[1:] for row in range(0, len(features), size)
         )
-        return np.concatenate(
-            [class_probabilities(self.preparation.prepare(b), len(codec.classes)) for b in batches]
-        )
+        return np.concatenate([class_probabilities(self.method.prepare(batch), classes) for batch in batches])
+
+    def report(self) -> Report:
+        """Only a method with a target has something to report: how well it prepared the state."""
+        if not self.method.target:
+            return Report()
+        state = self.distribution
+        return Report(warnings=AccuracyCheck(state).warnings) + state.report() + self.method.report()

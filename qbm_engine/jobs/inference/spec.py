@@ -5,52 +5,31 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from qbm_engine.backends.spec import Backend, Sampling, Statevector, affordable
 from qbm_engine.core.errors import Fault, SpecError, shown
 from qbm_engine.core.job import Estimate, Job
+from qbm_engine.core.limits import too_large
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Documents, Json
 from qbm_engine.core.spec import Id, Reference
 from qbm_engine.data.encodings import Value
 from qbm_engine.data.spec import Dataset, Shape, check_compatible
-from qbm_engine.methods.markov_chain.cost import SAMPLING_TEMPERATURES, Effort, Size, population
-from qbm_engine.methods.spec import Workload, too_large
+from qbm_engine.methods.registry import reader_of
+from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.varqite.spec import Varqite
+from qbm_engine.models.usage import Usage
 
 MAX_ANSWER_CELLS = 20_000_000
-READING_SECONDS, COMPLETION_SECONDS, CELL_SECONDS = 1.5e-8, 7e-9, 4e-8
-"""For a cell of a dataset, for one way to fill a row, and for a cell of an answer."""
+READING_SECONDS, CELL_SECONDS = 1.5e-8, 4e-8
+"""For a cell of a dataset, and for a cell of an answer."""
 INLINE_NUMBERS = 12
 """How many times as long a cell takes to read if the spec holds it as a number."""
 BITS_TO_A_CELL = 5
 """In a bit string, so many take the time and the memory of one cell of a table."""
-
-
-class Usage(BaseModel):
-    """What a stored model says of itself under `usage`: the jobs that it can do, and at what cost."""
-
-    jobs: list[Literal["sample", "score", "predict"]]
-    units: int
-    """The visible ones."""
-    qubits: int
-    memory_bytes: int
-    seconds: float
-    row_seconds: float = 0.0
-    network: Size | None = None
-    """That of a model which is used through Markov chains. What each job takes follows from it."""
-
-    @classmethod
-    def of_network(cls, size: Size, units: int) -> Self:
-        memory = size.memory(population(10_000, size.couplings), 0) + 100 * size.terms + 2**24
-        jobs: list[Any] = ["sample", "score", "predict"]
-        seconds = 1e-3 + 3e-7 * size.terms
-        return cls(
-            jobs=jobs, units=size.visible, qubits=units, memory_bytes=memory, seconds=seconds, network=size
-        )
 
 
 class Work(NamedTuple):
@@ -68,6 +47,7 @@ class Work(NamedTuple):
 
 class ModelJob(Job):
     type: str
+    implementation = "qbm_engine.jobs.inference.job:infer"
     model_id: Id
     """A model that an earlier job learned."""
 
@@ -157,8 +137,8 @@ class Sample(ModelJob):
             )
             error.suggestion = self.model_dump(mode="json", exclude_unset=True) | {"count": most}
             raise error
-        chains = usage.network.sampling_seconds(self.count, SAMPLING_TEMPERATURES) if usage.network else 0
-        return Work(self.count, self.count * usage.units, chains)
+        seconds = reader_of(documents[self.model_id]).sampling_seconds(usage, self.count)
+        return Work(self.count, self.count * usage.units, seconds)
 
 
 class RowJob(ModelJob):
@@ -173,14 +153,8 @@ class RowJob(ModelJob):
                 f"Expected an answer of at most {MAX_ANSWER_CELLS:,} cells, got {cells:,}. Split the rows."
             )
             raise too_large(message, "/dataset")
-        if size := usage.network:
-            effort = Effort.final(usage.units)
-            unknown = size.rows_seconds(shape.rows, shape.gaps, effort, summed=labeled)
-            unknown += labeled * size.partition_seconds(effort)
-        elif shape.kind == "patterns":  # with gaps that fall at random, each doubling a row's completions
-            unknown = COMPLETION_SECONDS * shape.rows * (1 + shape.gaps / shape.units) ** shape.units
-        else:
-            unknown = 0
+        reader = reader_of(documents[self.model_id])
+        unknown = reader.gap_seconds(usage, shape, labeled) if shape.kind == "patterns" else 0
         reading = READING_SECONDS * shape.cells * (INLINE_NUMBERS if self.dataset.type == "points" else 1)
         return Work(shape.rows, cells, reading + unknown, shape.cells * (32 if shape.features else 8))
 

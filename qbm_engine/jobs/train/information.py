@@ -3,19 +3,24 @@
 import numpy as np
 
 from qbm_engine.core.matrices import dagger, logarithmic_means
-from qbm_engine.core.paulis import Terms, walsh
+from qbm_engine.core.paulis import walsh
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.state import State
 
 
-def kubo_mori(terms: Terms, visible: int, state: State) -> Array:
+def kubo_mori(state: State) -> Array:
     """Σ L_ab ⟨a|Pₛ|b⟩⟨b|Pₜ|a⟩ − ⟨Pₛ⟩⟨Pₜ⟩, with L the logarithmic means of the prepared state's eigenvalues.
 
     For classical terms that is their covariance. Leading axes of the state are a batch.
     """
+    terms, visible = state.terms, state.visible
     if terms.diagonal:
         whole = terms.units == visible
-        joint = state.probabilities if whole else np.diagonal(state.density_matrix(), axis1=-2, axis2=-1).real
+        joint = (
+            state.probabilities().value
+            if whole
+            else np.diagonal(state.density_matrix(), axis1=-2, axis2=-1).real
+        )
         spectrum = walsh(joint)
         products, means = spectrum[..., terms.signs[:, None] ^ terms.signs], spectrum[..., terms.signs]
     else:

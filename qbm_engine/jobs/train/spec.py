@@ -1,13 +1,16 @@
 """The job that trains a Boltzmann machine."""
 
+import json
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
+from qbm_engine.core.capabilities import NOTHING, Capability, in_words
 from qbm_engine.core.errors import Fault, SpecError, shown
 from qbm_engine.core.job import Estimate
+from qbm_engine.core.limits import MATRIX_UNITS, MAX_ENUMERATED_UNITS, check_memory, too_large
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Documents, Json
 from qbm_engine.core.spec import invalid
@@ -15,10 +18,10 @@ from qbm_engine.data import spec as datasets
 from qbm_engine.data.shapes import WIDEST_MODEL
 from qbm_engine.data.spec import Dataset, Shape, check_compatible, check_fractions
 from qbm_engine.jobs.boltzmann_spec import BoltzmannJob
-from qbm_engine.methods.registry import Exact, Sampled
-from qbm_engine.methods.spec import MATRIX_UNITS, MAX_ENUMERATED_UNITS, Workload, check_memory, too_large
+from qbm_engine.methods.registry import METHODS
+from qbm_engine.methods.spec import Workload
 from qbm_engine.models.spec import Model, TransverseIsing
-from qbm_engine.objectives.spec import Likelihood, Objective
+from qbm_engine.objectives.spec import Likelihood, ObjectiveChoice
 from qbm_engine.optimizers.spec import MAX_ITERATIONS, Lbfgs, NaturalGradient, Optimizer, Spsa
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
@@ -30,11 +33,12 @@ class Train(BoltzmannJob):
     """Learn a Hamiltonian whose Gibbs state, at β = 1, fits the data."""
 
     type: Literal["train"] = "train"
+    implementation = "qbm_engine.jobs.train.job:train"
     dataset: Dataset
     """What to learn."""
     model: Model = TransverseIsing()
     """The Hamiltonian's terms."""
-    objective: Objective = Likelihood()
+    objective: ObjectiveChoice = Likelihood()
     """By default `likelihood`; `relative_entropy` for quantum data; `conditional` for data with a target."""
     optimizer: Optimizer = Lbfgs()
     """By default `lbfgs`; `amsgrad` where gradients are noisy; `adam`, for 100 iterations, in minibatches."""
@@ -76,12 +80,9 @@ class Train(BoltzmannJob):
 
     @property
     def tolerance(self) -> float:
-        """VarQITE's own error makes a small gradient meaningless; a convex loss can be solved to the end."""
         if self.optimizer.tolerance is not None:
             return self.optimizer.tolerance
-        if not isinstance(self.preparation, Exact):
-            return 0.0 if self.preparation.noisy else 5e-4
-        return 1e-11 if self.objective.type == "relative_entropy" and not self.model.hidden else 1e-6
+        return self.preparation.tolerance(self.objective.is_convex(self.model.hidden))
 
     def extended(self, iterations: int) -> Self:
         return self.model_copy(update={"optimizer": self.optimizer.extended(iterations)})
@@ -91,6 +92,7 @@ class Train(BoltzmannJob):
         terms = self.model.build(shape.units)
         self._check_data(shape, terms, documents)
         self._check_optimizer(shape, terms)
+        self._check_offered(Capability.EXPECTATIONS if self.observables else NOTHING)
         estimate = self.preparation.estimate(self.workload(shape, terms))
         memory = estimate.memory_bytes + shape.cells * (24 if shape.features or shape.kind == "state" else 6)
         if isinstance(self.optimizer, NaturalGradient):
@@ -135,12 +137,27 @@ class Train(BoltzmannJob):
             norm=max(initial, terms.units**0.5 * (1.4 if strong else 0.5)),
             evaluations=self._evaluations(len(terms)),
             states=self.objective.states(shape, terms),
-            objective=self.objective.type,
+            needs=self._needs(shape, terms),
             rows=shape.rows,
             gaps=shape.gaps,
             gradient=self.optimizer.wants_gradient,
             observables=self.observed_labels(terms.units),
         )
+
+    def _needs(self, shape: Shape, terms: Terms) -> Capability:
+        """The first of the objective's ways to its gradient that the method can take."""
+        ways = self.objective.needs(shape, terms)
+        if usable := [way for way in ways if way in self.preparation.differentiates]:
+            return usable[0]
+        able = [
+            name for name, spec in METHODS.members.items() if any(way in spec.differentiates for way in ways)
+        ]
+        choices = " or ".join(map(json.dumps, able))
+        message = (
+            f"Here {self.objective.type} needs the gradient of {in_words(ways[0])}, which "
+            f"{self.preparation.type} does not give. Use the preparation {choices}."
+        )
+        raise SpecError(Fault("/preparation", message))
 
     def _evaluations(self, terms: int) -> int:
         optimizer = self.optimizer
@@ -181,10 +198,14 @@ class Train(BoltzmannJob):
         if self.preparation.noisy and isinstance(self.optimizer, Lbfgs | NaturalGradient):
             message = f'{self.optimizer.type} needs exact gradients, and these are noisy. Use "amsgrad".'
             raise SpecError(Fault("/optimizer", message))
-        if isinstance(self.preparation, Sampled) and not self.optimizer.uses_gradient:
+        if (
+            Capability.MINIBATCH_GRADIENTS in self.preparation.differentiates
+            and not self.optimizer.uses_gradient
+        ):
             message = f'{self.preparation.type} gives gradients, which spsa has no use for. Use "adam".'
             raise SpecError(Fault("/optimizer", message))
         if isinstance(self.optimizer, NaturalGradient):
+            self._check_offered(Capability.DENSITY_MATRIX | Capability.PROBABILITIES)
             parameters = len(terms) * (1 + shape.features)
             if parameters > MAX_NATURAL_PARAMETERS:
                 message = f"Expected at most {MAX_NATURAL_PARAMETERS:,} parameters, got {parameters:,}."

@@ -1,162 +1,181 @@
-"""A Boltzmann machine, an objective and a preparation, joined into a problem for an optimizer."""
+"""A model, an objective and a method, joined into a problem for an optimizer."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.accuracy import check as judge
-from qbm_engine.core.protocol import Array, Bundle, Json, Result
+from qbm_engine.accuracy.check import AccuracyCheck
+from qbm_engine.core.protocol import Array, Bundle
+from qbm_engine.core.result import Figures, Part, Report, Result, Source, Stop, Summary, flattened
+from qbm_engine.data.data import Data, Examples
 from qbm_engine.data.loading import Splits
-from qbm_engine.jobs.description import Report, describe
+from qbm_engine.jobs.description import describe
+from qbm_engine.jobs.train.fit import Fit
 from qbm_engine.jobs.train.information import kubo_mori
 from qbm_engine.jobs.train.spec import Train
-from qbm_engine.methods.choice import preparation_for
-from qbm_engine.methods.state import Preparation
-from qbm_engine.methods.varqite.method import Varqite
+from qbm_engine.methods.method import Method
+from qbm_engine.methods.state import State
 from qbm_engine.models.machine import Machine
 from qbm_engine.models.parameters import Parameters
-from qbm_engine.objectives.conditional import Conditional
-from qbm_engine.objectives.fit import Fit
-from qbm_engine.objectives.registry import objective_for
-from qbm_engine.optimizers.problem import Observation, Point, Stop, Summary
+from qbm_engine.objectives.base import Objective
+from qbm_engine.optimizers.problem import Observation, Point
 
-FAR = 4
-"""Training waits until it has converged to refine, unless it misses its target by this factor."""
-HARMLESS = 0.05
-"""Until then, a gap of this share of the KL divergence does not mislead it."""
-MARGIN = 2.5
-"""In the end it aims this far inside the gap allowed, which is a large part of a good model's KL."""
+EARLY_EXCESS = 4
+"""Before it has converged, training refines its method only if the error is this many times too large."""
+HARMLESS_SHARE = 0.05
+"""Before it has converged, a gap of this share of the KL divergence does not mislead it, and is forgiven."""
+FINAL_MARGIN = 2.5
+"""In the end it aims for a gap this many times smaller than allowed, since good models have as small a KL."""
 HELD_OUT_GAP = 0.01
+"""A held-out log-likelihood that differs from the reference's by more nats than this gets a warning."""
+PLANNED_STATES = 4
+"""A method that plans ahead is shown this many of a classifier's Hamiltonians: those of the largest norm."""
 
 
-class Fitting:
-    def __init__(self, spec: Train, splits: Splits, parameters: Parameters, saved: Bundle | None) -> None:
-        self.spec, self.splits, self.parameters = spec, splits, parameters
-        self.terms, self.visible = parameters.terms, parameters.visible
-        self.objective = objective_for(spec.objective, splits.train, self.terms)
-        self.validation, self.test = (
-            data and objective_for(spec.objective, data, self.terms)
-            for data in (splits.validation, splits.test)
-        )
-        self.preparation = self._preparation(saved.document if saved else None)
-        self.noisy, self.start = spec.preparation.noisy, parameters.start
+class Training:
+    def __init__(self, spec: Train, splits: Splits, parameters: Parameters, method: Method) -> None:
+        self.spec, self.splits, self.parameters, self.method = spec, splits, parameters, method
+        parts = {Part.TRAINING: splits.train, Part.VALIDATION: splits.validation, Part.TEST: splits.test}
+        self.held_out = {part: self._objective(data) for part, data in parts.items() if data}
+        self.objective, self.noisy = self.held_out.pop(Part.TRAINING), spec.preparation.noisy
+        self._restored: Point | None = None
+
+    def start(self, attempt: int, random: Generator) -> Array:
+        return self.parameters.start(attempt, random)
 
     def evaluate(self, parameters: Array, random: Generator, gradient: bool) -> Point:
-        weights, l2 = self.parameters.weights(parameters), self.spec.objective.l2
-        fit = Fit.of(self.objective, self.preparation, weights, differentiable=gradient)
-        loss = fit.loss.value + l2 * float(np.vdot(weights, weights))
-        if not gradient:
-            return Point(parameters, loss, np.empty(0), fit)
-        slopes = fit.loss.gradient().ravel()[self.parameters.free] + 2 * l2 * parameters
-        return Point(parameters, loss, slopes, fit)
+        fit = Fit.of(self.objective, self.parameters.machine(parameters), self.method, gradient)
+        return self._point(parameters, fit, fit.gradient() if gradient else None)
 
     def information(self, point: Point) -> Array:
-        metric = kubo_mori(self.terms, self.visible, self._fit(point).state)
-        if isinstance(self.objective, Conditional):
-            design, shares = self.objective.design, self.objective.data.weights
-            metric = np.einsum("r,rf,rg,rst->fsgt", shares, design, design, metric, optimize=True)
+        metric, data = kubo_mori(self._fit(point).state), self.objective.data
+        if isinstance(data, Examples):
+            metric = np.einsum(
+                "r,rf,rg,rst->fsgt", data.weights, data.design, data.design, metric, optimize=True
+            )
         free, size = self.parameters.free, self.parameters.first.size
-        return np.asarray(
-            metric.reshape(size, size)[np.ix_(free, free)] + 2 * self.spec.objective.l2 * np.eye(len(free))
-        )
+        penalty = 2 * self.spec.objective.l2 * np.eye(len(free))
+        return np.asarray(metric.reshape(size, size)[np.ix_(free, free)] + penalty)
 
     def observe(self, point: Point) -> Observation:
+        """Early stopping goes by the reference, if any, so that it cannot fit the method's error."""
         fit = self._fit(point)
-        row = fit.metrics | (fit.quality if fit.truth else {})
-        if not self.validation:
-            return Observation(row)
-        loss = (fit.truth or fit).under(self.validation).loss.value
-        return Observation(row | {"validation_loss": loss}, loss)
+        row = flattened(fit.metrics) | self.method.metrics
+        if fit.reference and fit.state.quality:
+            row |= fit.state.quality.figures() | flattened(fit.reference.metrics, "exact_")
+        validation = self.held_out.get(Part.VALIDATION)
+        return Observation(row, (fit.reference or fit).on(validation).loss.value if validation else None)
 
     def refine(self, point: Point, final: bool) -> bool:
+        if not self.method.target:
+            return False
         fit = self._fit(point)
-        verdict = fit.verdict
-        if verdict:
-            harmless = HARMLESS * fit.metrics.get("kl_divergence", 0.0)
-            verdict = replace(verdict, gap=verdict.gap * MARGIN if final else verdict.gap - harmless)
-        better = judge.missed(verdict, by=1 if final else FAR) and self.preparation.refined(fit.state)
-        self.preparation = better or self.preparation
-        return bool(better)
+        gap = fit.check.gap * FINAL_MARGIN if final else fit.check.gap - HARMLESS_SHARE * fit.kl_divergence
+        missed = AccuracyCheck(fit.state, gap).excess > (1 if final else EARLY_EXCESS)
+        return missed and self._adopt(self.method.refined(fit.state))
 
     def smooth(self) -> bool:
-        smoother = self.preparation.smoothed() if isinstance(self.preparation, Varqite) else None
-        self.preparation = smoother or self.preparation
-        return bool(smoother)
+        return self._adopt(self.method.smoothed())
+
+    def strongest(self, machine: Machine) -> Array:
+        rows = np.atleast_2d(machine.coefficients(self.objective.data))
+        return rows[np.argsort(-np.vecdot(rows, rows))[:PLANNED_STATES]]
 
     def result(self, point: Point, summary: Summary) -> Result:
-        fit, final = self._fit(point), summary.stop != Stop.INTERRUPTED
-        machine = Machine(self.terms, self.visible, fit.weights, self.splits.codec)
-        report = self._report(fit, final)
-        metrics = {"loss": point.loss, **fit.metrics, **report.metrics}
-        held_out = self._held_out(fit)
-        exact_held_out = self._held_out(fit.truth) if fit.truth else held_out
-        document = {
-            **machine.document(),
-            "metrics": metrics | held_out,
-            "quality": fit.quality | {f"exact_{name}": value for name, value in exact_held_out.items()},
-            "settings": fit.preparation.settings | {"optimizer": {"tolerance": self.spec.tolerance}},
-            "warnings": [
-                *self.splits.notes,
-                *self.parameters.warnings,
-                *judge.warnings(fit.verdict),
-                *_doubts(fit, summary, held_out, exact_held_out),
-            ],
-            **summary.document(),
-            **report.document,
-        }
+        fit = self._final_fit(point) if summary.final else self._fit(point)
+        machine, method = fit.machine, fit.state.method
+        report = machine.report() + Report(
+            [Figures({"loss": self._penalized(fit)})],
+            [*self.splits.notes, *self.parameters.warnings, *fit.check.warnings],
+        )
+        report += self._findings(fit, summary.final)
+        report += method.report() + Report(settings={"optimizer": {"tolerance": self.spec.tolerance}})
+        if summary.stop == Stop.STALLED:
+            advice = "Use finer integration steps, or another seed."
+            report += Report(warnings=[f"Training stalled short of a minimum, on a rough loss. {advice}"])
         if not self.spec.optimizer.max_iterations:
-            document |= self.parameters.gradient_document(machine, point.gradient)
-        result = Result(document, report.artifacts | machine.exports(), machine.bundle())
-        return judge.accept(result, fit.verdict) if final else result
+            report += Report(details=self.parameters.gradient_document(machine, point.gradient))
+        result = Result(report, summary, machine.stored(method))
+        return fit.check.accepted(result) if summary.final else result
 
     def save(self) -> Bundle:
-        return Bundle(self.preparation.settings)
+        return self.method.save()
 
-    def _held_out(self, fit: Fit) -> dict[str, float]:
-        parts = {"validation": self.validation, "test": self.test}
-        return {
-            f"{part}_{name}": value
-            for part, objective in parts.items()
-            if objective
-            for name, value in fit.under(objective).metrics.items()
-        }
+    def _objective(self, data: Data) -> Objective:
+        objective: Objective = self.spec.objective.implemented(data, self.method.terms, self.method.visible)
+        return objective
 
-    def _preparation(self, saved: Json | None) -> Preparation:
-        return preparation_for(self.spec.preparation, self.terms, self.visible, saved)
+    def _penalized(self, fit: Fit) -> float:
+        return fit.loss.value + self.spec.objective.l2 * float(
+            np.vdot(fit.machine.weights, fit.machine.weights)
+        )
+
+    def _point(self, parameters: Array, fit: Fit, gradient: Array | None) -> Point:
+        slopes = np.empty(0)
+        if gradient is not None:
+            slopes = self.parameters.pull_back(gradient) + 2 * self.spec.objective.l2 * parameters
+        return Point(parameters, self._penalized(fit), slopes, fit)
+
+    def _adopt(self, better: Method | None) -> bool:
+        self.method, self._restored = better or self.method, None if better else self._restored
+        return bool(better)
 
     def _fit(self, point: Point) -> Fit:
-        """A point from a checkpoint is prepared as it first was, since a gradient changes VarQITE's steps."""
-        fit: Fit | None = point.state
-        return fit or Fit.of(
-            self.objective,
-            self.preparation,
-            self.parameters.weights(point.parameters),
-            differentiable=self.spec.optimizer.wants_gradient,
-        )
+        """A point from a checkpoint has lost its state, so that is prepared again, just as it first was."""
+        if point.state:
+            return cast(Fit, point.state)
+        if not (self._restored and self._restored.parameters is point.parameters):
+            with self.method.replaying():
+                self._restored = replace(point, state=self._refit(self.parameters.machine(point.parameters)))
+        return cast(Fit, self._restored.state)
 
-    def _report(self, fit: Fit, final: bool) -> Report:
-        """With features, the state shown is that of the average row, where they are all 0."""
-        state = self.preparation.prepare(fit.weights[0]) if self.objective.features else fit.state
-        return describe(
-            state,
-            self.terms,
-            self.visible,
-            fit.weights[0],
-            self.spec.named_observables(self.terms.units),
-            final,
+    def _refit(self, machine: Machine) -> Fit:
+        return Fit.of(self.objective, machine, self.method, self.spec.optimizer.wants_gradient)
+
+    def _final_fit(self, point: Point) -> Fit:
+        readout = self.method.for_readout(
+            point.parameters,
+            lambda parameters: self.strongest(self.parameters.machine(parameters)),
+            f"after {self.spec.optimizer.max_iterations}",
         )
+        if not readout:
+            return self._fit(point)
+        method, parameters = readout
+        return Fit.of(self.objective, self.parameters.machine(parameters), method)
+
+    def _findings(self, fit: Fit, final: bool) -> Report:
+        """The figures on each part of the data. A checkpoint's result runs no circuits of its own."""
+        stand_in = None if final else fit.state.method.stand_in
+        shown = fit.state
+        if fit.state.batch:  # a classifier shows the state of the average row, whose features are all 0
+            shown = (stand_in or fit.state.method).prepare(fit.machine.weights[0])
+        report = Report([Figures(fit.metrics)]) + self._description(shown, final)
+        if quality := fit.state.quality:
+            report += Report([Figures(quality.figures(), Source.ACCURACY_CHECK)])
+        exact = fit.reference or (fit if quality else None)
+        if exact:
+            report += Report([Figures(exact.metrics, Source.REFERENCE)])
+        for part, objective in () if stand_in else self.held_out.items():
+            report += _held_out(part, fit.on(objective), fit.reference and fit.reference.on(objective))
+        return report + Report(warnings=self.objective.warnings((exact or fit).loss.value))
+
+    def _description(self, state: State, final: bool) -> Report:
+        return describe(state, self.spec.named_observables(state.terms.units), final)
 
 
-def _doubts(fit: Fit, summary: Summary, held_out: dict[str, float], exact: dict[str, float]) -> Iterator[str]:
-    if summary.stop == Stop.STALLED:
-        yield "Training stalled short of a minimum, on a rough loss. Use finer steps, or another seed."
-    if "expectation_error" in fit.metrics and (fit.truth or fit).loss.value < 0:
-        yield (
-            "No quantum state has these expectation values, so the coefficients grow until l2 stops them and "
-            "their size means nothing. Noise in the measurements can cause this; raise l2."
-        )
-    for name in "validation_log_likelihood", "test_log_likelihood":
-        if abs(held_out.get(name, 0) - exact.get(name, 0)) > HELD_OUT_GAP:
-            yield f"Some held-out rows are too rare for VarQITE to get right. Read quality.exact_{name}."
+def _held_out(part: Part, fit: Fit, reference: Fit | None) -> Report:
+    """A state that has a quality but no reference is exact, and is its own reference."""
+    exact = reference or (fit if fit.state.quality else None)
+    if not exact:
+        return Report([Figures(fit.metrics, part=part)])
+    found, expected = (flattened(each.metrics).get("log_likelihood", 0) for each in (fit, exact))
+    warning = (
+        "Some held-out rows are too rare for the prepared state to get their probability right. "
+        f"Read quality.exact_{part}log_likelihood."
+    )
+    return Report(
+        [Figures(fit.metrics, part=part), Figures(exact.metrics, Source.REFERENCE, part)],
+        [warning] if fit.state.method.target and abs(found - expected) > HELD_OUT_GAP else [],
+    )

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.core.protocol import Array, Bundle, Event, Inputs, Json, Progress, Remote, Result, npy
+from qbm_engine.core.events import Event, Progress
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote
+from qbm_engine.core.result import Result, Stop, Summary, npy
 from qbm_engine.data.codec import Codec
 from qbm_engine.data.data import Data, Patterns
 from qbm_engine.data.loading import Splits, splits_for
 from qbm_engine.jobs.description import INLINE_UNITS, by_string
-from qbm_engine.jobs.inference.spec import Usage
 from qbm_engine.learners.adversarial.game import Game, Imitation, Target
 from qbm_engine.learners.adversarial.players import Critic, Forger
 from qbm_engine.learners.adversarial.spec import PACE, ClassicalDiscriminator, Gan
@@ -22,9 +23,10 @@ from qbm_engine.learners.gates import cx_layers, ising_layers
 from qbm_engine.learners.training import timed
 from qbm_engine.methods.tabulated import ListedModel
 from qbm_engine.models.storing import stored
+from qbm_engine.models.usage import Usage
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.position import saved_problem
-from qbm_engine.optimizers.problem import Point, Stop, Summary
+from qbm_engine.optimizers.problem import Point
 
 
 class Generated(ListedModel):

@@ -5,7 +5,8 @@ from collections.abc import Generator, Sequence
 import numpy as np
 
 from qbm_engine.core.errors import Fault, SpecError
-from qbm_engine.core.protocol import Array, Inputs, Progress
+from qbm_engine.core.events import Progress
+from qbm_engine.core.protocol import Array, Inputs
 from qbm_engine.data.data import Examples
 from qbm_engine.data.loading import splits_for
 from qbm_engine.learners import plots, simulation

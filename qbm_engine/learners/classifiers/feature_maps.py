@@ -6,7 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from qbm_engine.core.protocol import Array, JobError
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Array
 from qbm_engine.learners import simulation
 from qbm_engine.learners.batching import batches
 from qbm_engine.learners.classifiers.feature_map_spec import FeatureMap

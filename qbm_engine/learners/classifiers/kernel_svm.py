@@ -9,7 +9,9 @@ from typing import Self
 import numpy as np
 
 from qbm_engine.backends.outcomes import semidefinite
-from qbm_engine.core.protocol import Array, Bundle, Checkpoint, Event, Inputs, Json, Progress, Remote, npy
+from qbm_engine.core.events import Checkpoint, Event, Progress
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote
+from qbm_engine.core.result import Stop, Summary, npy
 from qbm_engine.learners import plots, simulation
 from qbm_engine.learners.batching import batches
 from qbm_engine.learners.classifiers.classification import Classification
@@ -20,7 +22,6 @@ from qbm_engine.learners.classifiers.spec import KernelSvm, kernel_batch
 from qbm_engine.learners.classifiers.svm import PENALTIES, SupportVectors
 from qbm_engine.learners.devices import Measured, device_for
 from qbm_engine.learners.spec import sweep_seconds
-from qbm_engine.optimizers.problem import Stop, Summary
 
 HEAT_MAP_ROWS = 128
 DOUBLE_ROWS = 4_096

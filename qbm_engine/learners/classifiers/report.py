@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 from scipy.special import softmax
 
-from qbm_engine.core.protocol import Array, Json, Result
+from qbm_engine.core.protocol import Array, Json
+from qbm_engine.core.result import Result
 from qbm_engine.data.data import TINY
-from qbm_engine.jobs.inference.spec import Usage
 from qbm_engine.learners import plots
 from qbm_engine.learners.classifiers.baseline import Baseline
 from qbm_engine.learners.classifiers.classification import Classification, Scale
@@ -16,6 +16,7 @@ from qbm_engine.learners.classifiers.model import Model
 from qbm_engine.learners.classifiers.spec import FEWEST_CELLS, MOST_CELLS
 from qbm_engine.learners.spec import sweep_bytes
 from qbm_engine.models.storing import stored
+from qbm_engine.models.usage import Usage
 
 DRAWING_SECONDS = 0.25
 

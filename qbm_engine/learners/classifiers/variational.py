@@ -11,7 +11,9 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import TypeAdapter
 
-from qbm_engine.core.protocol import Array, Bundle, Event, Inputs, Progress, Remote, Result
+from qbm_engine.core.events import Event, Progress
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
+from qbm_engine.core.result import Result, Stop, Summary
 from qbm_engine.learners import plots
 from qbm_engine.learners.batching import batches, on_cores
 from qbm_engine.learners.classifiers.classification import Classification, Scale
@@ -24,7 +26,7 @@ from qbm_engine.learners.devices import Device, Exact, device_for
 from qbm_engine.learners.training import Plain, timed
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.position import saved_problem
-from qbm_engine.optimizers.problem import Observation, Point, Stop, Summary
+from qbm_engine.optimizers.problem import Observation, Point
 from qbm_engine.optimizers.spec import MAX_ITERATIONS, Lbfgs
 
 GAIN_UNIT = 4.0

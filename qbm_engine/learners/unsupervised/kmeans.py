@@ -10,7 +10,9 @@ from numpy.random import Generator
 from scipy.sparse import csc_array
 from threadpoolctl import threadpool_limits
 
-from qbm_engine.core.protocol import Array, Bundle, Checkpoint, Event, Inputs, Json, Progress, Remote, Result
+from qbm_engine.core.events import Checkpoint, Event, Progress
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote
+from qbm_engine.core.result import Result, Stop, Summary
 from qbm_engine.data.encodings import bits_for
 from qbm_engine.learners import plots
 from qbm_engine.learners.batching import CACHED_NUMBERS, batches
@@ -19,7 +21,6 @@ from qbm_engine.learners.unsupervised.grover import find_minima
 from qbm_engine.learners.unsupervised.rows import Rows
 from qbm_engine.learners.unsupervised.spec import Kmeans
 from qbm_engine.learners.unsupervised.swap_test import Encoded, squared_distances
-from qbm_engine.optimizers.problem import Stop, Summary
 
 TOLERANCE = 1e-4
 """A start has converged once Σ(a center's move)² is below this share of a feature's mean variance

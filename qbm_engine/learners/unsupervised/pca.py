@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from qbm_engine.core.errors import Fault, SpecError
-from qbm_engine.core.protocol import Array, Event, Inputs, Progress, Remote, Result
+from qbm_engine.core.events import Event, Progress
+from qbm_engine.core.protocol import Array, Inputs, Remote
+from qbm_engine.core.result import Result, Stop, Summary
 from qbm_engine.data.encodings import bits_for
 from qbm_engine.learners import plots
 from qbm_engine.learners.devices import Measured, device_for
 from qbm_engine.learners.unsupervised import phase_estimation
 from qbm_engine.learners.unsupervised.rows import Rows
 from qbm_engine.learners.unsupervised.spec import DEFAULT_COMPONENTS, Pca
-from qbm_engine.optimizers.problem import Stop, Summary
 
 EQUAL_RATIOS = 1e-12
 

@@ -5,10 +5,10 @@ import numpy as np
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Json
 from qbm_engine.data.data import Examples
 from qbm_engine.data.loading import load
-from qbm_engine.jobs.inference.spec import Usage
 from qbm_engine.learners.plots import Plane, principal_axes
 from qbm_engine.learners.unsupervised.spec import Unsupervised
 from qbm_engine.models.storing import stored
+from qbm_engine.models.usage import Usage
 
 
 class Rows:

@@ -13,35 +13,42 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.core.protocol import Array, Bundle, JobError, Json, Remote
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Array, Bundle, Json
+from qbm_engine.core.result import Report
+from qbm_engine.methods.annealer import spec as specs
 from qbm_engine.methods.annealer.devices import Device, Simulator
 from qbm_engine.methods.annealer.dwave import Qpu
 from qbm_engine.methods.annealer.spec import Dwave
 from qbm_engine.methods.annealer.temperature import Thermometer
-from qbm_engine.methods.markov_chain import spec as specs
-from qbm_engine.methods.markov_chain.cost import FOLLOWING_JUMPS
+from qbm_engine.methods.markov_chain.annealing import equilibrium
+from qbm_engine.methods.markov_chain.cost import FOLLOWING_JUMPS, SAMPLING_TEMPERATURES
+from qbm_engine.methods.markov_chain.ensemble import Ensemble
 from qbm_engine.methods.markov_chain.jumps import jump, rebalance
-from qbm_engine.methods.markov_chain.network import Network, Wiring
+from qbm_engine.methods.markov_chain.network import Network
+from qbm_engine.methods.markov_chain.sampler import Sampler
+from qbm_engine.methods.markov_chain.spec import FEW_SAMPLES
+from qbm_engine.methods.markov_chain.state import SampledState
+from qbm_engine.methods.method import Task
 
 CALIBRATION_CALLS = 6
+FROZEN_ERRORS = 5
+"""Reads whose energy is too high by this many standard errors are taken to have frozen."""
 MAX_READS = 2_000
 """In one call, which a QPU limits to about a second."""
 
 
-class Annealer:
-    def __init__(
-        self, spec: specs.Annealer, wiring: Wiring, seed: int, saved: Bundle | None, remote: Remote | None
-    ) -> None:
-        self.spec, self.wiring, self.seed, self.remote = spec, wiring, seed, remote
-        terms, state = wiring.terms, saved.document if saved else {}
+class Annealer(Sampler):
+    spec: specs.Annealer
+
+    def __init__(self, spec: specs.Annealer, task: Task) -> None:
+        super().__init__(spec, task)
+        self.remote, terms, state = task.remote, self.terms, task.saved.document if task.saved else {}
         self.paired = terms.weights == 2
         self.sites, self.edges = terms.sites[~self.paired, 0], terms.sites[self.paired][:, [0, -1]]
         self.thermometer = Thermometer(**state.get("thermometer", {}))
         self.qpu_seconds: float = state.get("qpu_seconds", 0.0)
         self.clipped: int = state.get("clipped", 0)
-
-    def restart(self) -> None:
-        """The device is the same, and so is what is known of its temperature."""
 
     def follow(self, coefficients: Array, network: Network, data: Array, random: Generator) -> Array:
         spins = (
@@ -53,7 +60,7 @@ class Annealer:
             jump(network, spins, random.permutation(data), random)
         return spins
 
-    def sample(self, coefficients: Array, base: Array, count: int, random: Generator) -> Array:
+    def sample(self, coefficients: Array, count: int, random: Generator) -> Array:
         if not self.thermometer.information:
             for _ in range(CALIBRATION_CALLS):
                 self._measured(coefficients, max(self.spec.reads, min(count // 20, MAX_READS)), random)
@@ -76,13 +83,24 @@ class Annealer:
         used = {"qpu_seconds": self.qpu_seconds} if isinstance(self.spec.sampler, Dwave) else {}
         return {"effective_beta": beta, "effective_temperature": 1 / beta, **used}
 
-    @property
-    def warnings(self) -> list[str]:
-        if not self.clipped:
-            return []
-        return [
+    def report(self) -> Report:
+        warning = (
             f"{self.clipped} coefficients were past the annealer's range and were cut to it, so its samples "
             "are not those of this Hamiltonian. In training, a larger l2 keeps them within it."
+        )
+        return super().report() + Report(warnings=[warning] if self.clipped else [])
+
+    def sampling_warnings(self, state: SampledState) -> list[str]:
+        """Reads that froze on the way down have a higher energy than slowly annealed Markov chains."""
+        network = state.partition.network
+        chains = equilibrium(network.single(), self.base, FEW_SAMPLES, SAMPLING_TEMPERATURES, state.sampling)
+        found, expected = state.draw().energy(network), Ensemble(self.wiring, chains).energy(network)
+        error = np.hypot(found.error, expected.error) + 1e-9 * abs(expected.value)
+        if (excess := found.value - expected.value) <= FROZEN_ERRORS * error:
+            return []
+        return [
+            f"The reads' mean energy is {excess:.3g}/β above that of Markov chains, so the annealer "
+            'froze before it reached this Gibbs state. Give it more sweeps, or use "markov_chain".'
         ]
 
     def save(self) -> Bundle:
@@ -96,7 +114,7 @@ class Annealer:
     @cached_property
     def _device(self) -> Device:
         if isinstance(spec := self.spec.sampler, Dwave):
-            return Qpu(spec, self.wiring.terms.units, self.edges, self.seed, self.remote)
+            return Qpu(spec, self.wiring.terms.units, self.edges, self.task.seed, self.remote)
         return Simulator(spec)
 
     def _problem(self, coefficients: Array) -> Array:

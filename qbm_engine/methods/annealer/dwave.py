@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qbm_engine.core.protocol import Array, JobError, Remote
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Array, Remote
 from qbm_engine.methods.annealer.devices import spins_of
 from qbm_engine.methods.annealer.spec import Dwave
 

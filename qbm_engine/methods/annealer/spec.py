@@ -1,11 +1,22 @@
-"""The samplers that the preparation `annealer` can draw from, and what their reads cost."""
+"""The preparation `annealer`: the samplers that it can draw from, and what their reads cost."""
 
+from importlib.util import find_spec
 from typing import Annotated, Literal, TypeAlias
 
+import numpy as np
 from pydantic import Field
 
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.job import Estimate
+from qbm_engine.core.limits import too_large
+from qbm_engine.core.paulis import X
+from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Choice, Spec, Text
-from qbm_engine.methods.markov_chain.cost import Size
+from qbm_engine.methods.markov_chain.cost import FOLLOWING_JUMPS, REBALANCING_ROUNDS, Size
+from qbm_engine.methods.markov_chain.spec import Count, Sampled
+from qbm_engine.methods.spec import Workload
+
+MAX_QPU_TERMS = 45_000
 
 
 class LocalSampler(Spec):
@@ -57,3 +68,66 @@ class Dwave(Spec):
 
 
 Device: TypeAlias = Annotated[SimulatedAnnealing | PathIntegralAnnealing | Dwave, Choice()]
+
+
+class Annealer(Sampled):
+    """Samples of an Ising model from an annealer, whose effective temperature is estimated from them."""
+
+    type: Literal["annealer"] = "annealer"
+    sampler: Device = SimulatedAnnealing()
+    reads: Annotated[int, Field(ge=1, le=10_000)] = 100
+    """Samples for one step of the optimizer."""
+    batch_size: Count = 500
+    """Rows of data for one step of the optimizer."""
+    jumps: bool = True
+    """Correct the modes' shares among the reads, by Metropolis–Hastings jumps. If false, reads stay raw."""
+
+    implementation = "qbm_engine.methods.annealer.annealer:Annealer"
+
+    @property
+    def default_optimizer(self) -> Json:
+        """Steps are dear and few. They can be long, since each has fresh samples."""
+        return super().default_optimizer | {"learning_rate": 0.4}
+
+    @property
+    def least_batches(self) -> int:
+        return 5
+
+    @property
+    def _drawn(self) -> int:
+        return self.reads
+
+    def estimate(self, work: Workload) -> Estimate:
+        estimate = super().estimate(work)
+        if isinstance(self.sampler, Dwave):
+            calls = (work.evaluations - 1) * self.batches(work.rows)
+            estimate.qpu_seconds = self.sampler.qpu_seconds(
+                calls + 1, calls * self.reads + self.sample_count(True)
+            )
+        return estimate
+
+    def _check(self, work: Workload) -> None:
+        super()._check(work)
+        if not isinstance(self.sampler, Dwave):
+            return
+        if not find_spec("minorminer"):
+            message = "D-Wave's client is not installed. Install qbm-service[dwave], or use another sampler."
+            raise SpecError(Fault("/preparation/sampler", message))
+        if len(work.terms) > MAX_QPU_TERMS:
+            raise too_large(f"Expected at most {MAX_QPU_TERMS:,} terms for a QPU, got {len(work.terms):,}.")
+
+    def _obstacle(self, work: Workload) -> str | None:
+        if work.training and np.any(work.terms.letters & X):
+            return 'An annealer reads out only Z. Use the model "ising".'
+        return super()._obstacle(work)
+
+    def _following_seconds(self, size: Size) -> float:
+        return self._reading_seconds(size, self.reads) + self.jumps * FOLLOWING_JUMPS * size.jump_seconds(
+            self.reads
+        )
+
+    def _sampling_seconds(self, size: Size, count: int) -> float:
+        return self._reading_seconds(size, count) + self.jumps * REBALANCING_ROUNDS * size.jump_seconds(count)
+
+    def _reading_seconds(self, size: Size, reads: int) -> float:
+        return 1e-3 + 3e-7 * size.terms + self.sampler.seconds(size, reads)

@@ -4,27 +4,29 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from qbm_engine.core.capabilities import Quantity, scalar
 from qbm_engine.core.matrices import entropy
 from qbm_engine.core.paulis import Terms, X, parity_signs, walsh
-from qbm_engine.core.protocol import Array, Json
-from qbm_engine.methods.exact.base import ExactMethod
+from qbm_engine.core.protocol import Array
 from qbm_engine.methods.exact.dense import DenseState
 from qbm_engine.methods.exact.spins import Spins
-from qbm_engine.methods.state import Quality
+from qbm_engine.methods.exact.state import ExactState
+from qbm_engine.methods.method import Method
+from qbm_engine.methods.spec import MethodSpec
 
 CHUNK_BITS = 15
 """A chunk has about 2¹⁵ fields, so that the work on it stays in cache."""
 
 
-class Enumeration(ExactMethod):
+class Enumeration(Method):
     """Terms that are I or Z on the first `classical` units, times a factor on at most one other unit.
 
     Each string of the classical units leaves the others a Hamiltonian of those factors. Its coefficients,
     the fields, are a Walsh–Hadamard transform of the terms' coefficients.
     """
 
-    def __init__(self, terms: Terms, visible: int, classical: int) -> None:
-        super().__init__(terms, visible)
+    def __init__(self, spec: MethodSpec, terms: Terms, visible: int, classical: int) -> None:
+        super().__init__(spec, terms, visible)
         self.classical = classical
         self.factors, self.factor_of = terms.on(classical, terms.units).distinct()
         self.spins = Spins(self.factors)
@@ -33,8 +35,7 @@ class Enumeration(ExactMethod):
         self.slots = self.factor_of * self.chunk + self.masks % self.chunk
 
     @property
-    def numbers(self) -> int:
-        """About how many one state takes."""
+    def state_size(self) -> int:
         return int(2**self.classical + len(self.factors) * self.chunk + len(self.terms))
 
     def prepare(self, coefficients: Array, differentiable: bool = False) -> "EnumeratedState":
@@ -50,13 +51,11 @@ class Enumeration(ExactMethod):
             yield slice(start, start + self.chunk), signs, walsh(spectra.reshape(*batch, -1, self.chunk))
 
 
-class EnumeratedState:
-    """Leading axes are a batch."""
-
-    quality = Quality()
+class EnumeratedState(ExactState):
+    method: Enumeration
 
     def __init__(self, method: Enumeration, coefficients: Array) -> None:
-        self.method, self.coefficients, self.batch = method, coefficients, coefficients.shape[:-1]
+        super().__init__(method, coefficients)
         joint = np.empty((*self.batch, 2**method.classical))
         for strings, _, fields in method.fields(coefficients):
             joint[..., strings] = method.spins.log_partition(fields)
@@ -65,38 +64,38 @@ class EnumeratedState:
         total = joint.sum(axis=-1, keepdims=True)
         self.joint = np.divide(joint, total, out=joint)
         """The probability of each string of the classical units."""
-        self.log_partition = (peak + np.log(total))[..., 0]
-        self.probabilities = self._by_visible(joint).sum(axis=-1)
+        self._log_partition = (peak + np.log(total))[..., 0]
+        self._probabilities = self._by_visible(joint).sum(axis=-1)
 
     @property
+    def root(self) -> Array:
+        return DenseState(self.method, self.coefficients).root
+
     def entropy(self) -> Array:
-        """That of the classical units, and the mean of what the others have beside them."""
+        """The entropy of the classical units, plus the mean entropy of the others given those."""
         total = entropy(self.joint)
         for strings, _, fields in self.method.fields(self.coefficients):
             total = total + np.vecdot(self.method.spins.entropy(fields), self.joint[..., strings])
         return total
 
-    def log_partition_gradient(self) -> Array:
-        return -self._averages(self.joint)
+    def log_partition(self) -> Quantity:
+        return scalar(self._log_partition, lambda: -self._averages(self.joint))
 
-    def pull_back(self, weights: Array) -> Array:
-        """The gradient of a mean is minus its covariance with each term."""
-        centered = weights - np.vecdot(weights, self.probabilities)[..., None]
-        return -self._averages((self._by_visible(self.joint) * centered[..., None]).reshape(self.joint.shape))
+    def probabilities(self) -> Quantity:
+        return Quantity(self._probabilities, pull_back=self._pull_back)
 
-    def visible_matrix(self) -> Array:
-        return np.asarray(self.probabilities[..., None] * np.eye(2**self.method.visible))
-
-    def pull_back_matrix(self, observable: Array) -> Array:
-        return self.pull_back(np.diagonal(observable, axis1=-2, axis2=-1).real)
+    def visible_matrix(self) -> Quantity:
+        return Quantity(
+            self._probabilities[..., None] * np.eye(2**self.visible),
+            pull_back=lambda observable: self._pull_back(np.diagonal(observable, axis1=-2, axis2=-1).real),
+        )
 
     def density_matrix(self) -> Array:
-        terms = self.method.terms
-        if self.method.classical == terms.units:
-            return np.asarray(self.joint[..., None] * np.eye(2**terms.units))
-        return DenseState(terms, self.method.visible, self.coefficients).density_matrix()
+        if self.method.classical < self.terms.units:
+            return super().density_matrix()
+        return np.asarray(self.joint[..., None] * np.eye(2**self.terms.units))
 
-    def expectations(self, terms: Terms) -> Array:
+    def expectations(self, terms: Terms) -> Quantity:
         """Given the classical units, a string's expectation is the product of those of its letters."""
         method = self.method
         classical, others = terms.on(0, method.classical), terms.on(method.classical, terms.units)
@@ -110,10 +109,12 @@ class EnumeratedState:
             weighted = means.prod(axis=-2, where=products[..., None] >= 0) * self.joint[..., None, strings]
             spectra = walsh(weighted)[..., product_of, classical.signs % method.chunk]
             sums += spectra * parity_signs(classical.signs & strings.start)
-        return np.asarray(sums * possible)
+        return Quantity(sums * possible)
 
-    def details(self) -> Json:
-        return {}
+    def _pull_back(self, weights: Array) -> Array:
+        """The gradient of a mean is minus its covariance with each term."""
+        centered = weights - np.vecdot(weights, self._probabilities)[..., None]
+        return -self._averages((self._by_visible(self.joint) * centered[..., None]).reshape(self.joint.shape))
 
     def _by_visible(self, joint: Array) -> Array:
         return joint.reshape(*self.batch, 2**self.method.visible, -1)

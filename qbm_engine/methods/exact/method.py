@@ -1,11 +1,15 @@
-"""Exact Gibbs states, by the cheapest method that the terms allow."""
+"""Exact Gibbs states, by the cheapest algorithm that the terms allow."""
 
-from qbm_engine.core.paulis import Terms
 from qbm_engine.core.structure import classical_units
 from qbm_engine.methods.exact.dense import Diagonalization
 from qbm_engine.methods.exact.enumerated import Enumeration
+from qbm_engine.methods.exact.spec import Exact
+from qbm_engine.methods.method import Task
 
 
-def exact(terms: Terms, visible: int) -> Diagonalization | Enumeration:
+def exact_method(spec: Exact, task: Task) -> Diagonalization | Enumeration:
+    terms, visible = task.work.terms, task.work.visible
     classical = classical_units(terms, visible)
-    return Diagonalization(terms, visible) if classical is None else Enumeration(terms, visible, classical)
+    if classical is None:
+        return Diagonalization(spec, terms, visible)
+    return Enumeration(spec, terms, visible, classical)

@@ -2,26 +2,33 @@
 
 from typing import Literal
 
+from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.job import Estimate
-from qbm_engine.core.structure import classical_units
-from qbm_engine.methods.spec import (
+from qbm_engine.core.limits import (
     MATRIX_UNITS,
     MAX_DENSE_UNITS,
     MAX_ENUMERATED_UNITS,
-    Method,
-    Workload,
     check_memory,
     too_large,
 )
+from qbm_engine.core.structure import classical_units
+from qbm_engine.methods.spec import MethodSpec, Workload
 
 
-class Exact(Method):
+class Exact(MethodSpec):
     """The Gibbs state itself: by enumeration where the terms allow, and by diagonalization otherwise."""
 
     type: Literal["exact"] = "exact"
+    implementation = "qbm_engine.methods.exact.method:exact_method"
+    offers = ~Capability.MINIBATCH_GRADIENTS
+    differentiates = offers & ~(Capability.EXPECTATIONS | Capability.SAMPLES)
+    uses_blas_threads = True
+
+    def tolerance(self, convex: bool) -> float:
+        return 1e-11 if convex else 1e-6
 
     def estimate(self, work: Workload) -> Estimate:
-        terms, passes = work.terms, 2 if work.objective else 1
+        terms, passes = work.terms, 2 if work.training else 1
         classical = classical_units(terms, work.visible)
         if classical is None:
             if terms.units > MAX_DENSE_UNITS:
@@ -41,7 +48,7 @@ class Exact(Method):
                 )
             fields = len(terms.on(classical, terms.units).distinct()[0])
             seconds = passes * 2**classical * (1e-8 + 5e-9 * fields)
-            if work.gaps and work.objective == "likelihood":  # each doubles a row's strings to add up
+            if work.gaps and Capability.LOG_PROBABILITIES in work.needs:  # a gap doubles a row's sum
                 seconds += 2e-9 * work.rows * (1 + work.gaps / work.visible) ** work.visible
             memory = (
                 8 * (2**classical * (2 + 3 * passes) + 6 * fields * min(2**classical, 256))

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.markov_chain import kernels
+from qbm_engine.methods.markov_chain.cost import THINNING, population
 from qbm_engine.methods.markov_chain.network import ALL_FREE, Network
 
 
@@ -30,6 +31,32 @@ def anneal(
         drives += base * (1 / beta - 1)
         network.sweep(spins, random, free, beta, fields, drives)
     return np.asarray(logs)
+
+
+def equilibrium(
+    network: Network,
+    base: Array,
+    count: int,
+    temperatures: int,
+    random: Generator,
+    given: tuple[Array, Array] | None = None,
+) -> Array:
+    """Samples of a network, or of its free spins `given` the others.
+
+    A chain seldom crosses between a trained model's modes. So many are annealed, and then copied in
+    proportion to their importance weights, which gives each mode its share.
+    """
+    shape = population(count, network.couplings.size + network.lateral.size), len(base)
+    row, free = given or (np.ones(shape[1]), np.ones(shape[1], bool))
+    spins, free = np.tile(row.astype(np.float32), (shape[0], 1)), np.tile(free, (shape[0], 1))
+    logs = anneal(network, base, spins, free, temperatures, random)
+    weights, samples = np.exp(logs - logs.max()), np.empty((count, shape[1]), np.int8)
+    spins, free = spins[resampled(weights, len(spins), random)], ALL_FREE if free.all() else free
+    for start in range(0, count, len(spins)):
+        for _ in range(THINNING):
+            network.sweep(spins, random, free)
+        samples[start : start + len(spins)] = spins[: count - start]
+    return samples
 
 
 def _schedule(network: Network, temperatures: int) -> Array:

@@ -4,44 +4,22 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.core.protocol import Array, Bundle, Json
-from qbm_engine.methods.markov_chain.annealing import anneal, resampled
-from qbm_engine.methods.markov_chain.cost import THINNING, population
+from qbm_engine.methods.markov_chain.annealing import equilibrium
 from qbm_engine.methods.markov_chain.jumps import jump
-from qbm_engine.methods.markov_chain.network import ALL_FREE, Network, Wiring
+from qbm_engine.methods.markov_chain.network import Network
+from qbm_engine.methods.markov_chain.sampler import Sampler
 from qbm_engine.methods.markov_chain.spec import MarkovChain
+from qbm_engine.methods.method import Task
 
 
-def equilibrium(
-    network: Network,
-    base: Array,
-    count: int,
-    temperatures: int,
-    random: Generator,
-    given: tuple[Array, Array] | None = None,
-) -> Array:
-    """Samples of a network, or of its free spins `given` the others.
-
-    A chain seldom crosses between a trained model's modes. So many are annealed, and then copied in
-    proportion to their importance weights, which gives each mode its share.
-    """
-    shape = population(count, network.couplings.size + network.lateral.size), len(base)
-    row, free = given or (np.ones(shape[1]), np.ones(shape[1], bool))
-    spins, free = np.tile(row.astype(np.float32), (shape[0], 1)), np.tile(free, (shape[0], 1))
-    logs = anneal(network, base, spins, free, temperatures, random)
-    weights, samples = np.exp(logs - logs.max()), np.empty((count, shape[1]), np.int8)
-    spins, free = spins[resampled(weights, len(spins), random)], ALL_FREE if free.all() else free
-    for start in range(0, count, len(spins)):
-        for _ in range(THINNING):
-            network.sweep(spins, random, free)
-        samples[start : start + len(spins)] = spins[: count - start]
-    return samples
-
-
-class Chains:
+class Chains(Sampler):
     """Contrastive divergence (Hinton, 2002), or its persistent form (Tieleman, 2008)."""
 
-    def __init__(self, spec: MarkovChain, wiring: Wiring, saved: Bundle | None) -> None:
-        self.spec, self.wiring, self.jumping = spec, wiring, spec.persistent and spec.jumps
+    spec: MarkovChain
+
+    def __init__(self, spec: MarkovChain, task: Task) -> None:
+        super().__init__(spec, task)
+        self.jumping, saved = spec.persistent and spec.jumps, task.saved
         self.acceptance: float = saved.document["acceptance"] if saved else 1.0
         self.spins = saved.arrays["chains"].astype(np.float32) if saved else np.empty((0, 0), np.float32)
 
@@ -58,9 +36,9 @@ class Chains:
             network.sweep(self.spins, random)
         return self.spins
 
-    def sample(self, coefficients: Array, base: Array, count: int, random: Generator) -> Array:
+    def sample(self, coefficients: Array, count: int, random: Generator) -> Array:
         network = self.wiring.network(coefficients, np.float32)
-        return equilibrium(network, base, count, self.spec.sampling_temperatures, random)
+        return equilibrium(network, self.base, count, self.spec.sampling_temperatures, random)
 
     @property
     def settings(self) -> Json:
@@ -70,12 +48,5 @@ class Chains:
     def metrics(self) -> dict[str, float]:
         return {"jump_acceptance": self.acceptance} if self.jumping else {}
 
-    @property
-    def warnings(self) -> list[str]:
-        return []
-
     def save(self) -> Bundle:
         return Bundle({"acceptance": self.acceptance}, {"chains": self.spins.astype(np.int8)})
-
-    def close(self) -> None:
-        """Chains hold nothing to let go of."""

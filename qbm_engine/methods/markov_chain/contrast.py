@@ -1,14 +1,25 @@
 """The likelihood's gradient from samples: each term's mean over the data, less its mean over the model."""
 
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.core.protocol import Array
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.markov_chain.annealing import anneal, base_for, resampled
+from qbm_engine.methods.markov_chain.centering import Centering
 from qbm_engine.methods.markov_chain.columns import Columns
+from qbm_engine.methods.markov_chain.cost import WATCHED_ROWS
 from qbm_engine.methods.markov_chain.network import Network, Wiring
+from qbm_engine.methods.markov_chain.state import SampledState
 
+if TYPE_CHECKING:
+    from qbm_engine.methods.markov_chain.sampler import Sampler
+
+MONITORING = 10
+"""The random stream of the measurement that follows each epoch."""
 CHUNK_ROWS = 1_000
 FILLING_TEMPERATURES = 100
 
@@ -67,9 +78,57 @@ class Rows:
         return self.wiring.sums(spins, network.means(network.fields(spins)), weights.astype(np.float32))
 
 
-def contrast(wiring: Wiring, network: Network, data: Array, samples: Array) -> tuple[Array, Array]:
-    """A minibatch's gradient, and the layer's means for its rows. One product serves rows and samples."""
-    spins, weights = np.concatenate([data, samples]), np.empty(len(data) + len(samples), np.float32)
-    weights[: len(data)], weights[len(data) :] = 1 / len(data), -1 / len(samples)
-    means = network.means(network.fields(spins))
-    return wiring.sums(spins, means, weights), means[: len(data)]
+class ContrastiveDivergence:
+    """The `MinibatchGradients` of a method that draws samples. `free` lists the terms that are trained."""
+
+    def __init__(self, sampler: "Sampler", data: Patterns, free: Array, l2: float) -> None:
+        spec, saved = sampler.spec, sampler.task.saved
+        self.sampler, self.wiring, self.l2, self.decay = sampler, sampler.wiring, l2, spec.decay
+        self.free = free if len(free) < len(sampler.terms) else slice(None)
+        self.rows = Rows(self.wiring, data, saved.arrays["rows"] if saved else None)
+        means = saved.arrays["means"] if saved else self.rows.means
+        self.centering = Centering(self.wiring, free, means, spec.centered)
+        self.batches = spec.batches(len(data.bits))
+        self.effort = spec.monitoring_effort(len(sampler.terms), len(data.bits))
+
+    def restart(self, random: Generator) -> None:
+        self.sampler.restart()
+        self.rows.restart(random)
+        self.centering.restart(self.rows.means)
+
+    def epoch(self, random: Generator) -> Sequence[Array]:
+        rows = resampled(self.rows.weights, self.batches * self.sampler.spec.batch_size, random)
+        return list(rows.reshape(self.batches, -1))
+
+    def slope(self, coefficients: Array, batch: Array, random: Generator) -> Array:
+        """One matrix product serves the minibatch's rows and the samples."""
+        network = self.wiring.network(coefficients, np.float32)
+        data = self.rows.batch(batch, network, random)
+        samples = self.sampler.follow(coefficients, network, data, random)
+        spins, weights = np.concatenate([data, samples]), np.empty(len(data) + len(samples), np.float32)
+        weights[: len(data)], weights[len(data) :] = 1 / len(data), -1 / len(samples)
+        means = network.means(network.fields(spins))
+        gradient = self.wiring.sums(spins, means, weights)
+        self.centering.observe(data, means[: len(data)])
+        return self.centering.slope(gradient[self.free], coefficients[self.free], self.l2)
+
+    def move(self, parameters: Array, direction: Array, rate: float) -> None:
+        self.centering.move(parameters, direction, rate)
+
+    def gradient(self, coefficients: Array, random: Generator) -> Array:
+        samples = self.sampler.sample(coefficients, self.sampler.spec.sample_count(True), random)
+        return self.rows.gradient(self.wiring.network(coefficients, np.float32), samples, random)
+
+    def monitored(self, coefficients: Array) -> SampledState:
+        random = self.sampler.stream(MONITORING)
+        return SampledState(self.sampler, coefficients, self.effort, random, random)
+
+    def monitored_rows(self, data: Patterns) -> Patterns:
+        if len(data.bits) <= WATCHED_ROWS:
+            return data
+        drawn = resampled(data.weights, WATCHED_ROWS, self.sampler.stream(MONITORING))
+        rows, counts = np.unique(drawn, return_counts=True)
+        return Patterns(data.bits[rows], data.observed[rows], counts / WATCHED_ROWS, data.spellings)
+
+    def save(self) -> Mapping[str, Array]:
+        return {"rows": self.rows.save(), "means": self.centering.means.copy()}

@@ -1,6 +1,7 @@
-"""How much work the sampled preparations do, decided in one place for estimates and for the engine.
+"""How much work the sampling methods do. The engine and the estimates both take it from here.
 
-The constants are seconds on one core, fitted by `benchmarks/sampling.py`.
+What a job does is decided by sizes and counts of operations alone. Only the functions named `…_seconds`
+hold timings, which `benchmarks/sampling.py` fits on one core, and only estimates call those.
 """
 
 from dataclasses import dataclass
@@ -8,13 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from qbm_engine.core.errors import SpecError
-from qbm_engine.core.job import Estimate
+from qbm_engine.core.limits import MAX_ENUMERATED_UNITS
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.structure import classical_units, traced_units
-from qbm_engine.methods.exact.spec import Exact
-from qbm_engine.methods.spec import MAX_ENUMERATED_UNITS, Workload
 
 SAMPLING_TEMPERATURES = 500
 THINNING = 10
@@ -23,27 +21,25 @@ WATCHED_ROWS = 2_000
 """An iteration's loss is measured on at most so many rows of each dataset. The result's is on all."""
 FOLLOWING_JUMPS, REBALANCING_ROUNDS = 2, 12
 """That correct an annealer's reads: for one gradient, and for a result."""
-JUDGING_SECONDS = 2.0
-"""The exact state is within reach if it takes no longer."""
+MAX_REFERENCE_OPERATIONS = 400_000_000
+"""The exact state is a reference while its strings, times 2 plus their fields, number at most this."""
+OPERATION_SECONDS = 6e-10
 
 
-def judging_cost(terms: Terms, visible: int) -> Estimate | None:
-    """That of the exact state, if it is within reach."""
-    if classical_units(terms, visible) is None:
-        return None
-    try:
-        estimate = Exact().estimate(Workload(terms, visible, 0.0))
-    except SpecError:
-        return None
-    return estimate if estimate.seconds <= JUDGING_SECONDS else None
+def within_exact_reach(terms: Terms, visible: int) -> bool:
+    classical = classical_units(terms, visible)
+    if classical is None or classical > MAX_ENUMERATED_UNITS:
+        return False
+    fields = len(terms.on(classical, terms.units).distinct()[0])
+    return bool(2**classical * (2 + fields) <= MAX_REFERENCE_OPERATIONS)
 
 
 @dataclass(frozen=True)
 class Effort:
     """What one measurement of the likelihood may spend."""
 
-    exact_seconds: float
-    """On enumeration, as `enumeration_seconds` reckons it: the clock decides nothing."""
+    exact_operations: float
+    """On exact sums, as `enumeration_operations` counts them. Larger sums are annealed."""
     runs: int
     temperatures: tuple[int, ...]
     """Tried in turn, until the error of log Z is within the tolerance."""
@@ -52,35 +48,35 @@ class Effort:
     """Shared among the rows that have unknown spins."""
 
     @classmethod
-    def watching(cls, batches: int, epoch_seconds: float) -> Self:
-        """Less than the iteration that it follows."""
-        temperatures = min(max(2 * batches, 200), 1000)
-        return cls(max(0.01, epoch_seconds / 2), 32, (temperatures,), np.inf, 20_000)
+    def monitoring(cls, batches: int, batch_size: int, terms: int) -> Self:
+        """For the measurement after each epoch, which should cost less than the epoch does."""
+        operations = max(2**24, batches * (2**16 + batch_size * terms // 4))
+        return cls(operations, 32, (min(max(2 * batches, 200), 1000),), np.inf, 20_000)
 
     @classmethod
     def final(cls, visible: int, runs: int = 100, temperatures: int | None = None) -> Self:
         ladder = (temperatures,) if temperatures else (1000, 5000)
-        return cls(10.0, runs, ladder, max(0.02, 5e-4 * visible), 1_000_000)
+        return cls(2**34, runs, ladder, max(0.02, 5e-4 * visible), 1_000_000)
 
     def for_rows(self, rows: int) -> tuple[int, int]:
-        """Runs and temperatures for each of so many rows."""
+        """The annealing runs, and their temperatures, that each of so many rows gets."""
         runs = int(np.clip(np.sqrt(self.row_sweeps / rows / 5), 2, 40))
         return runs, 5 * runs
 
     def allowance(self, rows: int, sweeps: int, front: int) -> float:
-        """Seconds in which one of so many rows may be enumerated: its share, or what annealing would take."""
-        return max(self.exact_seconds / rows, sweeps * float(enumeration_seconds(0, front)))
+        """The operations for one row's exact sum: its share of the effort, or what annealing would take."""
+        return max(self.exact_operations / rows, sweeps * float(enumeration_operations(0, front)))
 
 
-def enumeration_seconds(units: Array | float, fields: Array | int) -> Array:
-    """To sum over every string of some units, with so many fields on the units that are traced out."""
+def enumeration_operations(units: Array | float, fields: Array | int) -> Array:
+    """For a sum over every string of some units: one for each traced-out field, and 32 for the rest."""
     strings = np.where(units <= MAX_ENUMERATED_UNITS, 2.0 ** np.minimum(units, 99), np.inf)
-    return np.asarray(strings * (2e-8 + 6e-10 * fields))
+    return np.asarray(strings * (32 + fields))
 
 
-def tracing_seconds(layer: float, unknown: Array | int) -> Array:
-    """To sum one row over every string of the layer, with its unknown units traced out."""
-    return 5e-5 + enumeration_seconds(layer, unknown)
+def tracing_operations(layer: float, unknown: Array | int) -> Array:
+    """For one row's sum over every string of the layer, with its unknown units traced out."""
+    return 80_000 + enumeration_operations(layer, unknown)
 
 
 def population(count: int, couplings: int) -> int:
@@ -144,10 +140,10 @@ class Size:
     def partition_seconds(self, effort: Effort) -> float:
         layer = np.inf if self.joined or self.quantum else self.depth
         exact = min(
-            float(enumeration_seconds(*way)) for way in [(self.front, self.depth), (layer, self.front)]
+            float(enumeration_operations(*way)) for way in [(self.front, self.depth), (layer, self.front)]
         )
-        if exact <= effort.exact_seconds:
-            return exact
+        if exact <= effort.exact_operations:
+            return OPERATION_SECONDS * exact
         fewest, most = effort.temperatures[0], sum(effort.temperatures)
         return self.annealing_seconds(effort.runs, (fewest * most) ** 0.5)
 
@@ -163,10 +159,12 @@ class Size:
         sharing = max(1, round(rows * shares.sum()))
         runs, temperatures = effort.for_rows(sharing)
         layer = self.depth if summed and not (self.joined or self.quantum) else np.inf
-        exact = np.minimum(enumeration_seconds(unknown, self.depth), tracing_seconds(layer, unknown))
+        exact = np.minimum(enumeration_operations(unknown, self.depth), tracing_operations(layer, unknown))
         few = exact <= effort.allowance(sharing, runs * temperatures, self.front)
         annealed = rows * shares[~few].sum()
-        seconds = 3e-4 + 4 * self.product_seconds(rows) + rows * float(shares[few] @ exact[few])
+        seconds = (
+            3e-4 + 4 * self.product_seconds(rows) + OPERATION_SECONDS * rows * float(shares[few] @ exact[few])
+        )
         return seconds + (self.annealing_seconds(annealed * runs, temperatures) if annealed > 0.5 else 0)
 
     def memory(self, chains: int, samples: int) -> int:

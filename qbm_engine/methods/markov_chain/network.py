@@ -178,12 +178,13 @@ class Wiring:
             np.matmul(spins.T, spins * weights[:, None], out=lateral)
         return table.take(self.slots)
 
-    def expectations(self, spins: Array, means: Array, terms: Terms) -> Array:
-        """The mean over the rows of any Pauli strings: given the front, their letters are independent."""
+    def moments(self, spins: Array, means: Array, terms: Terms) -> Array:
+        """Σ⟨P⟩ and Σ⟨P⟩² over the rows, for any Pauli strings. Given a row, their letters are independent."""
         constants = np.tile(np.array([[1], [0]], spins.dtype), len(spins))
         values = np.vstack([spins.T, means.T, constants])
         factors = self.columns[terms.sites, terms.letters]
-        return np.array([values[row[row != self.one]].prod(axis=0).mean(dtype=float) for row in factors])
+        products = (values[row[row != self.one]].prod(axis=0) for row in factors)
+        return np.transpose([(product.sum(), product @ product) for product in products])
 
     def rows(self, bits: Array, observed: Array) -> tuple[Array, Array]:
         """Rows of visible bits as spins of the whole front, and which of those are unknown."""

@@ -11,7 +11,7 @@ from qbm_engine.core.paulis import bit_rows
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.markov_chain import column_kernels, kernels
 from qbm_engine.methods.markov_chain.annealing import anneal, log_mean
-from qbm_engine.methods.markov_chain.cost import Effort, enumeration_seconds, tracing_seconds
+from qbm_engine.methods.markov_chain.cost import Effort, enumeration_operations, tracing_operations
 from qbm_engine.methods.markov_chain.network import Network
 
 CHUNK_CELLS = 2**18
@@ -53,8 +53,8 @@ class Partition:
         """Each row by its cheapest exact way, if its share of the effort, or what annealing takes, allows."""
         network, unknown = self.network, free.sum(axis=1)
         size, depth = network.couplings.shape
-        forward = enumeration_seconds(network.columns.bits_of_choice(free), depth)
-        backward = tracing_seconds(depth if network.reversible else np.inf, unknown)
+        forward = enumeration_operations(network.columns.bits_of_choice(free), depth)
+        backward = tracing_operations(depth if network.reversible else np.inf, unknown)
         allowed = self.effort.allowance(sharing, runs * temperatures, size)
         exact = (np.minimum(forward, backward) <= allowed) | (unknown == 0)
         logs, errors, direct = np.empty(len(spins)), np.zeros(len(spins)), exact & (forward <= backward)

@@ -1,35 +1,35 @@
-"""The preparations that draw samples in place of forming a state: Markov chains and annealers."""
+"""Markov chains as a choice of preparation, and what they share with annealers."""
 
 from abc import abstractmethod
-from importlib.util import find_spec
+from dataclasses import asdict
 from typing import Annotated, Literal
 
-import numpy as np
 from pydantic import Field
 
+from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.job import Estimate
-from qbm_engine.core.paulis import X
+from qbm_engine.core.limits import check_memory
+from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Spec
 from qbm_engine.core.structure import obstacle_to_sampling
-from qbm_engine.methods.annealer.spec import Device, Dwave, SimulatedAnnealing
+from qbm_engine.data.shapes import Shape
+from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.markov_chain.cost import (
-    FOLLOWING_JUMPS,
-    REBALANCING_ROUNDS,
     SAMPLING_TEMPERATURES,
     WATCHED_ROWS,
     Effort,
     Size,
-    judging_cost,
     population,
+    within_exact_reach,
 )
-from qbm_engine.methods.spec import Method, Workload, check_memory, too_large
+from qbm_engine.methods.spec import MethodSpec, Workload
+from qbm_engine.models.usage import Usage
 
 Count = Annotated[int, Field(ge=1, le=100_000)]
 
 SAMPLES, FEW_SAMPLES = 10_000, 250
-MAX_QPU_TERMS = 45_000
 
 
 class Ais(Spec):
@@ -41,8 +41,16 @@ class Ais(Spec):
     """Sweeps of each. Left open: 1,000, and then 5,000 if the error is large."""
 
 
-class Sampled(Method):
-    type: str
+class Sampled(MethodSpec):
+    offers = (
+        Capability.EXPECTATIONS
+        | Capability.LOG_PARTITION
+        | Capability.LOG_PROBABILITIES
+        | Capability.SAMPLES
+        | Capability.MINIBATCH_GRADIENTS
+    )
+    differentiates = Capability.MINIBATCH_GRADIENTS
+
     batch_size: Count = 100
     """Rows of data for one step of the optimizer."""
     centered: bool = True
@@ -52,6 +60,12 @@ class Sampled(Method):
     samples: Annotated[int, Field(ge=2, le=1_000_000)] | None = None
     """How many samples the result's averages and fidelity rest on. Left open, at most 10,000."""
     ais: Ais = Ais()
+
+    def reference(self, terms: Terms, visible: int) -> MethodSpec | None:
+        return Exact() if within_exact_reach(terms, visible) else None
+
+    def reader(self, terms: Terms, visible: int) -> MethodSpec:
+        return self.reference(terms, visible) or MarkovChain()
 
     @property
     def noisy(self) -> bool:
@@ -76,21 +90,21 @@ class Sampled(Method):
     def final_effort(self, visible: int) -> Effort:
         return Effort.final(visible, self.ais.runs, self.ais.temperatures)
 
-    def watching_effort(self, size: Size, rows: int) -> Effort:
-        batches = self.batches(rows)
-        return Effort.watching(batches, batches * self._step_seconds(size, unknown=False))
+    def monitoring_effort(self, terms: int, rows: int) -> Effort:
+        return Effort.monitoring(self.batches(rows), self.batch_size, terms)
 
     def estimate(self, work: Workload) -> Estimate:
         self._check(work)
-        size, judging = Size.of(work.terms, work.visible), judging_cost(work.terms, work.visible)
-        count, final = self.sample_count(bool(judging) or not work.objective), self.final_effort(work.visible)
+        size, reference = Size.of(work.terms, work.visible), self.reference(work.terms, work.visible)
+        judging = reference and reference.estimate(Workload(work.terms, work.visible))
+        count, final = self.sample_count(bool(judging) or not work.training), self.final_effort(work.visible)
         evaluation = self._sampling_seconds(size, count)
         seconds = evaluation + size.partition_seconds(final) + (4 * judging.seconds if judging else 0)
         chains = max(population(count, size.couplings), self.ais.runs)
         memory = size.memory(chains, count) + (judging.memory_bytes if judging else 0) + 100 * size.terms
-        if work.objective:
+        if work.training:
             unknown = work.gaps > 0 or size.front > work.visible
-            watching = self.watching_effort(size, work.rows)
+            watching = self.monitoring_effort(size.terms, work.rows)
             watch = size.partition_seconds(watching)
             watch += size.rows_seconds(min(work.rows, WATCHED_ROWS), work.gaps, watching)
             if work.evaluations > 1:
@@ -112,18 +126,12 @@ class Sampled(Method):
         )
 
     def _check(self, work: Workload) -> None:
-        if work.objective not in (None, "likelihood", "likelihood_bound"):
-            message = (
-                f'{self.type} trains by "likelihood" on rows without a target, not by {work.objective}. '
-                'Use the preparation "exact" or "varqite".'
-            )
-            raise SpecError(Fault("/preparation", message))
         if obstacle := self._obstacle(work):
-            where = "/model" if work.objective else "/hamiltonian"
+            where = "/model" if work.training else "/hamiltonian"
             raise SpecError(Fault(where, f"{self.type} cannot sample these terms. {obstacle}"))
 
     def _obstacle(self, work: Workload) -> str | None:
-        if not work.objective and not work.terms.diagonal:
+        if not work.training and not work.terms.diagonal:
             return 'It takes only I and Z. Use the preparation "exact" or "varqite".'
         return obstacle_to_sampling(work.terms, work.visible)
 
@@ -158,6 +166,28 @@ class MarkovChain(Sampled):
     sampling_temperatures: Count = SAMPLING_TEMPERATURES
     """Sweeps in which the chains behind the result's samples are cooled."""
 
+    implementation = "qbm_engine.methods.markov_chain.chains:Chains"
+
+    def usage(self, terms: Terms, visible: int, classifier: bool) -> Usage:
+        size = Size.of(terms, visible)
+        return Usage(
+            jobs=["sample", "score", "predict"],
+            units=visible,
+            qubits=terms.units,
+            memory_bytes=size.memory(population(SAMPLES, size.couplings), 0) + 100 * size.terms + 2**24,
+            seconds=1e-3 + 3e-7 * size.terms,
+            network=asdict(size),
+        )
+
+    def sampling_seconds(self, usage: Usage, count: int) -> float:
+        return self._sampling_seconds(Size(**usage.network or {}), count)
+
+    def gap_seconds(self, usage: Usage, shape: Shape, summed: bool) -> float:
+        size, effort = Size(**usage.network or {}), self.final_effort(usage.units)
+        return size.rows_seconds(shape.rows, shape.gaps, effort, summed) + summed * size.partition_seconds(
+            effort
+        )
+
     @property
     def least_batches(self) -> int:
         return 100
@@ -172,64 +202,3 @@ class MarkovChain(Sampled):
 
     def _sampling_seconds(self, size: Size, count: int) -> float:
         return size.sampling_seconds(count, self.sampling_temperatures)
-
-
-class Annealer(Sampled):
-    """Samples of an Ising model from an annealer, whose effective temperature is estimated from them."""
-
-    type: Literal["annealer"] = "annealer"
-    sampler: Device = SimulatedAnnealing()
-    reads: Annotated[int, Field(ge=1, le=10_000)] = 100
-    """Samples for one step of the optimizer."""
-    batch_size: Count = 500
-    """Rows of data for one step of the optimizer."""
-    jumps: bool = True
-    """Correct the modes' shares among the reads, by Metropolis–Hastings jumps. If false, reads stay raw."""
-
-    @property
-    def default_optimizer(self) -> Json:
-        """Steps are dear and few. They can be long, since each has fresh samples."""
-        return super().default_optimizer | {"learning_rate": 0.4}
-
-    @property
-    def least_batches(self) -> int:
-        return 5
-
-    @property
-    def _drawn(self) -> int:
-        return self.reads
-
-    def estimate(self, work: Workload) -> Estimate:
-        estimate = super().estimate(work)
-        if isinstance(self.sampler, Dwave):
-            calls = (work.evaluations - 1) * self.batches(work.rows)
-            estimate.qpu_seconds = self.sampler.qpu_seconds(
-                calls + 1, calls * self.reads + self.sample_count(True)
-            )
-        return estimate
-
-    def _check(self, work: Workload) -> None:
-        super()._check(work)
-        if not isinstance(self.sampler, Dwave):
-            return
-        if not find_spec("minorminer"):
-            message = "D-Wave's client is not installed. Install qbm-service[dwave], or use another sampler."
-            raise SpecError(Fault("/preparation/sampler", message))
-        if len(work.terms) > MAX_QPU_TERMS:
-            raise too_large(f"Expected at most {MAX_QPU_TERMS:,} terms for a QPU, got {len(work.terms):,}.")
-
-    def _obstacle(self, work: Workload) -> str | None:
-        if work.objective and np.any(work.terms.letters & X):
-            return 'An annealer reads out only Z. Use the model "ising".'
-        return super()._obstacle(work)
-
-    def _following_seconds(self, size: Size) -> float:
-        return self._reading_seconds(size, self.reads) + self.jumps * FOLLOWING_JUMPS * size.jump_seconds(
-            self.reads
-        )
-
-    def _sampling_seconds(self, size: Size, count: int) -> float:
-        return self._reading_seconds(size, count) + self.jumps * REBALANCING_ROUNDS * size.jump_seconds(count)
-
-    def _reading_seconds(self, size: Size, reads: int) -> float:
-        return 1e-3 + 3e-7 * size.terms + self.sampler.seconds(size, reads)

@@ -1,82 +1,152 @@
-"""What a result says of a Gibbs state that is known by its samples."""
+"""A Gibbs state that is too large to form, and is known by samples and by annealed sums."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.random import Generator
 
+from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.paulis import Terms, basis_indices
-from qbm_engine.core.protocol import Array, Json
-from qbm_engine.methods.markov_chain.network import Wiring
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Report, npy
+from qbm_engine.data.data import Patterns
+from qbm_engine.methods.markov_chain.annealing import equilibrium
+from qbm_engine.methods.markov_chain.columns import Columns
+from qbm_engine.methods.markov_chain.completion import fill_likeliest
+from qbm_engine.methods.markov_chain.cost import SAMPLING_TEMPERATURES, Effort
+from qbm_engine.methods.markov_chain.ensemble import Ensemble
+from qbm_engine.methods.markov_chain.partition import Partition
+from qbm_engine.methods.state import Quality, State, classical_fidelity
 
-CHUNK_CELLS = 2**18
+if TYPE_CHECKING:
+    from qbm_engine.methods.markov_chain.sampler import Sampler
+
 FIDELITY_SHORTFALL = 0.01
-"""Beyond the luck of the draw, this much is worth a warning."""
-ENERGY_ERRORS = 5
+"""Samples whose fidelity is this far below that of perfect samples, beyond chance, get a warning."""
 
 
-class Ensemble:
-    """Samples of the front. The layer's units enter by their means, which leaves less noise."""
+@dataclass(frozen=True, kw_only=True)
+class SampledQuality(Quality):
+    """`fidelity` is that of the histogram of the visible units."""
 
-    def __init__(self, wiring: Wiring, coefficients: Array, spins: Array) -> None:
-        self.wiring, self.spins, self.network = wiring, spins, wiring.network(coefficients)
-        self.chunks = np.array_split(spins, min(len(spins), 1 + len(spins) * wiring.one // CHUNK_CELLS))
+    attainable_fidelity: float
+    """What as many perfect samples would reach."""
+    samples: int
+
+
+class SampledState(State):
+    """log p(row) = log Σ weight − log Z, where the sum is over the row's gaps and all hidden units."""
+
+    method: "Sampler"
+
+    def __init__(
+        self, method: "Sampler", coefficients: Array, effort: Effort, summing: Generator, sampling: Generator
+    ) -> None:
+        super().__init__(method, coefficients)
+        self.wiring, self.effort, self.sampling = method.wiring, effort, sampling
+        self.partition = Partition(self.wiring.network(coefficients), method.base, effort, summing)
+        self._ensemble: Ensemble | None = None
+        self._valid: tuple[Partition, float, float] | None = None
+        self._scored: list[tuple[Patterns, Quantity]] = []
+
+    def draw(self) -> Ensemble:
+        """The samples that all averages are taken over. They are drawn once."""
+        if not self._ensemble:
+            method, work = self.method, self.method.task.work
+            count = method.spec.sample_count(work.described or bool(method.reference or work.observables))
+            self._ensemble = Ensemble(self.wiring, method.sample(self.coefficients, count, self.sampling))
+        return self._ensemble
+
+    def energy(self, coefficients: Array) -> Quantity:
+        return self.draw().energy(self.wiring.network(coefficients))
+
+    def expectations(self, terms: Terms) -> Quantity:
+        return self.draw().expectations(self.partition.network, terms)
+
+    def probabilities(self) -> Quantity:
+        strings = basis_indices(self.wiring.bits(self.draw().spins))
+        shares = np.bincount(strings, minlength=2**self.visible) / len(strings)
+        return Quantity(shares, np.sqrt(shares * (1 - shares) / len(strings)))
+
+    def frequencies(self) -> Quantity:
+        return Quantity(self.probabilities().value)
+
+    def log_partition(self) -> Quantity:
+        return Quantity(*self._log_partition)
+
+    def log_probabilities(self, rows: Patterns) -> Quantity:
+        """Annealing is random, so the answer is kept: a loss and its metrics then agree."""
+        if known := next((found for scored, found in self._scored if scored is rows), None):
+            return known
+        partition, log_total, shared_error = self._valid_sum(rows)
+        sums, errors = partition.rows(*self.wiring.rows(rows.bits, rows.observed))
+        logs = np.minimum(sums - log_total, 0) + self.log_valid_probability(rows)
+        self._scored.append((rows, Quantity(logs, errors, shared_error=shared_error)))
+        return self._scored[-1][1]
+
+    def log_valid_probability(self, rows: Patterns) -> float:
+        return min(0.0, self._valid_sum(rows)[1] - self._log_partition[0])
+
+    def samples(self, count: int, given: Patterns, random: Generator) -> Array:
+        [row], [free] = self.wiring.rows(given.bits, given.observed)
+        network = self.partition.network.single().within(Columns(given.spellings))
+        spins = equilibrium(network, self.method.base, count, SAMPLING_TEMPERATURES, random, (row, free))
+        return self.wiring.bits(spins)
+
+    def completions(self, rows: Patterns, random: Generator) -> Array:
+        network = self.partition.network.within(Columns(rows.spellings))
+        spins, free = self.wiring.rows(rows.bits, rows.observed)
+        gapped = np.asarray(~rows.observed.all(axis=1))
+        fill_likeliest(replace(self.partition, network=network, random=random), spins, free, gapped)
+        return self.wiring.bits(spins)
 
     @cached_property
-    def energy(self) -> dict[str, float]:
-        """The error is that of independent samples."""
-        network, energies = self.network, []
-        for chunk in self.chunks:
-            fields = network.fields(chunk)
-            energies.append(-network.front_weight(chunk) - np.vecdot(fields, network.means(fields)))
-        every = np.concatenate(energies)
-        return {"energy": float(every.mean()), "energy_error": float(every.std(ddof=1) / len(every) ** 0.5)}
+    def quality(self) -> SampledQuality | None:
+        if not self.reference:
+            return None
+        exact, count = self.reference.probabilities().value, len(self.draw().spins)
+        perfect = np.random.default_rng(0).multinomial(count, exact / exact.sum()) / count
+        attainable, fidelity = (classical_fidelity(p, exact) for p in (perfect, self.frequencies().value))
+        return SampledQuality(fidelity, attainable_fidelity=attainable, samples=count)
 
-    def expectations(self, terms: Terms) -> Array:
-        network, total = self.network, np.zeros(len(terms))
-        for chunk in self.chunks:
-            means = network.means(network.fields(chunk))
-            total += len(chunk) * self.wiring.expectations(chunk.astype(float), means, terms)
-        return total / len(self.spins)
+    @property
+    def metrics(self) -> dict[str, Quantity]:
+        return {"log_partition": self.log_partition()}
+
+    def report(self, beta: float = 1.0, offset: float = 0.0) -> Report:
+        report, spins = super().report() + Report(warnings=list(self._warnings())), self.draw().spins
+        if not self.method.task.work.described:
+            return report
+        artifacts = {"samples.npy": npy(self.wiring.bits(spins))}
+        warnings = [] if self.reference else self.method.sampling_warnings(self)
+        return report + Report(warnings=warnings, settings={"samples": len(spins)}, artifacts=artifacts)
 
     @cached_property
-    def probabilities(self) -> Array:
-        strings = basis_indices(self.wiring.bits(self.spins))
-        return np.bincount(strings, minlength=2**self.wiring.visible) / len(strings)
+    def _log_partition(self) -> tuple[float, float]:
+        return self.partition.whole()
 
-    def quality(self, exact: Array) -> Json:
-        """The fidelity of the visible units' histogram, and what as many perfect samples would reach."""
-        fidelity = min(1.0, float(np.sqrt(self.probabilities * exact).sum() ** 2))
-        perfect = np.random.default_rng(0).multinomial(len(self.spins), exact / exact.sum()) / len(self.spins)
-        attainable = min(1.0, float(np.sqrt(perfect * exact).sum() ** 2))
-        return {"fidelity": fidelity, "attainable_fidelity": attainable, "samples": len(self.spins)}
+    def _valid_sum(self, rows: Patterns) -> tuple[Partition, float, float]:
+        """Sums over the valid strings alone, with the logarithm of the whole sum and its error."""
+        if not self._valid:
+            self._valid = self.partition, *self._log_partition
+            if rows.spellings:
+                valid = replace(
+                    self.partition, network=self.partition.network.within(Columns(rows.spellings))
+                )
+                self._valid = valid, *valid.whole()
+        return self._valid
 
-
-def sampling_warnings(quality: Json | None) -> list[str]:
-    if not quality:
-        return []
-    attainable, samples = quality["attainable_fidelity"], quality["samples"]
-    luck = 5 * ((1 - attainable + 4 / samples) / samples) ** 0.5
-    if quality["fidelity"] >= attainable - FIDELITY_SHORTFALL - luck:
-        return []
-    return [
-        f"The samples' fidelity to the exact Gibbs state is {quality['fidelity']:.3g}, where as many perfect "
-        f"samples would reach {quality['attainable_fidelity']:.3g}. Give the sampler more sweeps."
-    ]
-
-
-def freezing_warnings(reads: Ensemble, chains: Ensemble) -> list[str]:
-    """Reads that froze on the way down lie higher than slowly annealed chains do."""
-    found, expected = reads.energy, chains.energy
-    error = np.hypot(found["energy_error"], expected["energy_error"]) + 1e-9 * abs(expected["energy"])
-    if (excess := found["energy"] - expected["energy"]) <= ENERGY_ERRORS * error:
-        return []
-    return [
-        f"The reads' energy is {excess:.3g} above that of Markov chains, so the annealer froze before it "
-        'reached this Gibbs state. Give it more sweeps, or use the preparation "markov_chain".'
-    ]
-
-
-def annealing_warnings(error: float, tolerance: float) -> list[str]:
-    if error <= max(1.0, 2 * tolerance):
-        return []
-    return [f"log Z is uncertain by {error:.2g} or more, and is likely too low. Raise ais.temperatures."]
+    def _warnings(self) -> Iterator[str]:
+        if (error := self._log_partition[1]) > max(1.0, 2 * self.effort.tolerance):
+            yield f"log Z is uncertain by {error:.2g} or more, and is likely too low. Raise ais.temperatures."
+        if quality := self.quality:
+            attainable, samples = quality.attainable_fidelity, quality.samples
+            chance = 5 * ((1 - attainable + 4 / samples) / samples) ** 0.5
+            if quality.fidelity < attainable - FIDELITY_SHORTFALL - chance:
+                yield (
+                    f"The samples' fidelity to the exact Gibbs state is {quality.fidelity:.3g}, where as "
+                    f"many perfect samples would reach {attainable:.3g}. Give the sampler more sweeps."
+                )

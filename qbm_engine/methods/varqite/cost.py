@@ -4,9 +4,10 @@ import math
 
 from qbm_engine.circuits.algebra import Operators, Subspace
 from qbm_engine.core.job import Estimate
+from qbm_engine.core.limits import MATRIX_UNITS, MAX_MEMORY, check_memory, too_large
 from qbm_engine.core.pauli_fields import check_width
 from qbm_engine.core.paulis import Terms
-from qbm_engine.methods.spec import MATRIX_UNITS, MAX_MEMORY, Workload, check_memory, too_large
+from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.varqite import settings_spec as varqite
 
 MAX_DIAGONAL_UNITS = 16
@@ -31,13 +32,13 @@ def estimate(work: Workload, ansatz: varqite.Ansatz, integrator: varqite.Integra
     numbers = amplitudes * (angles + 32) + 8 * in_group  # the Jacobian, and a stage's matrices
     if not ansatz.pinned:
         numbers *= 2  # an ansatz is tried beside the one that it will replace
-    if work.objective:  # the adjoint keeps each stage's factors or finds them again; points keep their tapes
+    if work.training:  # the adjoint keeps each stage's factors or finds them again; points keep their tapes
         stage += _adjoint_seconds(amplitudes, angles) + stage * (metrics > kept)
         numbers += stages * kept + work.states * (6 * stages * angles + 4 * amplitudes)
     if units <= MATRIX_UNITS:
         numbers += 6 * work.states * 4**units  # the judge's matrices
     seconds = min(work.states, GROUPS) * EVOLUTION_SECONDS + work.states * stages * stage
-    evaluations = work.evaluations if work.objective or ansatz.pinned else 2
+    evaluations = work.evaluations if work.training or ansatz.pinned else 2
     return Estimate(
         qubits=2 * units,
         memory_bytes=check_memory(8 * numbers),

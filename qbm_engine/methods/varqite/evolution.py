@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qbm_engine.core.protocol import Array, JobError, Json
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Array, Json
 from qbm_engine.methods.varqite.equations import Source
 from qbm_engine.methods.varqite.settings import Settings
 from qbm_engine.methods.varqite.settings_spec import Euler

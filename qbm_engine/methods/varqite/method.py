@@ -3,29 +3,46 @@
 Bell pairs of units and ancillas evolve under H ⊗ I to τ = 1/2, which leaves the units in exp(−H)/Z.
 """
 
+from copy import copy
+from typing import cast
+
 import numpy as np
 
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Json
-from qbm_engine.methods import registry as specs
 from qbm_engine.methods.batch import Batch
-from qbm_engine.methods.state import Preparation, State, Target
+from qbm_engine.methods.method import Method, Target, Task
+from qbm_engine.methods.state import State
+from qbm_engine.methods.varqite import spec as specs
 from qbm_engine.methods.varqite.cost import GROUP_METRIC, KEPT_METRIC
 from qbm_engine.methods.varqite.equations import Source
 from qbm_engine.methods.varqite.evolution import Evolution
 from qbm_engine.methods.varqite.refinement import refine, smooth
-from qbm_engine.methods.varqite.settings import Settings
+from qbm_engine.methods.varqite.settings import Settings, first_settings
 from qbm_engine.methods.varqite.settings_spec import DEFAULT_FIDELITY, AdaptiveSteps, HamiltonianAnsatz
 from qbm_engine.methods.varqite.state import DiagonalState, PreparedState
 from qbm_engine.methods.varqite.statevector import Simulator
 
 
-class Varqite:
-    by_moments = False
+def varqite_method(spec: specs.Varqite, task: Task) -> Method:
+    return Varqite(spec, starting_settings(spec, task), task.work.terms, task.work.visible)
+
+
+def starting_settings(spec: specs.Varqite, task: Task) -> Settings:
+    saved = task.saved
+    return Settings.model_validate(saved.document) if saved else first_settings(spec, task.work.terms)
+
+
+class Varqite(Method):
+    """VarQITE on the statevector."""
+
+    spec: specs.Varqite
+    target: Target
+    prefers_matrix = True
 
     def __init__(self, spec: specs.Varqite, chosen: Settings, terms: Terms, visible: int) -> None:
-        self.spec, self.chosen, self.terms, self.visible = spec, chosen, terms, visible
-        self.simulator = Simulator(chosen.ansatz.circuit(terms), terms)
+        super().__init__(spec, terms, visible)
+        self.chosen, self.simulator = chosen, Simulator(chosen.ansatz.circuit(terms), terms)
         binding = (bool(spec.target_fidelity) or not spec.pinned) and not spec.on_circuits
         self.target = Target(spec.target_fidelity or DEFAULT_FIDELITY, binding)
 
@@ -43,7 +60,7 @@ class Varqite:
         most, frugal = max(GROUP_METRIC // metric, 1), len(coefficients) * metric > KEPT_METRIC
         groups = [rows[first : first + most] for rows in alike for first in range(0, len(rows), most)]
         states = [self.evolve(coefficients[rows], differentiable, frugal=frugal) for rows in groups]
-        return Batch(states, groups)
+        return Batch(self, coefficients, states, groups)
 
     def evolve(
         self,
@@ -59,7 +76,7 @@ class Varqite:
         angles = simulator.circuit.initial_angles + np.zeros((*coefficients.shape[:-1], 1))
         evolution = Evolution(source, angles, self.chosen, differentiable, sizes, frugal)
         kind = DiagonalState if simulator.diagonal else PreparedState
-        return kind(simulator, self.visible, coefficients, evolution)
+        return kind(self, coefficients, evolution)
 
     def step_sizes(self, coefficients: Array, differentiable: bool) -> Array | None:
         """Noise would upset adaptive step control, so a noisy source is given the statevector's steps."""
@@ -67,14 +84,13 @@ class Varqite:
             return None
         return self.evolve(coefficients, differentiable).evolution.sizes
 
-    def on(self, terms: Terms) -> Preparation:
+    def for_hidden(self, terms: Terms) -> Method:
         """An ansatz may be made for one width, so other terms get a deep one of their own."""
         ansatz = HamiltonianAnsatz(layers=4, commutators=True)
         return Varqite(self.spec, self.chosen.model_copy(update={"ansatz": ansatz}), terms, 0)
 
-    def refined(self, state: State) -> Preparation | None:
-        worst = state.worst if isinstance(state, Batch) else state
-        assert isinstance(worst, PreparedState)
+    def refined(self, state: State) -> Method | None:
+        worst = _worst(state)
         if (evolution := worst.evolution).unfinished:
             return None
         if worst.batch:
@@ -82,8 +98,27 @@ class Varqite:
             worst = self.evolve(row, evolution.differentiable, sizes=evolution.sizes)
         return self._with(refine(self.spec, self.chosen, worst))
 
-    def smoothed(self) -> Preparation | None:
+    def smoothed(self) -> Method | None:
         return self._with(smooth(self.spec, self.chosen))
 
-    def _with(self, better: Settings) -> Preparation | None:
-        return None if better == self.chosen else Varqite(self.spec, better, self.terms, self.visible)
+    def why_not_refined(self, state: State) -> str:
+        if _worst(state).evolution.unfinished:
+            cause = (
+                "VarQITE ran out of steps, as it does when coefficients differ by many orders of magnitude."
+            )
+        else:
+            cause = "The settings that were left open are already at their limits."
+        return (
+            f'{cause} Use smaller coefficients, fewer pinned settings, a lower target_fidelity, or "exact".'
+        )
+
+    def _with(self, better: Settings) -> Method | None:
+        if better == self.chosen:
+            return None
+        method = copy(self)
+        method.chosen, method.simulator = better, Simulator(better.ansatz.circuit(self.terms), self.terms)
+        return method
+
+
+def _worst(state: State) -> PreparedState:
+    return cast(PreparedState, state.worst if isinstance(state, Batch) else state)

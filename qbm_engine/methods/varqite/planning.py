@@ -14,9 +14,9 @@ from qbm_engine.backends.spec import Demand, Sampling
 from qbm_engine.circuits.probes import MAX_MEASURED_ANGLES, Probes
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.spec import Spec
-from qbm_engine.methods import registry as preparations
 from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.varqite import settings_spec as varqite
+from qbm_engine.methods.varqite import spec as preparations
 from qbm_engine.methods.varqite.measured.cost import demand
 from qbm_engine.methods.varqite.method import Varqite
 from qbm_engine.methods.varqite.settings import Settings, first_settings
@@ -86,7 +86,7 @@ class Planner:
         self, spec: preparations.Varqite, work: Workload, hamiltonians: Array, shots: int | None
     ) -> None:
         self.spec, self.terms, self.hamiltonians, self.shots = spec, work.terms, hamiltonians, shots
-        self.first, self.training = first_settings(spec, self.terms), bool(work.objective)
+        self.first, self.training = first_settings(spec, self.terms), work.training
         self._tried: list[Trial] = []
         self.goal = 1 - (spec.target_fidelity or varqite.DEFAULT_FIDELITY)
         if shots:

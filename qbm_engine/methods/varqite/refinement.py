@@ -9,12 +9,12 @@ import math
 from itertools import islice
 
 from qbm_engine.circuits.ansatz import term_rotations
-from qbm_engine.methods.registry import Varqite
 from qbm_engine.methods.varqite import settings_spec as specs
 from qbm_engine.methods.varqite.cost import most_angles
 from qbm_engine.methods.varqite.evolution import Evolution
 from qbm_engine.methods.varqite.growth import additions
 from qbm_engine.methods.varqite.settings import Settings
+from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.methods.varqite.state import PreparedState
 
 AUTO_LAYERS = 4
@@ -63,7 +63,7 @@ def _shift_by_finer_steps(settings: Settings, state: PreparedState) -> float:
     evolution = Evolution(
         simulator.source(state.coefficients), simulator.circuit.initial_angles, finer, False
     )
-    return state.distance_to(type(state)(simulator, state.visible, state.coefficients, evolution))
+    return state.distance_to(type(state)(state.method, state.coefficients, evolution))
 
 
 def _finer(integrator: specs.Integrator) -> specs.Integrator:

@@ -8,12 +8,12 @@ import numpy as np
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.spec import Spec
-from qbm_engine.methods.registry import Varqite
 from qbm_engine.methods.varqite import settings_spec as specs
 from qbm_engine.methods.varqite import velocity
 from qbm_engine.methods.varqite.equations import Source
 from qbm_engine.methods.varqite.flows import Flow, FusedFlow, Solve
 from qbm_engine.methods.varqite.runge_kutta import TABLEAUS, Tableau
+from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.methods.varqite.statevector import StatevectorSource
 from qbm_engine.methods.varqite.stepping import Control
 

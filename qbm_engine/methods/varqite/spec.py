@@ -1,14 +1,17 @@
 """VarQITE as a choice of preparation."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from pkgutil import resolve_name
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from qbm_engine.backends.spec import Backend, Sampling, Statevector
 from qbm_engine.core.job import Estimate
+from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Json
-from qbm_engine.methods.spec import Method, Workload
+from qbm_engine.methods.exact.spec import Exact
+from qbm_engine.methods.spec import MethodSpec, Workload
 from qbm_engine.methods.varqite import cost as varqite_cost
 from qbm_engine.methods.varqite import settings_spec as varqite
 from qbm_engine.methods.varqite.measured import cost as circuit_cost
@@ -16,10 +19,11 @@ from qbm_engine.methods.varqite.measured import cost as circuit_cost
 MEASURED_ITERATIONS = 100
 
 
-class Varqite(Method):
-    """Variational imaginary-time evolution of Bell pairs, judged by the exact Gibbs state."""
+class Varqite(MethodSpec):
+    """Variational imaginary-time evolution of Bell pairs, checked against the exact Gibbs state."""
 
     type: Literal["varqite"] = "varqite"
+    offers, differentiates = Exact.offers, Exact.differentiates
     ansatz: varqite.Ansatz = varqite.AutoAnsatz()
     integrator: varqite.Integrator = varqite.AdaptiveSteps()
     regularization: varqite.Regularization = varqite.Ridge()
@@ -27,6 +31,13 @@ class Varqite(Method):
     """Where the circuits run."""
     target_fidelity: Annotated[float, Field(gt=0, lt=1)] | None = None
     """0.999 if left out. A miss fails the job, unless it runs circuits, or pins a setting but not this."""
+
+    def implemented(self, *arguments: Any) -> Any:
+        module = "measured.method" if self.on_circuits else "method"  # only the first imports Qiskit
+        return resolve_name(f"qbm_engine.methods.varqite.{module}:varqite_method")(self, *arguments)
+
+    def reference(self, terms: Terms, visible: int) -> MethodSpec:
+        return Exact()
 
     @property
     def pinned(self) -> bool:

@@ -2,34 +2,36 @@
 
 import math
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
 from qbm_engine.circuits.gates import qasm
-from qbm_engine.core.matrices import dagger, entropy, fidelity, visible_rows
+from qbm_engine.core.capabilities import Quantity, scalar
+from qbm_engine.core.matrices import density_from, entropy, fidelity, visible_rows
 from qbm_engine.core.paulis import Terms, walsh
-from qbm_engine.core.protocol import Array, Json
-from qbm_engine.methods.exact.dense import DenseState
-from qbm_engine.methods.exact.method import exact
-from qbm_engine.methods.state import Quality
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Report
+from qbm_engine.methods.exact.spec import Exact
+from qbm_engine.methods.exact.state import ExactState
+from qbm_engine.methods.method import method_for
+from qbm_engine.methods.state import Quality, State
+from qbm_engine.methods.tabulated import Tabulated
 from qbm_engine.methods.varqite.evolution import Evolution
-from qbm_engine.methods.varqite.statevector import Simulator
+
+if TYPE_CHECKING:
+    from qbm_engine.methods.varqite.method import Varqite
 
 
-class PreparedState:
-    """A leading axis of the coefficients is a batch."""
+class PreparedState(Tabulated, State):
+    method: "Varqite"
 
-    def __init__(self, simulator: Simulator, visible: int, coefficients: Array, evolution: Evolution) -> None:
-        self.simulator, self.terms, self.visible = simulator, simulator.terms, visible
-        self.coefficients, self.evolution, self.batch = coefficients, evolution, coefficients.shape[:-1]
-        self.amplitudes = simulator.amplitudes(evolution.angles)
-        parts = 1 + simulator.program.is_complex
-        self._by_string = self.amplitudes.reshape(*self.batch, parts, 2**visible, -1)
-
-    @cached_property
-    def probabilities(self) -> Array:
-        return np.asarray(np.vecdot(self._by_string, self._by_string).sum(axis=-2))
+    def __init__(self, method: "Varqite", coefficients: Array, evolution: Evolution) -> None:
+        super().__init__(method, coefficients)
+        self.simulator, self.evolution = method.simulator, evolution
+        self.amplitudes = self.simulator.amplitudes(evolution.angles)
+        parts = 1 + self.simulator.program.is_complex
+        self._by_string = self.amplitudes.reshape(*self.batch, parts, 2**self.visible, -1)
 
     @property
     def root(self) -> Array:
@@ -37,48 +39,54 @@ class PreparedState:
 
     @cached_property
     def fidelities(self) -> Array:
-        return fidelity(self.root, DenseState(self.terms, 0, self.coefficients).root)
+        return fidelity(self.root, cast(ExactState, self.reference).root)
 
     @cached_property
     def quality(self) -> Quality:
         worst = self.fidelities.argmin()
         return Quality(self.fidelities.item(worst), self.evolution.residual.item(worst))
 
-    @property
+    def expectations(self, terms: Terms) -> Quantity:
+        return Quantity(terms.traces(self.density_matrix()))
+
     def entropy(self) -> Array:
         return entropy(self._singular_values() ** 2)
 
-    @property
-    def log_partition(self) -> Array:
-        """S(ρ) − ⟨H⟩, which is log Z but for the square of the state's error."""
-        return np.asarray(self.entropy - np.vecdot(self.coefficients, self.expectations(self.terms)))
+    def log_partition(self) -> Quantity:
+        """S(ρ) − ⟨H⟩, which differs from log Z only by the square of the state's error."""
+        means = self.expectations(self.terms).value
 
-    def log_partition_gradient(self) -> Array:
-        pushed = self.simulator.source(self.coefficients).apply(self.amplitudes)
-        return self._pull_back(-2 * (self._log_density_applied() + pushed)) - self.expectations(self.terms)
+        def gradient() -> Array:
+            pushed = self.simulator.source(self.coefficients).apply(self.amplitudes)
+            return np.asarray(self._pull_back(-2 * (self._log_density_applied() + pushed)) - means)
 
-    def pull_back(self, weights: Array) -> Array:
-        return self._pull_back((2 * weights[..., None, :, None] * self._by_string).reshape(*self.batch, -1))
+        return scalar(self.entropy() - np.vecdot(self.coefficients, means), gradient)
 
-    def visible_matrix(self) -> Array:
+    def probabilities(self) -> Quantity:
+        def pull_back(weights: Array) -> Array:
+            return self._pull_back(
+                (2 * weights[..., None, :, None] * self._by_string).reshape(*self.batch, -1)
+            )
+
+        return Quantity(np.vecdot(self._by_string, self._by_string).sum(axis=-2), pull_back=pull_back)
+
+    def visible_matrix(self) -> Quantity:
         root = visible_rows(self.root, self.visible)
-        return np.asarray(root @ dagger(root))
-
-    def pull_back_matrix(self, observable: Array) -> Array:
-        return self._pull_back(2 * self._gathered(observable @ visible_rows(self.root, self.visible)))
+        return Quantity(
+            density_from(root), pull_back=lambda matrix: self._pull_back(2 * self._gathered(matrix @ root))
+        )
 
     def density_matrix(self) -> Array:
-        root = self.root
-        return np.asarray(root @ dagger(root))
+        return density_from(self.root)
 
-    def expectations(self, terms: Terms) -> Array:
-        return terms.traces(self.density_matrix())
-
-    def details(self) -> Json:
-        return {"evolution": self.evolution.details(self.simulator.source(self.coefficients))}
-
-    def qasm(self) -> str:
-        return qasm(self.simulator.circuit, self.evolution.angles)
+    def report(self, beta: float = 1.0, offset: float = 0.0) -> Report:
+        """The evolution ran under βH to τ = 1/2, and is shown under H to τ = β/2."""
+        path, scale = self.evolution.details(self.simulator.source(self.coefficients)), beta or 1.0
+        path["tau"] = [tau * beta for tau in path["tau"]]
+        path["energy"] = [energy / scale + offset for energy in path["energy"]]
+        path["residual"] = [residual / scale for residual in path["residual"]]
+        circuit = qasm(self.simulator.circuit, self.evolution.angles).encode()
+        return super().report() + Report(details={"evolution": path}, artifacts={"circuit.qasm": circuit})
 
     def distance_to(self, other: Self) -> float:
         """√(1 − fidelity)."""
@@ -107,11 +115,13 @@ class DiagonalState(PreparedState):
 
     @cached_property
     def fidelities(self) -> Array:
-        probabilities = exact(self.terms, self.terms.units).prepare(self.coefficients).probabilities
+        whole = method_for(Exact(), self.terms, self.terms.units) if self.visible < self.terms.units else None
+        reference = whole.prepare(self.coefficients) if whole else cast(State, self.reference)
+        probabilities = reference.probabilities().value
         return np.asarray(np.minimum(np.vecdot(np.abs(self.amplitudes), np.sqrt(probabilities)) ** 2, 1))
 
-    def expectations(self, terms: Terms) -> Array:
-        return np.asarray(walsh(self.amplitudes**2)[..., terms.signs] * (terms.flips == 0))
+    def expectations(self, terms: Terms) -> Quantity:
+        return Quantity(walsh(self.amplitudes**2)[..., terms.signs] * (terms.flips == 0))
 
     def distance_to(self, other: Self) -> float:
         return math.sqrt(max(0.0, 1 - (np.abs(self.amplitudes) @ np.abs(other.amplitudes)) ** 2))

@@ -9,7 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
-from qbm_engine.core.protocol import Array, JobError
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Array
 from qbm_engine.methods.varqite import cholesky
 from qbm_engine.methods.varqite.equations import Equations, Pull
 

@@ -6,7 +6,8 @@ import pytest
 
 from qbm_engine import solve
 from qbm_engine.backends.ibm import desk
-from qbm_engine.core.protocol import JobError, Progress, Result
+from qbm_engine.core.events import JobError, Progress
+from qbm_engine.core.result import Result
 from qbm_engine.hosting import LocalRemote, withdraw
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run

@@ -11,8 +11,9 @@ from qiskit.quantum_info import Statevector
 
 from qbm_engine import solve
 from qbm_engine.backends.aer import AerExecutor
-from qbm_engine.core.protocol import Progress
-from qbm_engine.jobs.registry import SpecError, parse_job
+from qbm_engine.core.errors import SpecError
+from qbm_engine.core.events import Progress
+from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run
 
 H2 = {"ZZ": 1, "ZI": -0.2, "IZ": -0.2, "XI": 0.3, "IX": 0.3}

@@ -3,7 +3,8 @@ import pytest
 from qiskit.quantum_info import SparsePauliOp
 
 from qbm_engine import solve
-from qbm_engine.jobs.registry import SpecError, parse_job
+from qbm_engine.core.errors import SpecError
+from qbm_engine.jobs.registry import parse_job
 from tests.support import plain
 
 

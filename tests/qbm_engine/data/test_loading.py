@@ -85,7 +85,7 @@ def test_a_table_goes_to_bits_and_back(upload):
     assert codec.unit_names == ["pet[0]", "pet[1]", "kg", "tame"]
     assert loaded.data.observed[loaded.row_of[3]].tolist() == [True, True, False, True]
     assert codec.decode(loaded.data.bits[loaded.row_of[:1]]) == [{"pet": "cat", "kg": 4.5, "tame": "y"}]
-    assert codec.valid(np.array([[1, 0, 0, 0], [1, 1, 0, 0]])).tolist() == [True, False]
+    assert codec.condition({}).valid[[0b1000, 0b1100]].tolist() == [True, False]
     bits, observed = codec.condition({"Pet": "DOG", "tame": True})
     assert (bits.tolist(), observed.tolist()) == ([0, 1, 0, 1], [True, True, False, True])
     with pytest.raises(SpecError, match="Did you mean 'dog'"):

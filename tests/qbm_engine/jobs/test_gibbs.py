@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from qbm_engine import solve
-from qbm_engine.core.protocol import JobError
+from qbm_engine.core.events import JobError
 from tests.support import plain
 
 ZOUFAL = {"ZZ": 1, "ZI": -0.2, "IZ": -0.2, "XI": 0.3, "IX": 0.3}

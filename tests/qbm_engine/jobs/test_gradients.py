@@ -6,10 +6,10 @@ import pytest
 from qbm_engine.core.paulis import Terms, bit_rows
 from qbm_engine.data.data import Examples, Expectations, Patterns, QuantumState, Spelling
 from qbm_engine.jobs.registry import parse_job
+from qbm_engine.jobs.train.fit import Fit
 from qbm_engine.jobs.train.information import kubo_mori
 from qbm_engine.methods.choice import preparation_for
 from qbm_engine.methods.exact.method import exact
-from qbm_engine.objectives.fit import Fit
 from qbm_engine.objectives.registry import objective_for
 from tests.support import plain
 

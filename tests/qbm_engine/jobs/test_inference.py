@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from qbm_engine import solve
+from qbm_engine.core.errors import SpecError
 from qbm_engine.core.paulis import bit_rows
 from qbm_engine.data.data import Patterns
 from qbm_engine.data.table_spec import TableOptions
 from qbm_engine.data.tables import read_table
-from qbm_engine.jobs.registry import SpecError
 from qbm_engine.methods.tabulated import Listing
 from qbm_engine.models.machine import Machine
 from tests.support import plain

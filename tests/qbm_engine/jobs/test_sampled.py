@@ -8,10 +8,11 @@ import pytest
 from sklearn.datasets import load_digits
 
 from qbm_engine import solve
-from qbm_engine.core.protocol import JobError, Progress
+from qbm_engine.core.errors import SpecError
+from qbm_engine.core.events import JobError, Progress
 from qbm_engine.data.table_spec import TableOptions
 from qbm_engine.data.tables import read_table
-from qbm_engine.jobs.registry import SpecError, parse_job
+from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run
 from qbm_engine.models.machine import Machine
 from tests.support import plain

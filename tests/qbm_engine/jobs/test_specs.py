@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from qbm_engine.jobs.registry import SpecError, parse_job
+from qbm_engine.core.errors import SpecError
+from qbm_engine.jobs.registry import parse_job
 
 BARS = {"type": "bars_and_stripes", "rows": 4, "columns": 4}
 
@@ -137,5 +138,6 @@ def test_a_stored_spec_has_its_defaults_and_seed_but_stays_open(dataset, objecti
 
 
 def test_specs_load_no_heavy_library():
-    code = "import sys, qbm_engine.jobs.registry; print(*{'numba', 'qiskit', 'scipy', 'sklearn'} & set(sys.modules))"
+    heavy = {"numba", "qiskit", "scipy", "sklearn"}
+    code = f"import sys, qbm_engine.jobs.registry; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
 from qbm_engine import solve
-from qbm_engine.core.protocol import JobError
+from qbm_engine.core.events import JobError
 from tests.support import plain
 
 BARS = {"type": "bars_and_stripes", "rows": 2, "columns": 2}

@@ -7,7 +7,9 @@ from sklearn.datasets import load_iris
 
 from app.arrays import pack, unpack
 from qbm_engine import solve
-from qbm_engine.core.protocol import Bundle, Progress, Result
+from qbm_engine.core.events import Progress
+from qbm_engine.core.protocol import Bundle
+from qbm_engine.core.result import Result
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run
 

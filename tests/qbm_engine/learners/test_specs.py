@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from qbm_engine.jobs.registry import SpecError, parse_job
+from qbm_engine.core.errors import SpecError
+from qbm_engine.jobs.registry import parse_job
 
 WIDE = {"type": "points", "features": np.eye(40).tolist(), "labels": [0, 1] * 20}
 BARE = {"type": "points", "features": [[0, 1], [2, 3], [1, 1]]}

@@ -8,9 +8,9 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
 from qbm_engine import solve
+from qbm_engine.core.errors import SpecError
 from qbm_engine.data.table_spec import TableOptions
 from qbm_engine.data.tables import read_table
-from qbm_engine.jobs.registry import SpecError
 
 
 @pytest.mark.parametrize("nearest", ["classical", "grover"])

@@ -10,7 +10,7 @@ from dwave.samplers import SimulatedAnnealingSampler
 from dwave.system.testing import MockDWaveSampler
 
 from qbm_engine import solve
-from qbm_engine.core.protocol import JobError
+from qbm_engine.core.events import JobError
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run
 from qbm_engine.methods.annealer.temperature import Thermometer

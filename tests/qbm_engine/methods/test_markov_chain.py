@@ -8,8 +8,7 @@ import pytest
 from qbm_engine.core.paulis import Terms, basis_indices, bit_rows
 from qbm_engine.data.data import Spelling
 from qbm_engine.methods.exact.dense import DenseState
-from qbm_engine.methods.markov_chain.annealing import log_mean, resampled
-from qbm_engine.methods.markov_chain.chains import equilibrium
+from qbm_engine.methods.markov_chain.annealing import equilibrium, log_mean, resampled
 from qbm_engine.methods.markov_chain.columns import Columns
 from qbm_engine.methods.markov_chain.cost import Effort
 from qbm_engine.methods.markov_chain.jumps import jump

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from qbm_engine import solve
-from qbm_engine.core.protocol import Bundle, Progress
+from qbm_engine.core.events import Progress
+from qbm_engine.core.protocol import Bundle
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run
 from qbm_engine.optimizers import spec as optimizers

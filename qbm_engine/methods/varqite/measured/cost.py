@@ -6,9 +6,11 @@ from dataclasses import replace
 from qbm_engine.backends.spec import Demand, Sampling
 from qbm_engine.circuits.circuit import Circuit
 from qbm_engine.circuits.probes import MAX_MEASURED_ANGLES, Probes, grouped
+from qbm_engine.core.capabilities import NOTHING, Capability
 from qbm_engine.core.job import Estimate
+from qbm_engine.core.limits import too_large
 from qbm_engine.core.paulis import Terms
-from qbm_engine.methods.spec import Workload, too_large
+from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.varqite import settings_spec as varqite
 
 MAX_TOMOGRAPHY_UNITS = 5
@@ -23,8 +25,7 @@ def readout_terms(terms: Terms, observables: tuple[str, ...]) -> Terms:
 
 def needs_tomography(work: Workload) -> bool:
     """Whether the loss needs the visible units' matrix, and not just means."""
-    quantum = not work.terms.on(0, work.visible).diagonal
-    return work.objective == "relative_entropy" and quantum and work.terms.units > work.visible
+    return Capability.DENSITY_MATRIX in work.needs
 
 
 def demand(work: Workload, circuit: Circuit, stages: int) -> Demand:
@@ -38,7 +39,8 @@ def demand(work: Workload, circuit: Circuit, stages: int) -> Demand:
     readout = Demand(circuit.qubits, work.states * bases, 1, circuit.qubits + 4 * weight)
     looks = 3**work.visible if needs_tomography(work) else 1
     each = replace(readout, circuits=looks - 1, submissions=int(looks > 1))
-    shifted = work.objective in ("likelihood", "conditional") and not terms.on(0, work.visible).diagonal
+    by_strings = bool(work.needs & (Capability.LOG_PROBABILITIES | Capability.PROBABILITIES))
+    shifted = by_strings and not terms.on(0, work.visible).diagonal
     pulled = work.gradient and (shifted or looks > 1)
     if pulled:
         each += replace(readout, circuits=2 * circuit.size * looks)
@@ -47,8 +49,8 @@ def demand(work: Workload, circuit: Circuit, stages: int) -> Demand:
         for circuits in probes.stage_circuits, pulled and probes.pull_circuits:
             each += replace(readout, circuits=circuits, submissions=int(circuits > 0)).times(stages - 1)
     total = (readout + each.times(work.states)).times(work.evaluations)
-    if work.objective == "conditional":  # whose result shows the state of the average row
-        total += demand(replace(work, objective=None, states=1, evaluations=1), circuit, stages)
+    if Capability.BATCHES in work.needs:  # the result of a classifier shows the state of the average row
+        total += demand(replace(work, needs=NOTHING, states=1, evaluations=1), circuit, stages)
     return replace(total, draws=work.draws)
 
 

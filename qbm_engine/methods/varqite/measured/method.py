@@ -1,8 +1,9 @@
-"""VarQITE on circuits as a way to Gibbs states. Its settings never change, and no run is repeated."""
+"""VarQITE on circuits. Its settings are planned in advance and never change, and no circuit is run twice."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -11,38 +12,47 @@ from qbm_engine.backends.executor import Executor
 from qbm_engine.backends.spec import Aer, Ibm
 from qbm_engine.circuits.probes import grouped
 from qbm_engine.core.paulis import Terms
-from qbm_engine.core.protocol import Array, Json, Remote
-from qbm_engine.methods import registry as specs
+from qbm_engine.core.protocol import Array, Bundle, Json
+from qbm_engine.core.result import Report
 from qbm_engine.methods.batch import Batch
+from qbm_engine.methods.method import Method, Task, method_for
 from qbm_engine.methods.spec import Workload
-from qbm_engine.methods.state import Preparation, State
-from qbm_engine.methods.varqite.measured.cost import readout_terms
+from qbm_engine.methods.state import State
+from qbm_engine.methods.varqite import spec as specs
+from qbm_engine.methods.varqite.measured.cost import final_readout, readout_terms
 from qbm_engine.methods.varqite.measured.instrument import Instrument
 from qbm_engine.methods.varqite.measured.source import MeasuredSource
-from qbm_engine.methods.varqite.measured.state import MeasuredState
-from qbm_engine.methods.varqite.method import Varqite
+from qbm_engine.methods.varqite.measured.state import MeasuredState, share_agreeing, shots_to_keep
+from qbm_engine.methods.varqite.method import Varqite, starting_settings
 from qbm_engine.methods.varqite.planning import Plan, plan
 from qbm_engine.methods.varqite.settings_spec import HamiltonianAnsatz
 from qbm_engine.methods.varqite.state import PreparedState
 
 
-def executor_of(spec: specs.Varqite, seed: int, remote: Remote | None, saved: Json | None = None) -> Executor:
-    assert isinstance(spec.backend, Aer | Ibm)
-    return executor_for(spec.backend, seed, remote, saved)
+def varqite_method(spec: specs.Varqite, task: Task) -> Method:
+    work, saved = task.work, task.saved.document if task.saved else {}
+    executor = executor_for(cast(Aer | Ibm, spec.backend), task.seed, task.remote, saved.get("usage"))
+    if work.training and not spec.noisy:
+        return ReadOutVarqite(spec, task, executor)
+    assert task.hamiltonians
+    if task.given:
+        reference = method_for(spec.reference(work.terms, work.visible), work.terms, work.visible)
+        share = share_agreeing(reference.prepare(task.hamiltonians()[0]), task.given)
+        work = replace(work, draws=shots_to_keep(work.draws, share))
+    return MeasuredVarqite.planned(spec, executor, work, task.hamiltonians, saved.get("plan"))
 
 
-class MeasuredVarqite:
-    """`twin` is the same method on the statevector."""
+class MeasuredVarqite(Method):
+    stand_in: Varqite
+    """The same settings on the statevector."""
 
-    by_moments = True
-
-    def __init__(self, twin: Varqite, executor: Executor, work: Workload) -> None:
-        self.twin, self.executor, self.terms, self.visible = twin, executor, twin.terms, twin.visible
-        self.instrument = Instrument(executor, twin.simulator.circuit, twin.terms)
-        self.bases = grouped(readout_terms(twin.terms, work.observables), computational=True)[0]
-        self.target = replace(twin.target, on_losses=False)
-        self.work = work
-        self._others: dict[int, MeasuredVarqite] = {}
+    def __init__(self, stand_in: Varqite, executor: Executor, work: Workload) -> None:
+        super().__init__(stand_in.spec, stand_in.terms, stand_in.visible)
+        self.stand_in, self.executor, self.work = stand_in, executor, work
+        self.instrument = Instrument(executor, stand_in.simulator.circuit, self.terms)
+        self.bases = grouped(readout_terms(self.terms, work.observables), computational=True)[0]
+        self.target = replace(stand_in.target, on_losses=False)
+        self._for_hidden: dict[Terms, MeasuredVarqite] = {}
 
     @classmethod
     def planned(
@@ -54,7 +64,7 @@ class MeasuredVarqite:
         saved: Json | None = None,
         name: str = "plan",
     ) -> Self:
-        """With settings that suit those rows of coefficients, or with those that `save` gave."""
+        """The method with the `saved` plan, or else with settings that suit those rows of coefficients."""
 
         def decide() -> Json:
             chosen, demand = plan(spec, executor.spec, work, hamiltonians())
@@ -65,41 +75,65 @@ class MeasuredVarqite:
         executor.shots = chosen.shots
         return cls(Varqite(spec, chosen.settings, work.terms, work.visible), executor, work)
 
-    @property
-    def settings(self) -> Json:
-        backend = self.executor.spec.model_dump(mode="json") | {"shots": self.executor.shots}
-        return self.twin.settings | {"backend": backend}
-
-    def save(self) -> Json:
-        return {"settings": self.twin.settings, "shots": self.executor.shots}
-
     def prepare(self, coefficients: Array, differentiable: bool = False) -> State:
-        """The final states of a batch are read in one submission."""
-        noiseless = [self.evolve(row, differentiable) for row in np.atleast_2d(coefficients)]
+        """The final states of a batch are measured in one submission."""
+        noiseless = [self._evolve(row, differentiable) for row in np.atleast_2d(coefficients)]
         angles = np.array([state.evolution.angles for state in noiseless])
         answers = self.instrument.measure([(basis, angles) for basis in self.bases])
         readings = dict(zip(self.bases, answers, strict=True))
         states = [
-            MeasuredState(self.instrument, state, {basis: read.row(row) for basis, read in readings.items()})
+            MeasuredState(self, state, {basis: read.row(row) for basis, read in readings.items()})
             for row, state in enumerate(noiseless)
         ]
-        return Batch(states) if coefficients.ndim > 1 else states[0]
+        return Batch(self, coefficients, states) if coefficients.ndim > 1 else states[0]
 
-    def evolve(self, coefficients: Array, differentiable: bool = False) -> PreparedState:
-        twin = self.twin
-        if self.executor.spec.runs == "readout":
-            return twin.evolve(coefficients)
-        training = bool(self.work.objective)  # so that the steps are the same with and without a gradient
-        sizes = twin.step_sizes(coefficients, training)
-        source = MeasuredSource(self.instrument, coefficients, twin.simulator.source(coefficients))
-        return twin.evolve(coefficients, differentiable, source, sizes)
+    def for_hidden(self, terms: Terms) -> Method:
+        """It is kept, so that its circuits are transpiled only once."""
+        if terms not in self._for_hidden:
+            chosen = self.stand_in.chosen.model_copy(update={"ansatz": HamiltonianAnsatz(layers=2)})
+            stand_in, work = Varqite(self.stand_in.spec, chosen, terms, 0), replace(self.work, observables=())
+            self._for_hidden[terms] = MeasuredVarqite(stand_in, self.executor, work)
+        return self._for_hidden[terms]
 
-    def on(self, terms: Terms) -> Preparation:
-        if id(terms) not in self._others:
-            chosen = self.twin.chosen.model_copy(update={"ansatz": HamiltonianAnsatz(layers=2)})
-            twin, work = Varqite(self.twin.spec, chosen, terms, 0), replace(self.work, observables=())
-            self._others[id(terms)] = MeasuredVarqite(twin, self.executor, work)
-        return self._others[id(terms)]
+    def replaying(self) -> AbstractContextManager[None]:
+        return self.executor.replaying()
 
-    def refined(self, state: State) -> None:
-        return None
+    @property
+    def settings(self) -> Json:
+        backend = self.executor.spec.model_dump(mode="json") | {"shots": self.executor.shots}
+        return self.stand_in.settings | {"backend": backend}
+
+    def report(self) -> Report:
+        return super().report() + Report(details={"usage": self.executor.document()})
+
+    def save(self) -> Bundle:
+        chosen = {"settings": self.stand_in.settings, "shots": self.executor.shots}
+        return Bundle({"plan": chosen, "usage": self.executor.save()})
+
+    def _evolve(self, coefficients: Array, differentiable: bool) -> PreparedState:
+        simulated = self.stand_in
+        if not self.spec.noisy:
+            return simulated.evolve(coefficients)
+        # Training takes the same steps whether or not this evaluation needs a gradient.
+        sizes = simulated.step_sizes(coefficients, self.work.training)
+        source = MeasuredSource(self.instrument, coefficients, simulated.simulator.source(coefficients))
+        return simulated.evolve(coefficients, differentiable, source, sizes)
+
+
+class ReadOutVarqite(Varqite):
+    """Training runs on the statevector, and only the trained state is measured."""
+
+    def __init__(self, spec: specs.Varqite, task: Task, executor: Executor) -> None:
+        super().__init__(spec, starting_settings(spec, task), task.work.terms, task.work.visible)
+        self.executor, self.work = executor, final_readout(task.work)
+
+    def for_readout(
+        self, parameters: Array, hamiltonians: Callable[[Array], Array], name: str
+    ) -> tuple[Method, Array]:
+        # Training again after a wait may end a rounding error away, which must not pay for a second readout.
+        journaled = self.executor.decided(f"parameters {name}", lambda: {"values": parameters.tolist()})
+        first = np.array(journaled["values"])
+        method = MeasuredVarqite.planned(
+            self.spec, self.executor, self.work, lambda: hamiltonians(first), name=f"plan {name}"
+        )
+        return method, first

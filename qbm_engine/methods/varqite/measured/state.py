@@ -1,20 +1,34 @@
 """The state that VarQITE prepared, as its shots show it."""
 
+import itertools
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
+from numpy.random import Generator
 
 from qbm_engine.backends.outcomes import Outcomes
 from qbm_engine.circuits.probes import QUARTER, grouped
+from qbm_engine.core.capabilities import Quantity, scalar
+from qbm_engine.core.events import JobError
 from qbm_engine.core.matrices import dagger
-from qbm_engine.core.paulis import LETTERS, Terms, parity_signs
-from qbm_engine.core.protocol import Array, Json
-from qbm_engine.methods.exact.method import exact
-from qbm_engine.methods.state import Quality, State
-from qbm_engine.methods.varqite.measured.instrument import Instrument, supports
+from qbm_engine.core.paulis import LETTERS, Terms, bit_rows, parity_signs
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Report
+from qbm_engine.data.data import Patterns
+from qbm_engine.methods.state import Quality, State, classical_fidelity
+from qbm_engine.methods.tabulated import Tabulated
+from qbm_engine.methods.varqite.measured.instrument import supports
 from qbm_engine.methods.varqite.state import PreparedState
+
+if TYPE_CHECKING:
+    from qbm_engine.methods.varqite.measured.method import MeasuredVarqite
+
+MAX_SHOTS = 10**8
+SPOILED = 0.2
+"""Noise that moves an expectation by this much has destroyed a good part of the state."""
 
 
 @dataclass(frozen=True)
@@ -25,86 +39,114 @@ class MeasuredQuality(Quality):
     """(Σ√(pq))² between the measured and the exact distribution."""
 
 
-class MeasuredState:
+class MeasuredState(Tabulated, State):
     """`readings` are the final circuit's outcomes by basis. One is all Z, and together they cover the terms.
 
-    No few bases give a state's entropy or its whole matrix, so those are the `noiseless` state's.
+    A few bases give neither the entropy nor the whole matrix, so those are the `noiseless` state's.
     """
 
     def __init__(
-        self, instrument: Instrument, noiseless: PreparedState, readings: dict[str, Outcomes]
+        self, method: "MeasuredVarqite", noiseless: PreparedState, readings: dict[str, Outcomes]
     ) -> None:
-        self.instrument, self.noiseless, self.readings = instrument, noiseless, readings
-        self.terms, self.visible, self.angles = noiseless.terms, noiseless.visible, noiseless.evolution.angles
-        self.strings = readings["Z" * self.terms.units].leading(self.visible)
+        super().__init__(method, noiseless.coefficients)
+        self.instrument, self.noiseless, self.readings = method.instrument, noiseless, readings
+        self.angles, self.strings = (
+            noiseless.evolution.angles,
+            readings["Z" * self.terms.units].leading(self.visible),
+        )
         self._frequencies = self.strings.probabilities()[0]
-        self.probabilities = self._frequencies.clip(1 / (2 * self.strings.shots + 2**self.visible))
+        self._probabilities = self._frequencies.clip(1 / (2 * self.strings.shots + 2**self.visible))
         """A string that no shot gave counts as half a shot, so that every loss is finite."""
 
     @cached_property
+    def reference(self) -> State:
+        return cast(State, self.noiseless.reference)
+
+    @cached_property
     def quality(self) -> Quality:
-        overlap = np.sqrt(self._frequencies * self._exact.probabilities).sum()
-        noiseless = self.noiseless.quality
-        return MeasuredQuality(noiseless.fidelity, noiseless.residual, min(1.0, float(overlap**2)))
+        measured = classical_fidelity(self._frequencies, self.reference.probabilities().value)
+        return MeasuredQuality(self.noiseless.quality.fidelity, self.noiseless.quality.residual, measured)
 
-    @property
     def entropy(self) -> Array:
-        return self.noiseless.entropy
-
-    @property
-    def log_partition(self) -> Array:
-        return np.asarray(self.entropy - self.noiseless.coefficients @ self._means[0])
-
-    def log_partition_gradient(self) -> Array:
-        return np.asarray(-self._means[0])
+        return self.noiseless.entropy()
 
     def density_matrix(self) -> Array:
         return self.noiseless.density_matrix()
 
-    def expectations(self, terms: Terms) -> Array:
-        return np.asarray(self._read(terms)[0])
+    def expectations(self, terms: Terms) -> Quantity:
+        return Quantity(*self._read(terms))
 
-    def pull_back(self, weights: Array) -> Array:
-        if self.terms.on(0, self.visible).diagonal:
-            return self._by_covariances(weights)
-        (outcomes,) = self.instrument.measure([("Z" * self.visible, self._shifted)])
-        return self._by_shifts(outcomes.probabilities() @ weights)
+    def log_partition(self) -> Quantity:
+        return scalar(self.entropy() - self.coefficients @ self._means[0], lambda: -self._means[0])
 
-    def visible_matrix(self) -> Array:
-        """By tomography. Eigenvalues too small for the shots to tell are raised to what they can."""
+    def frequencies(self) -> Quantity:
+        return Quantity(self._frequencies, self.strings.probability_errors()[0])
+
+    def probabilities(self) -> Quantity:
+        def by_shifts(weights: Array) -> Array:
+            (outcomes,) = self.instrument.measure([("Z" * self.visible, self._shifted)])
+            return self._by_shifts(outcomes.probabilities() @ weights)
+
+        classical = self.terms.on(0, self.visible).diagonal
+        return Quantity(self._probabilities, pull_back=self._by_covariances if classical else by_shifts)
+
+    def visible_matrix(self) -> Quantity:
+        """By tomography. Eigenvalues too small for the shots to resolve are raised to that resolution."""
         paulis, padded = self._tomography
-        values, basis = np.linalg.eigh(paulis.matrix(self.expectations(padded)) / 2**self.visible)
+        values, basis = np.linalg.eigh(paulis.matrix(self._read(padded)[0]) / 2**self.visible)
         values = values.clip(0.5 * (2**self.visible * self.strings.shots) ** -0.5)
-        return np.asarray(basis * (values / values.sum()) @ dagger(basis))
 
-    def pull_back_matrix(self, observable: Array) -> Array:
-        paulis = self._tomography[0]
-        weights, (bases, homes) = paulis.traces(observable) / 2**self.visible, grouped(paulis)
-        answers = self.instrument.measure([(basis, self._shifted) for basis in bases])
-        masks = supports(paulis)
-        parts = [o.parities(masks[homes == b]) @ weights[homes == b] for b, o in enumerate(answers)]
-        return self._by_shifts(np.sum(parts, axis=0))
+        def pull_back(observable: Array) -> Array:
+            weights, (bases, homes) = paulis.traces(observable) / 2**self.visible, grouped(paulis)
+            answers = self.instrument.measure([(basis, self._shifted) for basis in bases])
+            masks = supports(paulis)
+            parts = [o.parities(masks[homes == b]) @ weights[homes == b] for b, o in enumerate(answers)]
+            return self._by_shifts(np.sum(parts, axis=0))
 
-    def details(self) -> Json:
-        columns = *self._means, self._exact.expectations(self.terms)
-        rows = zip(self.terms.labels, np.transpose(columns).tolist(), strict=True)
-        return self.noiseless.details() | {
+        return Quantity(basis * (values / values.sum()) @ dagger(basis), pull_back=pull_back)
+
+    def samples(self, count: int, given: Patterns, random: Generator) -> Array:
+        """The samples are shots. Those that are invalid or disagree with what is given are discarded."""
+        wanted = given.valid & (np.arange(2**self.visible) & ~given.gap_masks == given.indices)
+        share, shots, kept, taken = (
+            share_agreeing(self.reference, given),
+            [self.strings.samples(random)],
+            [],
+            0,
+        )
+        for repeat in itertools.count(1):
+            kept += [strings[wanted[strings]] for strings in shots]
+            found, taken = sum(map(len, kept)), taken + sum(map(len, shots))
+            if found >= count:
+                break
+            more = shots_to_keep(count - found, (found + share) / (taken + 1), taken)
+            angles = np.tile(self.angles, (math.ceil(more / self.strings.shots), 1))
+            (outcomes,) = self.instrument.measure([("Z" * self.visible, angles)], repeat)
+            shots = [outcomes.samples(random, row) for row in range(len(outcomes))]
+        return bit_rows(np.concatenate(kept)[:count], self.visible)
+
+    def report(self, beta: float = 1.0, offset: float = 0.0) -> Report:
+        columns = np.vstack([self._means, self.reference.expectations(self.terms).value])
+        details = {
             "expectations": {
                 label: dict(zip(("measured", "standard_error", "exact"), row, strict=True))
-                for label, row in rows
+                for label, row in zip(self.terms.labels, columns.T.tolist(), strict=True)
             },
             "counts": {basis: outcomes.counts() for basis, outcomes in self.readings.items()},
         }
+        own = Report(warnings=self._noise_warnings(*columns), details=details)
+        return self.noiseless.report(beta, offset) + super().report() + own
 
-    def frequencies(self) -> tuple[Array, Array]:
-        return self._frequencies, self.strings.probability_errors()[0]
-
-    def qasm(self) -> str:
-        return self.noiseless.qasm()
-
-    @cached_property
-    def _exact(self) -> State:
-        return exact(self.terms, self.visible).prepare(self.noiseless.coefficients)
+    def _noise_warnings(self, measured: Array, errors: Array, exact: Array) -> list[str]:
+        """The fidelity F does not see a device's noise, and explains a difference of at most 2√(1 − F)."""
+        gaps = np.abs(measured - exact) - 4 * errors
+        if gaps[worst := gaps.argmax()] < SPOILED + 2 * math.sqrt(max(0, 1 - self.quality.fidelity)):
+            return []
+        return [
+            f"The device's noise spoils the state: {self.terms.labels[worst]} reads {measured[worst]:.2f}, "
+            f"and should be {exact[worst]:.2f}. "
+            "Try another device, or a lower target_fidelity for a shorter circuit."
+        ]
 
     @cached_property
     def _means(self) -> Array:
@@ -113,7 +155,7 @@ class MeasuredState:
     @cached_property
     def _tomography(self) -> tuple[Terms, Terms]:
         """Every string on the visible units, and the same as strings on all units."""
-        labels = ["".join(letters) for letters in product(LETTERS, repeat=self.visible)]
+        labels = ["".join(letters) for letters in itertools.product(LETTERS, repeat=self.visible)]
         return Terms.from_labels(labels), Terms.from_labels(x.ljust(self.terms.units, "I") for x in labels)
 
     @property
@@ -128,7 +170,7 @@ class MeasuredState:
     def _by_covariances(self, weights: Array) -> Array:
         """Where H leaves the visible strings alone, ∂p(v)/∂θ = p(v)·(⟨P⟩ − ⟨P⟩ᵥ), with ⟨P⟩ᵥ given v."""
         masks, homes = supports(self.terms), self._homes(self.terms)
-        stakes, gradient = weights * self.probabilities, np.zeros(len(masks))
+        stakes, gradient = weights * self._probabilities, np.zeros(len(masks))
         for home, outcomes in enumerate(self.readings.values()):
             joint = outcomes.probabilities().reshape(len(stakes), -1) + 1e-12
             weighted = (stakes[:, None] * joint / joint.sum(axis=1, keepdims=True)).ravel()
@@ -156,3 +198,18 @@ class MeasuredState:
                 outcomes.parity_errors(chosen)[0],
             )
         return found
+
+
+def share_agreeing(reference: State, given: Patterns) -> float:
+    """The probability that a shot is valid and has the given values. Rounding makes a certainty exactly 1."""
+    log_probability = reference.log_probabilities(given).value[0]
+    return 1.0 if log_probability > -1e-12 else math.exp(log_probability)
+
+
+def shots_to_keep(count: int, share: float, taken: int = 0) -> int:
+    """How many shots leave `count` if that share of them is kept, with three standard deviations to spare."""
+    needed = count + 3 * math.sqrt(count * max(1 - share, 0))
+    if needed > share * (MAX_SHOTS - taken):
+        advice = "Give values for fewer columns, or leave the backend out."
+        raise JobError("impossible_condition", f"Only {share:.2g} of the shots have these values. {advice}")
+    return math.ceil(needed / share)

@@ -1,0 +1,40 @@
+"""What a stored model must be able to do for the jobs that its `usage` lists."""
+
+from abc import ABC, abstractmethod
+from typing import Protocol, runtime_checkable
+
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Report, Values
+from qbm_engine.data.data import Patterns, QuantumState
+from qbm_engine.methods.state import Distribution
+
+
+class RowModel(ABC):
+    """A model of whole rows. Its distribution draws, scores and completes them."""
+
+    @property
+    @abstractmethod
+    def distribution(self) -> Distribution: ...
+
+    @abstractmethod
+    def score_state(self, data: QuantumState) -> Values: ...
+
+    def score_rows(self, rows: Patterns) -> tuple[Values, Array]:
+        """Metrics, and each distinct row's log-likelihood."""
+        return self.distribution.score(rows)
+
+    def report(self) -> Report:
+        """What the result says about how the answer was computed."""
+        return Report()
+
+
+class Classifier(Protocol):
+    def class_probabilities(self, features: Array) -> Array: ...
+
+
+@runtime_checkable
+class Transformer(Protocol):
+    """A model that learned no classes."""
+
+    def predict(self, features: Array) -> Array:
+        """Each row's cluster, or its coordinates."""

@@ -1,0 +1,52 @@
+"""How well a machine fits some data, by the prepared state and by its reference."""
+
+from functools import cached_property
+from typing import Self
+
+from qbm_engine.accuracy.check import AccuracyCheck
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Values, flattened
+from qbm_engine.methods.method import Method
+from qbm_engine.methods.state import State
+from qbm_engine.models.machine import Machine
+from qbm_engine.objectives.base import Objective
+
+
+class Fit:
+    def __init__(self, objective: Objective, machine: Machine, state: State) -> None:
+        self.objective, self.machine, self.state = objective, machine, state
+        self.loss = objective.loss(state)
+
+    @classmethod
+    def of(cls, objective: Objective, machine: Machine, method: Method, differentiable: bool = False) -> Self:
+        return cls(objective, machine, method.prepare(machine.coefficients(objective.data), differentiable))
+
+    def gradient(self) -> Array:
+        """The gradient of the loss in the machine's weights."""
+        return self.machine.pull_back(self.objective.data, self.loss.gradient())
+
+    @cached_property
+    def metrics(self) -> Values:
+        return self.objective.metrics(self.state, self.loss.value)
+
+    @property
+    def kl_divergence(self) -> float:
+        """0 for an objective that has none."""
+        return float(flattened(self.metrics).get("kl_divergence", 0.0))
+
+    def on(self, objective: Objective) -> "Fit":
+        """The same machine on other data. Only a classifier needs new states for that."""
+        if self.state.batch:
+            return Fit.of(objective, self.machine, self.state.method)
+        return Fit(objective, self.machine, self.state)
+
+    @cached_property
+    def reference(self) -> "Fit | None":
+        return self.state.reference and Fit(self.objective, self.machine, self.state.reference)
+
+    @property
+    def check(self) -> AccuracyCheck:
+        if not (self.state.method.target and (exact := self.reference)):
+            return AccuracyCheck(self.state)
+        gap = max(abs(self.kl_divergence - exact.kl_divergence), abs(self.loss.value - exact.loss.value))
+        return AccuracyCheck(self.state, gap)

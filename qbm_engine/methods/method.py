@@ -1,0 +1,146 @@
+"""A method at work: it has the settings for one list of terms, and prepares their Gibbs states."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from qbm_engine.core.capabilities import Capability
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Array, Bundle, Json, Remote
+from qbm_engine.core.result import Figures, Report
+from qbm_engine.core.threads import take_over_threads
+from qbm_engine.data.data import Patterns
+from qbm_engine.methods.spec import MethodSpec, Workload
+
+if TYPE_CHECKING:
+    from qbm_engine.methods.minibatches import MinibatchGradients
+    from qbm_engine.methods.state import State
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a job tells a method when it opens it."""
+
+    work: Workload
+    seed: int = 0
+    remote: Remote | None = None
+    saved: Bundle | None = None
+    """What `Method.save` gave at the checkpoint that the job resumes from."""
+    hamiltonians: Callable[[], Array] | None = None
+    """Gives rows of coefficients like those that the job will meet, for a method that must plan ahead."""
+    given: Patterns | None = None
+    """The values that every sample must have, as one row with gaps."""
+    model_arrays: Mapping[str, Array] = field(default_factory=dict)
+    """What `Method.model_arrays` was when the stored model was trained."""
+
+
+@dataclass(frozen=True)
+class Target:
+    """The accuracy that a method must reach against its reference."""
+
+    fidelity: float
+    binding: bool
+    """Whether a miss fails the job. Otherwise it is a warning."""
+    on_losses: bool = True
+    """Whether losses must match those of the reference too, which under shot noise they cannot."""
+
+
+class Method(ABC):
+    """A method needs only `prepare`. The other members are for those that refine, sample or run circuits."""
+
+    target: Target | None = None
+    prefers_matrix = False
+    """Whether a loss is more accurate from this method's density matrix than from its log Z."""
+    stand_in: "Method | None" = None
+    """A simulation of this method, for the states that only a checkpoint's result shows."""
+
+    def __init__(self, spec: MethodSpec, terms: Terms, visible: int) -> None:
+        self.spec, self.terms, self.visible = spec, terms, visible
+
+    @abstractmethod
+    def prepare(self, coefficients: Array, differentiable: bool = False) -> "State":
+        """ρ = exp(−Σθₜ Pₜ)/Z. A differentiable state may free its memory after one pull-back."""
+
+    @property
+    def offers(self) -> Capability:
+        return self.spec.offers
+
+    @property
+    def state_size(self) -> int:
+        """About how many numbers one state holds, which limits the size of a batch."""
+        return int(4**self.terms.units)
+
+    @cached_property
+    def reference(self) -> "Method | None":
+        spec = self.spec.reference(self.terms, self.visible)
+        return spec and method_for(spec, self.terms, self.visible)
+
+    def for_hidden(self, terms: Terms) -> "Method":
+        """The same method for other terms, on units that are all hidden."""
+        return method_for(self.spec, terms, 0)
+
+    def minibatch_gradients(self, data: Patterns, free: Array, l2: float) -> "MinibatchGradients":
+        """The estimator of the likelihood's gradient in the terms at the positions `free`."""
+        raise NotImplementedError
+
+    def refined(self, state: "State") -> "Method | None":
+        """This method with settings that should prepare the state more accurately, if there are any."""
+        return None
+
+    def smoothed(self) -> "Method | None":
+        """This method with settings that make its states a smoother function of the coefficients."""
+        return None
+
+    def why_not_refined(self, state: "State") -> str:
+        """A sentence on why `refined` gave nothing, and one on what the user can do about it."""
+        return "The method has no setting left to refine. Use another preparation."
+
+    def for_readout(
+        self, parameters: Array, hamiltonians: Callable[[Array], Array], name: str
+    ) -> "tuple[Method, Array] | None":
+        """If the trained state is to be measured by another method: that method, and the parameters."""
+        return None
+
+    def replaying(self) -> AbstractContextManager[None]:
+        """A context for preparing states that were prepared, and paid for, before the checkpoint."""
+        return nullcontext()
+
+    @property
+    def settings(self) -> Json:
+        return {}
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Figures on how the method is doing, which each iteration's row reports."""
+        return {}
+
+    @property
+    def model_arrays(self) -> Mapping[str, Array]:
+        """What the stored model should keep, beside its weights, for the method that will read it."""
+        return {}
+
+    def report(self) -> Report:
+        return Report([Figures(self.metrics)], settings=self.settings, details={"method": self.spec.type})
+
+    def save(self) -> Bundle:
+        return Bundle(self.settings)
+
+    def close(self) -> None:  # noqa: B027
+        """Release connections to other machines."""
+
+
+def method_for(spec: MethodSpec, terms: Terms, visible: int) -> Method:
+    """A method for work that needs no seed, no planning and no other machine."""
+    method: Method = spec.implemented(Task(Workload(terms, visible)))
+    return method
+
+
+@contextmanager
+def opened(spec: MethodSpec, task: Task) -> Iterator[Method]:
+    """A job's method, with the job's cores given either to BLAS or to the kernels."""
+    with nullcontext() if spec.uses_blas_threads else take_over_threads():  # noqa: SIM117
+        with closing(spec.implemented(task)) as method:
+            yield method
