@@ -10,10 +10,9 @@ from numpy.random import Generator
 from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
-from qbm_engine.core.result import Figures, Report
+from qbm_engine.core.result import Figures, Report, Source
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.method import Method
-from qbm_engine.methods.varqite.equations import Source
 
 
 class Distribution:
