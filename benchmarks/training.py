@@ -24,7 +24,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.peers import problem
 from qbm_engine.data.loading import load
 from qbm_engine.jobs.registry import parse_job
-from tests.qbm_engine.boltzmann.test_gibbs import CASES
+from tests.qbm_engine.jobs.test_gibbs import CASES
 from tests.support import plain
 from tests.support.client import ok
 from tests.support.lab import Lab

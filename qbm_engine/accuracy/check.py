@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from qbm_engine.core.events import JobError
-from qbm_engine.core.result import Result
+from qbm_engine.core.result import Figures, Report, Result, Source
 from qbm_engine.methods.state import State
 
 MAX_GAP = 1e-3
@@ -45,6 +45,10 @@ class AccuracyCheck:
             f"The prepared and exact Gibbs states differ by {self.gap:.3g} in KL divergence or loss, "
             f"and at most {MAX_GAP} is allowed."
         ]
+
+    def report(self) -> Report:
+        quality = self.state.quality
+        return Report([Figures(quality.figures() if quality else {}, Source.ACCURACY_CHECK)], self.warnings)
 
     def accepted(self, result: Result) -> Result:
         """The result, unless the state misses a binding target, in which case the job fails."""

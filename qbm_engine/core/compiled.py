@@ -52,5 +52,5 @@ def _temporary_cache() -> Path:
 @cache
 def _sources() -> bytes:
     """A digest of every file that has kernels, and of this one."""
-    texts = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    texts = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
     return sha256(b"".join(text for text in texts if b"@kernel" in text)).digest()

@@ -18,7 +18,14 @@ class Registry(Choice):
 
     def add(self, member: type[Spec]) -> None:
         """Accept one more type in every spec that this process parses from now on."""
-        self.members = self.members | by_type([member])
+        self._rebuild(self.members | by_type([member]))
+
+    def remove(self, member: type[Spec]) -> None:
+        self._rebuild({name: kept for name, kept in self.members.items() if kept is not member})
+
+    def _rebuild(self, members: dict[str, Any]) -> None:
+        """Pydantic compiles a choice into the validator of each job, so those are compiled again."""
+        self.members = members
         jobs: list[type[Job]] = [Job]
         for job in jobs:
             job.model_rebuild(force=True)

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
-from qbm_engine.core.result import Figures, Report, Source
+from qbm_engine.core.result import Report
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.method import Method
 
@@ -123,7 +123,7 @@ class State(Distribution):
 
         `offset` is the coefficient of the identity in H.
         """
-        return Report([Figures(self.quality.figures(), Source.ACCURACY_CHECK)] if self.quality else [])
+        return Report()
 
 
 def classical_fidelity(first: Array, second: Array) -> float:

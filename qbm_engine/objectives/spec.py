@@ -53,7 +53,7 @@ class ObjectiveSpec(Implemented):
     def is_convex(self, hidden: int) -> bool:
         return False
 
-    def _require_data(self, shape: Shape, pointer: str, *kinds: str, complete: bool = False) -> None:
+    def require_data(self, shape: Shape, pointer: str, *kinds: str, complete: bool = False) -> None:
         data, suited = SUITED[shape.kind]
         if shape.kind not in kinds:
             raise SpecError(
@@ -74,7 +74,7 @@ class Likelihood(ObjectiveSpec):
         return Capability.LOG_PROBABILITIES, Capability.MINIBATCH_GRADIENTS
 
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
-        self._require_data(shape, pointer, "patterns")
+        self.require_data(shape, pointer, "patterns")
 
 
 class LikelihoodBound(ObjectiveSpec):
@@ -91,7 +91,7 @@ class LikelihoodBound(ObjectiveSpec):
         return np.asarray(~(terms.on(0, visible).letters & X).any(axis=1))
 
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
-        self._require_data(shape, pointer, "patterns", complete=True)
+        self.require_data(shape, pointer, "patterns", complete=True)
 
     def states(self, shape: Shape, terms: Terms) -> int:
         return 1 if independent(terms, shape.units) else 1 + (shape.rows >> 2 * shape.units)
@@ -115,7 +115,7 @@ class RelativeEntropy(ObjectiveSpec):
         return not hidden
 
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
-        self._require_data(shape, pointer, "patterns", "state", "expectations", complete=True)
+        self.require_data(shape, pointer, "patterns", "state", "expectations", complete=True)
         if shape.kind == "expectations" and terms.units > shape.units:
             message = "Expectation values cannot train hidden units. Remove them, or give a density_matrix."
             raise SpecError(Fault("/model/hidden", message))
@@ -138,7 +138,7 @@ class Conditional(ObjectiveSpec):
         return [Capability.PROBABILITIES | Capability.BATCHES]
 
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
-        self._require_data(shape, pointer, "examples")
+        self.require_data(shape, pointer, "examples")
 
     def states(self, shape: Shape, terms: Terms) -> int:
         return shape.rows

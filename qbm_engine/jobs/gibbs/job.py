@@ -77,9 +77,7 @@ class GibbsRun:
     def _result(self, state: State, final: bool) -> Result:
         spec, check = self.spec, AccuracyCheck(state)
         observables = spec.named_observables(state.terms.units)
-        report = Report(
-            warnings=check.warnings, details={"hamiltonian": spec.dense_hamiltonian, "beta": spec.beta}
-        )
+        report = check.report() + Report(details={"hamiltonian": spec.dense_hamiltonian, "beta": spec.beta})
         report += describe(state, observables, final, self.hamiltonian, spec.beta, spec.offset)
         stop = Stop.INTERRUPTED if not final else Stop.EXHAUSTED if check.missed else Stop.CONVERGED
         summary = Summary(stop, self.attempts, self.attempts, self.compute, time.perf_counter() - self.began)

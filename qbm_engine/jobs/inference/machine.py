@@ -74,4 +74,4 @@ class MachineInUse(RowModel):
         if not self.method.target:
             return Report()
         state = self.distribution
-        return Report(warnings=AccuracyCheck(state).warnings) + state.report() + self.method.report()
+        return AccuracyCheck(state).report() + state.report() + self.method.report()

@@ -88,7 +88,7 @@ class Training:
         machine, method = fit.machine, fit.state.method
         report = machine.report() + Report(
             [Figures({"loss": self._penalized(fit)})],
-            [*self.splits.notes, *self.parameters.warnings, *fit.check.warnings],
+            [*self.splits.notes, *self.parameters.warnings],
         )
         report += self._findings(fit, summary.final)
         report += method.report() + Report(settings={"optimizer": {"tolerance": self.spec.tolerance}})
@@ -152,9 +152,8 @@ class Training:
         if fit.state.batch:  # a classifier shows the state of the average row, whose features are all 0
             shown = (stand_in or fit.state.method).prepare(fit.machine.weights[0])
         report = Report([Figures(fit.metrics)]) + self._description(shown, final)
-        if quality := fit.state.quality:
-            report += Report([Figures(quality.figures(), Source.ACCURACY_CHECK)])
-        exact = fit.reference or (fit if quality else None)
+        report += fit.check.report()
+        exact = fit.reference or (fit if fit.state.quality else None)
         if exact:
             report += Report([Figures(exact.metrics, Source.REFERENCE)])
         for part, objective in () if stand_in else self.held_out.items():

@@ -117,7 +117,7 @@ class SampledState(State):
         return {"log_partition": self.log_partition()}
 
     def report(self, beta: float = 1.0, offset: float = 0.0) -> Report:
-        report, spins = super().report() + Report(warnings=list(self._warnings())), self.draw().spins
+        report, spins = Report(warnings=list(self._warnings())), self.draw().spins
         if not self.method.task.work.described:
             return report
         artifacts = {"samples.npy": npy(self.wiring.bits(spins))}

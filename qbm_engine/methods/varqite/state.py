@@ -86,7 +86,7 @@ class PreparedState(Tabulated, State):
         path["energy"] = [energy / scale + offset for energy in path["energy"]]
         path["residual"] = [residual / scale for residual in path["residual"]]
         circuit = qasm(self.simulator.circuit, self.evolution.angles).encode()
-        return super().report() + Report(details={"evolution": path}, artifacts={"circuit.qasm": circuit})
+        return Report(details={"evolution": path}, artifacts={"circuit.qasm": circuit})
 
     def distance_to(self, other: Self) -> float:
         """√(1 − fidelity)."""

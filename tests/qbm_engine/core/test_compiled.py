@@ -2,10 +2,12 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from qbm_engine.core import compiled
+from qbm_engine.methods import tabulated
 
 KERNEL = "from compiled import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
 ANSWER_AND_HITS = "outer(), len(outer.stats.cache_hits)"
@@ -43,3 +45,10 @@ def test_a_read_only_installation_caches_in_a_temporary_folder_that_only_its_use
 
 def test_kernels_are_plain_functions_when_the_compiler_is_turned_off(printed):
     assert printed("outer(), type(outer).__name__", NUMBA_DISABLE_JIT="1") == "1 function"
+
+
+def test_the_cache_is_stamped_with_every_file_of_the_engine_that_has_kernels(monkeypatch):
+    read, read_bytes = [], Path.read_bytes
+    monkeypatch.setattr(Path, "read_bytes", lambda path: read.append(path) or read_bytes(path))
+    compiled._sources.__wrapped__()
+    assert Path(tabulated.__file__) in read

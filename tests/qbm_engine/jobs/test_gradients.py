@@ -8,9 +8,9 @@ from qbm_engine.data.data import Examples, Expectations, Patterns, QuantumState,
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.train.fit import Fit
 from qbm_engine.jobs.train.information import kubo_mori
-from qbm_engine.methods.choice import preparation_for
-from qbm_engine.methods.exact.method import exact
-from qbm_engine.objectives.registry import objective_for
+from qbm_engine.methods.exact.spec import Exact
+from qbm_engine.methods.method import method_for
+from qbm_engine.models.machine import Machine
 from tests.support import plain
 
 LAYERS, STEPS = {"type": "hamiltonian", "layers": 2}, {"type": "euler", "steps": 4}
@@ -68,23 +68,24 @@ def test_the_gradient_matches_finite_differences(objective, model, preparation):
         }
     )
     terms = spec.model.build(2)
-    objective, method = (
-        objective_for(spec.objective, data, terms),
-        preparation_for(spec.preparation, terms, 2),
-    )
-    weights, direction = random.uniform(-0.5, 0.5, (2, 1 + objective.features, len(terms)))
-    gradient = Fit.of(objective, method, weights, differentiable=True).loss.gradient()
-    expected = plain.slope(lambda w: Fit.of(objective, method, w, True).loss.value, weights, direction, 1e-5)
+    objective, method = spec.objective.implemented(data, terms, 2), method_for(spec.preparation, terms, 2)
+    weights, direction = random.uniform(-0.5, 0.5, (2, 1 + isinstance(data, Examples), len(terms)))
+
+    def fit(weights):
+        return Fit.of(objective, Machine(terms, 2, weights), method, differentiable=True)
+
+    expected = plain.slope(lambda w: fit(w).loss.value, weights, direction, 1e-5)
     assert abs(expected) > 1e-4
-    assert gradient.ravel() @ direction.ravel() == pytest.approx(expected, abs=1e-6)
+    assert np.vdot(fit(weights).gradient(), direction) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("labels", [["ZI", "ZZ", "IZ"], ["XY", "ZI", "IX", "ZZ"]])
 @pytest.mark.parametrize("visible", [1, 2])
 def test_the_natural_metric_is_the_hessian_of_log_z(labels, visible):
     terms = Terms.from_labels(labels)
-    method, (point, direction) = exact(terms, visible), np.random.default_rng(0).normal(size=(2, len(labels)))
-    expected = plain.slope(lambda c: method.prepare(c).log_partition_gradient(), point, direction)
-    np.testing.assert_allclose(
-        kubo_mori(terms, visible, method.prepare(point)) @ direction, expected, atol=1e-9
+    method, (point, direction) = (
+        method_for(Exact(), terms, visible),
+        np.random.default_rng(0).normal(size=(2, len(labels))),
     )
+    expected = plain.slope(lambda c: method.prepare(c).log_partition().pull_back(1.0), point, direction)
+    np.testing.assert_allclose(kubo_mori(method.prepare(point)) @ direction, expected, atol=1e-9)

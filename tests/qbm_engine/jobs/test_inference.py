@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 
 from qbm_engine import solve
+from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.errors import SpecError
 from qbm_engine.core.paulis import bit_rows
 from qbm_engine.data.data import Patterns
 from qbm_engine.data.table_spec import TableOptions
 from qbm_engine.data.tables import read_table
-from qbm_engine.methods.tabulated import Listing
-from qbm_engine.models.machine import Machine
+from qbm_engine.methods.exact.spec import Exact
+from qbm_engine.methods.markov_chain.spec import MarkovChain
+from qbm_engine.methods.tabulated import Tabulated
 from tests.support import plain
 
 CHAINS = {"type": "markov_chain", "samples": 50, "sampling_temperatures": 5}
@@ -74,7 +76,9 @@ def test_every_job_describes_the_gibbs_state_given_that_a_row_is_valid(
     """A strong penalty leaves much probability on the unused codes."""
     brief = {"objective": {"l2": 0.3}, "optimizer": {"max_iterations": 1}, "test_dataset": {"id": "t"}}
     trained, use = stored({"encodings": {"sky": sky}}, model="ising", preparation=preparation, **brief)
-    monkeypatch.setattr(Machine, "sampled", by_chains)
+    monkeypatch.setattr(
+        "qbm_engine.jobs.inference.machine.reader_of", lambda _: MarkovChain() if by_chains else Exact()
+    )
     codes = ["00", "01", "10"] if sky == "category" else ["100", "010", "001"]
     gibbs = plain.gibbs(trained["hamiltonian"]).diagonal().real
     table = np.array([[gibbs[int(code + wet, 2)] for wet in "01"] for code in codes])
@@ -113,14 +117,20 @@ def test_a_bit_string_that_is_no_row_of_the_table_is_refused(stored, row):
         stored()[1]("score", dataset={"type": "samples", "rows": ["??1", row]})
 
 
-def test_listed_completions_are_every_way_to_fill_the_gaps(monkeypatch):
-    monkeypatch.setattr("qbm_engine.methods.tabulated.CHUNK_STRINGS", 16)
+def test_listed_completions_are_every_way_to_fill_the_gaps():
     random, strings = np.random.default_rng(0), bit_rows(np.arange(64), 6)
     odds, observed = random.dirichlet(np.ones(64)), random.random((200, 6)) < 0.5
     data = Patterns(random.choice(strings, 200) * observed, observed, np.full(200, 1 / 200))
     agreeing = ((data.bits[:, None] == strings) | ~observed[:, None]).all(axis=2)
-    np.testing.assert_allclose(np.exp(Listing(odds, []).score(data)[1]), agreeing @ odds)
-    np.testing.assert_array_equal(Listing(odds, []).complete(data), strings[(agreeing * odds).argmax(axis=1)])
+
+    class Table(Tabulated):
+        def probabilities(self):
+            return Quantity(odds)
+
+    np.testing.assert_allclose(np.exp(Table().score(data)[1]), agreeing @ odds)
+    np.testing.assert_array_equal(
+        Table().completions(data, random), strings[(agreeing * odds).argmax(axis=1)]
+    )
 
 
 def test_predict_fills_gaps_and_leaves_the_rest(stored):

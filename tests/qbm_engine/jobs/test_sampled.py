@@ -14,8 +14,8 @@ from qbm_engine.data.table_spec import TableOptions
 from qbm_engine.data.tables import read_table
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run
-from qbm_engine.models.machine import Machine
 from tests.support import plain
+from tests.support.methods import read_by
 
 RBM = {"type": "ising", "hidden": 2, "connectivity": "restricted"}
 QUANTUM = {"type": "semi_quantum", "hidden": 2, "connectivity": "semi_restricted"}
@@ -216,15 +216,17 @@ def test_a_stored_model_gives_the_same_answers_by_chains_as_exactly(monkeypatch)
     trained = solve(train(GAPS, FULL, 3, objective={"l2": 0.02}))
     truth = plain.gibbs(trained.document["hamiltonian"]).diagonal().real.reshape(16, 4).sum(axis=1)
 
+    inputs = {"m": trained.model}
+
     def use(kind, **fields):
-        return solve({"type": kind, "model_id": "m", "seed": 1, **fields}, {"m": trained.model}).document
+        return solve({"type": kind, "model_id": "m", "seed": 1, **fields}, inputs).document
 
     scores, filled = use("score", dataset=GAPS), use("predict", dataset=GAPS)
-    monkeypatch.setattr(Machine, "sampled", True)
+    inputs["m"] = read_by("markov_chain", trained.model)
     assert use("score", dataset=GAPS)["log_likelihoods"] == pytest.approx(scores["log_likelihoods"])
     assert use("predict", dataset=GAPS)["predictions"] == filled["predictions"]
     monkeypatch.setattr(
-        "qbm_engine.methods.markov_chain.completion.enumeration_seconds", lambda units, _: units + np.inf
+        "qbm_engine.methods.markov_chain.completion.enumeration_operations", lambda units, _: units + np.inf
     )
     assert use("predict", dataset=GAPS)["predictions"] == filled["predictions"]
     counts = Counter(use("sample", count=4000, given={"0": 1})["samples"])
@@ -241,7 +243,7 @@ def test_a_wide_table_is_sampled_and_filled_in_its_own_values(tmp_path):
         (tmp_path / name).write_text("\n".join(text))
         inputs[name] = read_table(tmp_path / name, "t.csv", TableOptions(header=True))
     inputs["m"] = solve(train({"id": "all"}, RBM | {"hidden": 4}, 6), inputs).model
-    assert Machine.load(inputs["m"]).sampled
+    assert inputs["m"].document["method"] == {"type": "markov_chain"}
     drawn = solve(
         {"type": "sample", "model_id": "m", "count": 300, "given": {"c3": "fox"}, "seed": 1}, inputs
     )

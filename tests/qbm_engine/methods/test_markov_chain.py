@@ -7,7 +7,8 @@ import pytest
 
 from qbm_engine.core.paulis import Terms, basis_indices, bit_rows
 from qbm_engine.data.data import Spelling
-from qbm_engine.methods.exact.dense import DenseState
+from qbm_engine.methods.exact.dense import Diagonalization
+from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.markov_chain.annealing import equilibrium, log_mean, resampled
 from qbm_engine.methods.markov_chain.columns import Columns
 from qbm_engine.methods.markov_chain.cost import Effort
@@ -29,7 +30,7 @@ MODELS = {
     "fields": Custom(terms=["ZIII", "IIZI"]),
 }
 EXACT = Effort.final(VISIBLE)
-ANNEALED = replace(EXACT, exact_seconds=0, runs=400, temperatures=(100,), row_sweeps=8_000)
+ANNEALED = replace(EXACT, exact_operations=0, runs=400, temperatures=(100,), row_sweeps=8_000)
 STRINGS = bit_rows(np.arange(2**VISIBLE), VISIBLE)
 CATEGORY, ONE_HOT = bit_rows(np.arange(3), 2), np.eye(3, dtype=np.uint8)
 COLUMNS = {
@@ -48,7 +49,12 @@ COLUMNS = {
 def model(request):
     terms, random = MODELS[request.param].build(VISIBLE), np.random.default_rng(1)
     coefficients, wiring = random.normal(0, 0.6, len(terms)), Wiring(terms, VISIBLE)
-    return wiring, wiring.network(coefficients), DenseState(terms, VISIBLE, coefficients), random
+    return (
+        wiring,
+        wiring.network(coefficients),
+        Diagonalization(Exact(), terms, VISIBLE).prepare(coefficients),
+        random,
+    )
 
 
 def histogram(wiring, spins):
@@ -60,13 +66,13 @@ def test_sweeps_reach_the_gibbs_state_and_its_moments(model):
     network, spins = network.single(), np.ones((20_000, wiring.size), np.float32)
     for _ in range(20):
         network.sweep(spins, random)
-    np.testing.assert_allclose(histogram(wiring, spins), truth.probabilities, atol=0.015)
+    np.testing.assert_allclose(histogram(wiring, spins), truth.probabilities().value, atol=0.015)
     means = network.means(network.fields(spins))
     moments = wiring.sums(spins, means, np.full(len(spins), 1 / len(spins), np.float32))
-    np.testing.assert_allclose(moments, truth.expectations(wiring.terms), atol=0.03)
+    np.testing.assert_allclose(moments, truth.expectations(wiring.terms).value, atol=0.03)
     strings = Terms.from_grid(random.choice([0, 0, 2, 2, 1, 3], (60, wiring.terms.units)))
     np.testing.assert_allclose(
-        wiring.expectations(spins, means, strings), truth.expectations(strings), atol=0.03
+        wiring.moments(spins, means, strings)[0] / len(spins), truth.expectations(strings).value, atol=0.03
     )
 
 
@@ -75,7 +81,7 @@ def test_jumps_alone_reach_the_gibbs_state_from_rows_unlike_it(model):
     network, spins = network.single(), np.ones((8_000, wiring.size), np.float32)
     for _ in range(40):
         jump(network, spins, random.choice(np.float32([-1, 1]), (8, wiring.size)), random)
-    np.testing.assert_allclose(histogram(wiring, spins), truth.probabilities, atol=0.025)
+    np.testing.assert_allclose(histogram(wiring, spins), truth.probabilities().value, atol=0.025)
 
 
 @pytest.mark.parametrize(("columns", "given"), [("bits", [0, 2]), ("one_hot", []), ("categories", [0, 1])])
@@ -84,7 +90,7 @@ def test_samples_are_conditioned_on_given_spins_and_on_being_valid(model, column
     row, free = wiring.rows(STRINGS[[0b1000]], np.isin([range(VISIBLE)], given))
     network = network.single().within(Columns(spellings))
     spins = equilibrium(network, np.zeros(wiring.size), 8_000, 10, random, (row[0], free[0]))
-    expected = truth.probabilities * valid * (STRINGS[0b1000] == STRINGS)[:, given].all(axis=1)
+    expected = truth.probabilities().value * valid * (STRINGS[0b1000] == STRINGS)[:, given].all(axis=1)
     np.testing.assert_allclose(histogram(wiring, spins), expected / expected.sum(), atol=0.025)
     assert not histogram(wiring, spins)[~valid].any()
 
@@ -96,18 +102,18 @@ def test_sums_over_unknown_spins_are_marginals(model, effort, columns, monkeypat
     (wiring, network, truth, random), (spellings, valid, column_of) = model, COLUMNS[columns]
     if effort is ANNEALED:
         never = lambda units, fields: np.where(np.equal(units, 0), 0, np.inf)  # noqa: E731
-        monkeypatch.setattr("qbm_engine.methods.markov_chain.partition.enumeration_seconds", never)
-        monkeypatch.setattr("qbm_engine.methods.markov_chain.partition.tracing_seconds", lambda *_: np.inf)
-    base, odds = random.normal(0, 0.3, wiring.size), truth.probabilities * valid
+        monkeypatch.setattr("qbm_engine.methods.markov_chain.partition.enumeration_operations", never)
+        monkeypatch.setattr("qbm_engine.methods.markov_chain.partition.tracing_operations", lambda *_: np.inf)
+    base, odds = random.normal(0, 0.3, wiring.size), truth.probabilities().value * valid
     partition = Partition(network.within(Columns(spellings)), base, effort, random)
     log_partition, error = partition.whole()
     assert (error > 0) == (effort is ANNEALED)
-    assert abs(log_partition - truth.log_partition - np.log(odds.sum())) < 4 * error + 1e-9 < 0.1
+    assert abs(log_partition - truth.log_partition().value - np.log(odds.sum())) < 4 * error + 1e-9 < 0.1
     observed = (random.random((8, VISIBLE)) < 0.6)[:, column_of]
     bits = random.choice(STRINGS[valid], len(observed)) * observed
     agreeing = ((bits[:, None] == STRINGS) | ~observed[:, None]).all(axis=2)
     logs, errors = partition.rows(*wiring.rows(bits, observed))
-    assert (abs(logs - truth.log_partition - np.log(agreeing @ odds)) < 5 * errors + 1e-9).all()
+    assert (abs(logs - truth.log_partition().value - np.log(agreeing @ odds)) < 5 * errors + 1e-9).all()
 
 
 def test_enumerating_either_layer_gives_the_same_sums(monkeypatch):

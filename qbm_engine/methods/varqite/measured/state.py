@@ -135,7 +135,7 @@ class MeasuredState(Tabulated, State):
             "counts": {basis: outcomes.counts() for basis, outcomes in self.readings.items()},
         }
         own = Report(warnings=self._noise_warnings(*columns), details=details)
-        return self.noiseless.report(beta, offset) + super().report() + own
+        return self.noiseless.report(beta, offset) + own
 
     def _noise_warnings(self, measured: Array, errors: Array, exact: Array) -> list[str]:
         """The fidelity F does not see a device's noise, and explains a difference of at most 2√(1 − F)."""
