@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import cast
 
 from app.child import Parent
-from qbm_engine.backends.ibm.account import Account, Trouble
+from qbm_engine.backends.ibm.account import Account, TransientError
 from qbm_engine.core.events import JobError
 
 
@@ -15,7 +15,7 @@ def main() -> None:
         account = Account(cast(Mapping[str, str], parent.receive()))
         with account.calling():
             parent.send(account.devices())
-    except (JobError, Trouble) as error:
+    except (JobError, TransientError) as error:
         parent.send(str(error))
 
 

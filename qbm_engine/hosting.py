@@ -35,6 +35,6 @@ def withdraw(remote: Remote) -> None:
     """Cancel the work that a job has left open elsewhere, once it has failed or been cancelled."""
     if (remote.recall("ibm") or {}).get("open"):
         load_qiskit()
-        from qbm_engine.backends.ibm.desk import Desk
+        from qbm_engine.backends.ibm.job_manager import JobManager
 
-        Desk(remote).withdraw()
+        JobManager(remote).withdraw()

@@ -8,14 +8,14 @@ from qbm_engine.backends.executor import Executor
 from qbm_engine.backends.simulation import sampler_for
 from qbm_engine.backends.snapshots import snapshot
 from qbm_engine.backends.spec import Aer
-from qbm_engine.backends.submission import Answer, Submission, Usage, counted
+from qbm_engine.backends.submission import CircuitUsage, Submission, SubmissionCounts, counted
 from qbm_engine.core.protocol import Json
 
 
 class AerExecutor(Executor):
     def __init__(self, spec: Aer, seed: int, saved: Json | None = None) -> None:
         super().__init__(spec, seed)
-        self.device, self.usage = spec.device, Usage(**saved or {})
+        self.device, self.usage = spec.device, CircuitUsage(**saved or {})
 
     @property
     def target(self) -> Target | None:
@@ -24,9 +24,9 @@ class AerExecutor(Executor):
     def document(self) -> Json:
         return {"backend": "aer", "device": self.device, **super().document()}
 
-    def _answer(self, name: str, build: Callable[[], Submission]) -> Answer:
+    def _answer(self, name: str, build: Callable[[], Submission]) -> SubmissionCounts:
         submission = build()
         sampler = sampler_for([circuit for circuit, _ in submission.pubs], self.device, int(name[:12], 16))
         result = sampler.run(submission.pubs, shots=submission.shots).result()
         self.usage = self.usage.plus(submission.usage)
-        return Answer(counted(result), submission.wiring)
+        return SubmissionCounts(counted(result), submission.wiring)

@@ -18,7 +18,7 @@ from qiskit.transpiler import StagedPassManager, Target, generate_preset_pass_ma
 
 from qbm_engine.backends.outcomes import Outcomes, corrections
 from qbm_engine.backends.spec import CALIBRATION_CIRCUITS, MAX_EXECUTIONS, Demand, Sampling
-from qbm_engine.backends.submission import Answer, Submission, Template, Usage
+from qbm_engine.backends.submission import CircuitUsage, Submission, SubmissionCounts, Template
 from qbm_engine.core.protocol import Array, Json
 
 DIGITS = 7
@@ -38,7 +38,7 @@ class Request(NamedTuple):
 class Executor(ABC):
     def __init__(self, spec: Sampling, seed: int) -> None:
         self.spec, self.seed, self.shots = spec, seed, spec.shot_choices[0]
-        self.usage = Usage()
+        self.usage = CircuitUsage()
         self.qubits = 0
         """The most that any circuit is known to need."""
         self._templates: dict[int, Template] = {}
@@ -49,7 +49,7 @@ class Executor(ABC):
         """The device's gates and wiring, unless any gate can run on any qubits."""
 
     @abstractmethod
-    def _answer(self, name: str, build: Callable[[], Submission]) -> Answer: ...
+    def _answer(self, name: str, build: Callable[[], Submission]) -> SubmissionCounts: ...
 
     def afford(self, demand: Demand, shots: int | None = None) -> None:
         """Call this with the whole job's demand, before `run`. It fails a job that its cap cannot pay for."""

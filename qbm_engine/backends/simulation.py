@@ -49,7 +49,7 @@ def sampler_for(circuits: Sequence[QuantumCircuit], device: str | None, seed: in
     return DrawingSampler(AerSimulator(**options), confusions(device), seed)
 
 
-class Run(NamedTuple):
+class PubRows(NamedTuple):
     """Some rows of a pub, with its circuit as Aer is given it."""
 
     pub: int
@@ -82,7 +82,7 @@ class DrawingSampler(BaseSamplerV2):  # type: ignore[misc]
             results.append(SamplerPubResult(data))
         return PrimitiveResult(results, metadata={"version": 2})
 
-    def _simulate(self, runs: list[Run]) -> Iterator[Array]:
+    def _simulate(self, runs: list[PubRows]) -> Iterator[Array]:
         binds = [dict(zip(run.circuit.parameters, run.values.T.tolist(), strict=True)) for run in runs]
         result = self._simulator.run([run.circuit for run in runs], shots=1, parameter_binds=binds).result()
         if not result.success:
@@ -104,7 +104,7 @@ class DrawingSampler(BaseSamplerV2):  # type: ignore[misc]
         return np.repeat(strings, counts[row, seen], axis=0)
 
 
-def _in_calls(pubs: list[SamplerPub]) -> Iterator[list[Run]]:
+def _in_calls(pubs: list[SamplerPub]) -> Iterator[list[PubRows]]:
     """As few calls as memory allows, since Aer reads the noise model anew in each."""
     runs, held = [], 0
     for position, pub in enumerate(pubs):
@@ -112,7 +112,7 @@ def _in_calls(pubs: list[SamplerPub]) -> Iterator[list[Run]]:
         values = pub.parameter_values.as_array(circuit.parameters).reshape(pub.size, circuit.num_parameters)
         stride = max(1, HELD_PROBABILITIES >> len(qubits))
         for first in range(0, pub.size, stride):
-            runs.append(Run(position, circuit, qubits, values[first : first + stride]))
+            runs.append(PubRows(position, circuit, qubits, values[first : first + stride]))
             held += len(runs[-1].values) << len(qubits)
             if held >= HELD_PROBABILITIES:
                 yield runs

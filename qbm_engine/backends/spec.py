@@ -15,7 +15,7 @@ from qbm_engine.core.limits import too_large
 from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Choice, Spec, invalid
 
-Part = TypeVar("Part", bound=Spec)
+AnySpec = TypeVar("Part", bound=Spec)
 
 MAX_EXECUTIONS = 10_000_000
 """Circuits times shots in one submission: IBM's limit."""
@@ -242,7 +242,7 @@ def qpu_cap(spec: Spec) -> float | None:
     return getattr(spec, "max_qpu_seconds", None) or next(filter(None, caps), None)
 
 
-def with_qpu_cap(spec: Part, seconds: float) -> Part:
+def with_qpu_cap(spec: AnySpec, seconds: float) -> AnySpec:
     """The same job with another `max_qpu_seconds`."""
     if hasattr(spec, "max_qpu_seconds"):
         return spec.model_copy(update={"max_qpu_seconds": seconds})

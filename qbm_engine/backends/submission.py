@@ -14,7 +14,7 @@ from qbm_engine.backends.outcomes import Outcomes
 from qbm_engine.core.protocol import Array
 
 
-class Usage(NamedTuple):
+class CircuitUsage(NamedTuple):
     circuits: int = 0
     shots: int = 0
     submissions: int = 0
@@ -23,9 +23,9 @@ class Usage(NamedTuple):
     max_two_qubit_gates: int = 0
     """In one circuit."""
 
-    def plus(self, other: "Usage") -> "Usage":
+    def plus(self, other: "CircuitUsage") -> "CircuitUsage":
         sums = (mine + theirs for mine, theirs in zip(self[:-1], other, strict=False))
-        return Usage._make([*sums, max(self.max_two_qubit_gates, other.max_two_qubit_gates)])
+        return CircuitUsage._make([*sums, max(self.max_two_qubit_gates, other.max_two_qubit_gates)])
 
 
 def wiring(circuit: QuantumCircuit) -> list[int]:
@@ -72,7 +72,7 @@ class Template:
         return self._compiled
 
 
-class Answer(NamedTuple):
+class SubmissionCounts(NamedTuple):
     outcomes: list[Outcomes]
     wiring: list[list[int]]
 
@@ -84,7 +84,7 @@ class Submission:
     pubs: list[tuple[QuantumCircuit, Array]]
     shots: int
     wiring: list[list[int]]
-    usage: Usage
+    usage: CircuitUsage
 
     @classmethod
     def of(cls, runs: list[tuple[Compiled, Array]], shots: int, calibration: PassManager | None) -> Self:
@@ -104,7 +104,7 @@ class Submission:
             [(compiled.circuit, values[:, compiled.columns]) for compiled, values in runs],
             shots,
             [compiled.wiring for compiled, _ in runs],
-            Usage(int(rows.sum()), int(rows.sum()) * shots, 1, int(rows @ gates), int(gates.max())),
+            CircuitUsage(int(rows.sum()), int(rows.sum()) * shots, 1, int(rows @ gates), int(gates.max())),
         )
 
 

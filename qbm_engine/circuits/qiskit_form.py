@@ -7,11 +7,11 @@ from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 
 from qbm_engine.circuits.circuit import Circuit
-from qbm_engine.circuits.gates import INTO_Z, Gate, plain_gates
+from qbm_engine.circuits.decomposition import INTO_Z, Gate, plain_gates
 from qbm_engine.core.protocol import Array
 
 
-class Form:
+class QiskitForm:
     """A Qiskit circuit, and the values of its parameters for given angles.
 
     Each rotation has a parameter of its own, so that binding evaluates no expressions.
@@ -33,7 +33,7 @@ class Form:
         return np.asarray(angles[:, self._angles] * self._signs)
 
 
-def in_basis(circuit: Circuit, basis: str) -> Form:
+def in_basis(circuit: Circuit, basis: str) -> QiskitForm:
     """Measures the leading qubits, each along its letter."""
     gates, read = list(plain_gates(circuit)), dict(enumerate(basis))
     closing = []
@@ -43,10 +43,10 @@ def in_basis(circuit: Circuit, basis: str) -> Form:
     # A last CX from a qubit that is read as Z to one that is not read changes no outcome.
     gates += [g for g in reversed(closing) if read.get(g.qubits[0]) != "Z" or g.qubits[1] in controls]
     gates += [Gate(name, (site,)) for site, letter in read.items() for name in INTO_Z[letter]]
-    return Form(circuit.qubits, gates, read)
+    return QiskitForm(circuit.qubits, gates, read)
 
 
-def overlap(circuit: Circuit, rotations: int) -> Form:
+def overlap(circuit: Circuit, rotations: int) -> QiskitForm:
     """Reads all 0 with probability |⟨ψ(ω′)|ψ(ω)⟩|², if ω and ω′ differ only in that many first angles.
 
     Its angles are ω followed by ω′. The later gates would cancel, and are left out.
@@ -56,4 +56,4 @@ def overlap(circuit: Circuit, rotations: int) -> Form:
         gate.inverse()._replace(angle=None if gate.angle is None else gate.angle + circuit.size)
         for gate in reversed(there)
     ]
-    return Form(circuit.qubits, there + back, sorted({site for gate in there for site in gate.qubits}))
+    return QiskitForm(circuit.qubits, there + back, sorted({site for gate in there for site in gate.qubits}))

@@ -15,7 +15,7 @@ from qbm_engine.learners.spec import Learner
 if TYPE_CHECKING:
     from qbm_engine.backends.executor import Executor
     from qbm_engine.backends.outcomes import Outcomes
-    from qbm_engine.circuits.qiskit_form import Form
+    from qbm_engine.circuits.qiskit_form import QiskitForm
 
 
 class Odds(NamedTuple):
@@ -51,7 +51,7 @@ class Measured:
 
     def __init__(self, executor: "Executor") -> None:
         self.executor, self.shots = executor, executor.shots
-        self._forms: dict[object, Form] = {}
+        self._forms: dict[object, QiskitForm] = {}
 
     def run(self, gates: Gates, measured: int, trained: int = 0) -> Odds:
         """The gradient is by parameter shift: half the difference between runs at ω + π/2 and ω − π/2."""

@@ -2,19 +2,23 @@
 
 import numpy as np
 
-from qbm_engine.circuits.kernels import COSINE, SINE, SLOPE, fill, sweep, turns
-from qbm_engine.circuits.lanes import LANES, blocks
-from qbm_engine.circuits.program import Tables
 from qbm_engine.core.compiled import kernel
 from qbm_engine.core.protocol import Array
+from qbm_engine.simulators.statevector.lanes import LANES, blocks
+from qbm_engine.simulators.statevector.sweeps import COSINE, SINE, SLOPE, fill, rotation_table, sweep
+from qbm_engine.simulators.statevector.tiles import Tiles
 
 PAIRS = LANES // 2
 
 
 @kernel
-def prepare(tables: Tables, angles: Array, start: Array) -> Array:
+def prepare(tables: Tiles, angles: Array, start: Array) -> Array:
     """The state that each row of angles makes of the start."""
-    states, block, table = np.empty((len(angles), len(start))), blocks(1, len(start))[0], turns(angles[0])
+    states, block, table = (
+        np.empty((len(angles), len(start))),
+        blocks(1, len(start))[0],
+        rotation_table(angles[0]),
+    )
     for first in range(0, len(states), LANES):
         count = min(LANES, len(states) - first)
         for lane in range(count):
@@ -28,12 +32,12 @@ def prepare(tables: Tables, angles: Array, start: Array) -> Array:
 
 
 @kernel
-def pull_back(tables: Tables, angles: Array, states: Array, cotangents: Array, begin: int) -> Array:
+def pull_back(tables: Tiles, angles: Array, states: Array, cotangents: Array, begin: int) -> Array:
     """The gradient of Σ cotangent·state in the angles from `begin` on, given the states after the circuit.
 
     It is the adjoint method: each state goes back through the gates beside its cotangent.
     """
-    block, table = blocks(1, states.shape[1])[0], turns(angles[0])
+    block, table = blocks(1, states.shape[1])[0], rotation_table(angles[0])
     for first in range(0, len(states), PAIRS):
         count = min(PAIRS, len(states) - first)
         if count < PAIRS:

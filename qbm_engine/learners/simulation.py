@@ -5,17 +5,17 @@ from functools import lru_cache
 import numpy as np
 
 from qbm_engine.circuits.circuit import Circuit
-from qbm_engine.circuits.program import Program
 from qbm_engine.core.protocol import Array
 from qbm_engine.learners import kernels
 from qbm_engine.learners.batching import CACHED_NUMBERS, batches, on_cores
 from qbm_engine.learners.gates import Gates
+from qbm_engine.simulators.statevector.tiles import TiledCircuit
 
 
 @lru_cache(16)
-def _program(circuit: Circuit) -> Program:
+def _program(circuit: Circuit) -> TiledCircuit:
     """On every amplitude, in their own order."""
-    return Program.compile(circuit, [1 << qubit for qubit in range(circuit.qubits)])
+    return TiledCircuit.compile(circuit, [1 << qubit for qubit in range(circuit.qubits)])
 
 
 def prepare(gates: Gates) -> Array:

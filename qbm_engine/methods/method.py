@@ -38,7 +38,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Target:
+class AccuracyTarget:
     """The accuracy that a method must reach against its reference."""
 
     fidelity: float
@@ -51,7 +51,7 @@ class Target:
 class Method(ABC):
     """A method needs only `prepare`. The other members are for those that refine, sample or run circuits."""
 
-    target: Target | None = None
+    target: AccuracyTarget | None = None
     prefers_matrix = False
     """Whether a loss is more accurate from this method's density matrix than from its log Z."""
     stand_in: "Method | None" = None

@@ -37,7 +37,7 @@ _connecting = threading.Lock()
 logging.getLogger("qiskit_ibm_runtime").setLevel(logging.ERROR)  # it warns of every account that it loads
 
 
-class Trouble(Exception):
+class TransientError(Exception):
     """IBM asked for `patience` in seconds, or else did not answer: a submission may then have arrived."""
 
     def __init__(self, message: str, patience: float | None = None) -> None:
@@ -88,14 +88,14 @@ class Account:
                 raise JobError(
                     "invalid_credentials", f"IBM did not accept the API key. {STORE_AGAIN}"
                 ) from None
-            raise Trouble("IBM's login service does not answer") from None
+            raise TransientError("IBM's login service does not answer") from None
         except (QiskitError, RequestException) as error:
             response, said = self._adapter.last, str(error).replace(self._key, "…")[:500]
             if response is None or response.status_code >= 500 or (response.ok and _in_transit(error)):
-                raise Trouble("IBM does not answer") from None
+                raise TransientError("IBM does not answer") from None
             if response.status_code == 429:
                 asked = response.headers.get("Retry-After", "")
-                raise Trouble("IBM's rate limit", float(asked) if asked.isdigit() else 15.0) from None
+                raise TransientError("IBM's rate limit", float(asked) if asked.isdigit() else 15.0) from None
             if response.status_code == 401:
                 raise JobError(
                     "invalid_credentials", f"IBM no longer accepts the API key. {STORE_AGAIN}"
@@ -154,7 +154,7 @@ class Account:
             backend = self.service.backend(name)
         except QiskitBackendNotFoundError:  # which is also what it makes of a request that failed
             self.choose(name, 0)
-            raise Trouble(f"IBM does not describe {name}") from None
+            raise TransientError(f"IBM does not describe {name}") from None
         _ = backend.target  # fetched here, where a failure is handled
         return backend
 

@@ -8,11 +8,11 @@ from qiskit.transpiler import Target
 from qiskit_ibm_runtime import IBMBackend
 
 from qbm_engine.backends.executor import Executor
-from qbm_engine.backends.ibm.desk import Desk
-from qbm_engine.backends.ibm.ledger import Entry
+from qbm_engine.backends.ibm.job_manager import JobManager
+from qbm_engine.backends.ibm.submission_log import LoggedSubmission
 from qbm_engine.backends.outcomes import Outcomes
 from qbm_engine.backends.spec import Demand, Ibm, qpu_seconds
-from qbm_engine.backends.submission import Answer, Submission, Usage, counted
+from qbm_engine.backends.submission import CircuitUsage, Submission, SubmissionCounts, counted
 from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Json, Remote
 
@@ -22,7 +22,7 @@ class IbmExecutor(Executor):
 
     def __init__(self, spec: Ibm, seed: int, remote: Remote) -> None:
         super().__init__(spec, seed)
-        self.remote, self.desk = remote, Desk(remote)
+        self.remote, self.desk = remote, JobManager(remote)
         self.ledger = self.desk.ledger
 
     @property
@@ -52,7 +52,7 @@ class IbmExecutor(Executor):
         """Over all attempts. Until IBM has priced a submission, the rule of thumb stands for its charge."""
         ledger = self.ledger
         done = [entry for entry in ledger.entries if entry.state == "done"]
-        self.usage = reduce(Usage.plus, (Usage(*entry.usage) for entry in done), Usage())
+        self.usage = reduce(CircuitUsage.plus, (CircuitUsage(*entry.usage) for entry in done), CircuitUsage())
         return {
             "backend": "ibm",
             "device": ledger.device,
@@ -69,10 +69,12 @@ class IbmExecutor(Executor):
         ledger.device = name
         return self.desk.call(lambda: account.backend(name))
 
-    def _answer(self, name: str, build: Callable[[], Submission]) -> Answer:
+    def _answer(self, name: str, build: Callable[[], Submission]) -> SubmissionCounts:
         entry, key = self.ledger.find(name), f"counts {name}"
         if entry and entry.state == "done" and (stored := self.remote.recall(key)):
-            return Answer([Outcomes.load(outcomes) for outcomes in stored["outcomes"]], entry.wiring)
+            return SubmissionCounts(
+                [Outcomes.load(outcomes) for outcomes in stored["outcomes"]], entry.wiring
+            )
         if not (entry and entry.job_ids):
             entry = self._submit_once(name, entry, build())
         outcomes = counted(self.desk.collect(entry))
@@ -80,15 +82,17 @@ class IbmExecutor(Executor):
         self.desk.price(entry)
         entry.state = "done"
         self.desk.record()
-        return Answer(outcomes, entry.wiring)
+        return SubmissionCounts(outcomes, entry.wiring)
 
-    def _submit_once(self, name: str, entry: Entry | None, submission: Submission) -> Entry:
+    def _submit_once(
+        self, name: str, entry: LoggedSubmission | None, submission: Submission
+    ) -> LoggedSubmission:
         if entry is None:
             self.desk.withdraw()  # anything still open is no longer wanted
             expected = qpu_seconds(submission.usage.shots)
             self._check_cap(expected)
             tag = f"qbm-{secrets.token_hex(12)}"
-            entry = Entry(
+            entry = LoggedSubmission(
                 name=name,
                 tag=tag,
                 wiring=submission.wiring,

@@ -25,7 +25,7 @@ class Pull(NamedTuple):
     forced: float = 1.0
 
 
-class Source(Protocol):
+class EquationSource(Protocol):
     """The equations of one circuit under one Hamiltonian."""
 
     def equations(self, angles: Array) -> Equations: ...

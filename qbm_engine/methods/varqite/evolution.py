@@ -7,8 +7,8 @@ import numpy as np
 
 from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Array, Json
-from qbm_engine.methods.varqite.equations import Source
-from qbm_engine.methods.varqite.settings import Settings
+from qbm_engine.methods.varqite.equations import EquationSource
+from qbm_engine.methods.varqite.settings import VarqiteSettings
 from qbm_engine.methods.varqite.settings_spec import Euler
 from qbm_engine.methods.varqite.stepping import OUT_OF_STEPS, UNDER_WAY, Tape
 
@@ -28,9 +28,9 @@ class Moment(NamedTuple):
 class Evolution:
     def __init__(
         self,
-        source: Source,
+        source: EquationSource,
         angles: Array,
-        settings: Settings,
+        settings: VarqiteSettings,
         differentiable: bool,
         sizes: Array | None = None,
         frugal: bool = False,
@@ -69,7 +69,7 @@ class Evolution:
         gradient = self._flow.pull_back(self._tape, self.settings.tableau, cotangents)
         return gradient.reshape(*self.angles.shape[:-1], -1)
 
-    def details(self, statevector: Source) -> Json:
+    def details(self, statevector: EquationSource) -> Json:
         steps, times = len(self.sizes), np.cumsum([0, *self.sizes]).tolist()
         shown = range(0, steps, -(-steps // SHOWN_STEPS))
         if self._control.tolerance:

@@ -5,15 +5,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from qbm_engine.circuits.crew import new_crew
-from qbm_engine.circuits.program import Tables
 from qbm_engine.core.compiled import kernel
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.varqite import cholesky, kernels, vectors, velocity
-from qbm_engine.methods.varqite.equations import Equations, Pull, Source
+from qbm_engine.methods.varqite import cholesky, mclachlan, velocity
+from qbm_engine.methods.varqite.equations import Equations, EquationSource, Pull
 from qbm_engine.methods.varqite.runge_kutta import Tableau, add_rows, rates_cotangent
 from qbm_engine.methods.varqite.statevector import StatevectorSource
 from qbm_engine.methods.varqite.stepping import ROW, Control, Tape, advance
+from qbm_engine.simulators.statevector import vectors
+from qbm_engine.simulators.statevector.team import new_crew
+from qbm_engine.simulators.statevector.tiles import Tiles
 
 Solve: TypeAlias = Callable[[Equations], velocity.Velocity]
 
@@ -24,7 +25,7 @@ class Flow:
     Unless it `keeps` each stage's solution, the way back solves the stage again.
     """
 
-    def __init__(self, source: Source, shape: tuple[int, ...], solve: Solve, keeps: bool) -> None:
+    def __init__(self, source: EquationSource, shape: tuple[int, ...], solve: Solve, keeps: bool) -> None:
         self.source, self.shape, self.solve, self.keeps = source, shape, solve, keeps
         self.velocities: dict[int, velocity.Velocity] = {}
 
@@ -80,10 +81,10 @@ class FusedFlow:
 
 @kernel
 def _fill(
-    tables: Tables,
+    tables: Tiles,
     start: Array,
     hamiltonian: vectors.Bands,
-    room: kernels.Room,
+    room: mclachlan.Room,
     ridge: Array,
     tape: Tape,
     control: Control,
@@ -93,7 +94,7 @@ def _fill(
     while True:
         row = tape.cursor[ROW]
         equations = Equations(
-            *kernels.equations(new_crew(), tables, start, hamiltonian, room, tape.angles[row])
+            *mclachlan.equations(new_crew(), tables, start, hamiltonian, room, tape.angles[row])
         )
         factor = factors[row % len(factors)]
         if not cholesky.factor(equations.metric, ridge, factor):
@@ -104,10 +105,10 @@ def _fill(
 
 @kernel
 def _pull_back(
-    tables: Tables,
+    tables: Tiles,
     start: Array,
     hamiltonian: vectors.Bands,
-    room: kernels.Room,
+    room: mclachlan.Room,
     tape: Tape,
     tableau: Tableau,
     factors: Array,
@@ -118,7 +119,7 @@ def _pull_back(
     for row in range(tape.cursor[ROW] - 1, -1, -1):
         weights = cholesky.solve(factors[row], rates_cotangent(tableau, tape.sizes, cotangents, row))
         pull = Pull(weights, tape.rates[row], 1.0)
-        shares = kernels.pull_back(
+        shares = mclachlan.pull_back(
             new_crew(), tables, start, hamiltonian, room, tape.angles[row], pull, entries
         )
         add_rows(cotangents[row], 1.0, np.ones(len(shares)), shares, 0)

@@ -8,11 +8,11 @@ from qbm_engine.circuits.algebra import Operators
 from qbm_engine.circuits.ansatz import from_generators, term_rotations
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.varqite import vectors
 from qbm_engine.methods.varqite.equations import Equations
 from qbm_engine.methods.varqite.evolution import Moment
 from qbm_engine.methods.varqite.state import PreparedState
-from qbm_engine.methods.varqite.statevector import Simulator
+from qbm_engine.methods.varqite.statevector import AnsatzSimulator
+from qbm_engine.simulators.statevector import vectors
 
 POOL_WEIGHT = 3
 MOMENTS = 4
@@ -35,7 +35,7 @@ def additions(state: PreparedState, count: int) -> list[str]:
     promise = np.sum([_alignments(state, operators, moment) ** 2 for moment in moments], axis=0)
     shortlist = pool[np.argsort(-promise.round(12), kind="stable")[: 3 * count + 32]].labels
 
-    trial = Simulator(
+    trial = AnsatzSimulator(
         from_generators(simulator.circuit.generators + shortlist, state.terms.units), state.terms
     )
     source, still = trial.source(state.coefficients), (0, len(shortlist))
@@ -44,7 +44,7 @@ def additions(state: PreparedState, count: int) -> list[str]:
     return [shortlist[position] for position in _choose(metrics, forces, count)]
 
 
-def _pool(simulator: Simulator) -> Terms:
+def _pool(simulator: AnsatzSimulator) -> Terms:
     """Strings of low weight, and the terms' own rotations, that keep the state among its amplitudes."""
     qubits, terms = simulator.circuit.qubits, simulator.terms
     grids = [Terms.from_labels(term_rotations(terms, layer)).grid() for layer in range(terms.weights.max())]

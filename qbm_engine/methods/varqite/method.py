@@ -11,40 +11,40 @@ import numpy as np
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Json
 from qbm_engine.methods.batch import Batch
-from qbm_engine.methods.method import Method, Target, Task
+from qbm_engine.methods.method import AccuracyTarget, Method, Task
 from qbm_engine.methods.state import State
 from qbm_engine.methods.varqite import spec as specs
 from qbm_engine.methods.varqite.cost import GROUP_METRIC, KEPT_METRIC
-from qbm_engine.methods.varqite.equations import Source
+from qbm_engine.methods.varqite.equations import EquationSource
 from qbm_engine.methods.varqite.evolution import Evolution
 from qbm_engine.methods.varqite.refinement import refine, smooth
-from qbm_engine.methods.varqite.settings import Settings, first_settings
+from qbm_engine.methods.varqite.settings import VarqiteSettings, first_settings
 from qbm_engine.methods.varqite.settings_spec import DEFAULT_FIDELITY, AdaptiveSteps, HamiltonianAnsatz
 from qbm_engine.methods.varqite.state import DiagonalState, PreparedState
-from qbm_engine.methods.varqite.statevector import Simulator
+from qbm_engine.methods.varqite.statevector import AnsatzSimulator
 
 
 def varqite_method(spec: specs.Varqite, task: Task) -> Method:
-    return Varqite(spec, starting_settings(spec, task), task.work.terms, task.work.visible)
+    return StatevectorVarqite(spec, starting_settings(spec, task), task.work.terms, task.work.visible)
 
 
-def starting_settings(spec: specs.Varqite, task: Task) -> Settings:
+def starting_settings(spec: specs.Varqite, task: Task) -> VarqiteSettings:
     saved = task.saved
-    return Settings.model_validate(saved.document) if saved else first_settings(spec, task.work.terms)
+    return VarqiteSettings.model_validate(saved.document) if saved else first_settings(spec, task.work.terms)
 
 
-class Varqite(Method):
+class StatevectorVarqite(Method):
     """VarQITE on the statevector."""
 
     spec: specs.Varqite
-    target: Target
+    target: AccuracyTarget
     prefers_matrix = True
 
-    def __init__(self, spec: specs.Varqite, chosen: Settings, terms: Terms, visible: int) -> None:
+    def __init__(self, spec: specs.Varqite, chosen: VarqiteSettings, terms: Terms, visible: int) -> None:
         super().__init__(spec, terms, visible)
-        self.chosen, self.simulator = chosen, Simulator(chosen.ansatz.circuit(terms), terms)
+        self.chosen, self.simulator = chosen, AnsatzSimulator(chosen.ansatz.circuit(terms), terms)
         binding = (bool(spec.target_fidelity) or not spec.pinned) and not spec.on_circuits
-        self.target = Target(spec.target_fidelity or DEFAULT_FIDELITY, binding)
+        self.target = AccuracyTarget(spec.target_fidelity or DEFAULT_FIDELITY, binding)
 
     @property
     def settings(self) -> Json:
@@ -66,7 +66,7 @@ class Varqite(Method):
         self,
         coefficients: Array,
         differentiable: bool = False,
-        source: Source | None = None,
+        source: EquationSource | None = None,
         sizes: Array | None = None,
         frugal: bool = False,
     ) -> PreparedState:
@@ -87,7 +87,7 @@ class Varqite(Method):
     def for_hidden(self, terms: Terms) -> Method:
         """An ansatz may be made for one width, so other terms get a deep one of their own."""
         ansatz = HamiltonianAnsatz(layers=4, commutators=True)
-        return Varqite(self.spec, self.chosen.model_copy(update={"ansatz": ansatz}), terms, 0)
+        return StatevectorVarqite(self.spec, self.chosen.model_copy(update={"ansatz": ansatz}), terms, 0)
 
     def refined(self, state: State) -> Method | None:
         worst = _worst(state)
@@ -112,11 +112,14 @@ class Varqite(Method):
             f'{cause} Use smaller coefficients, fewer pinned settings, a lower target_fidelity, or "exact".'
         )
 
-    def _with(self, better: Settings) -> Method | None:
+    def _with(self, better: VarqiteSettings) -> Method | None:
         if better == self.chosen:
             return None
         method = copy(self)
-        method.chosen, method.simulator = better, Simulator(better.ansatz.circuit(self.terms), self.terms)
+        method.chosen, method.simulator = (
+            better,
+            AnsatzSimulator(better.ansatz.circuit(self.terms), self.terms),
+        )
         return method
 
 

@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from qbm_engine.backends.spec import Demand, Sampling
-from qbm_engine.circuits.probes import MAX_MEASURED_ANGLES, Probes
+from qbm_engine.circuits.shift_circuits import MAX_MEASURED_ANGLES, ShiftCircuits
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.spec import Spec
 from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.varqite import settings_spec as varqite
 from qbm_engine.methods.varqite import spec as preparations
 from qbm_engine.methods.varqite.measured.cost import demand
-from qbm_engine.methods.varqite.method import Varqite
-from qbm_engine.methods.varqite.settings import Settings, first_settings
-from qbm_engine.methods.varqite.shot_noise import Imitation
+from qbm_engine.methods.varqite.method import StatevectorVarqite
+from qbm_engine.methods.varqite.settings import VarqiteSettings, first_settings
+from qbm_engine.methods.varqite.shot_noise import NoisySource
 from qbm_engine.methods.varqite.state import PreparedState
 
 MARGIN = 0.8
@@ -40,13 +40,13 @@ SHALLOW = ((1, False), (2, False), (1, True), (3, False), (4, False), (2, True),
 """Layers, and whether they have commutators."""
 
 
-class Plan(Spec):
-    settings: Settings
+class CircuitPlan(Spec):
+    settings: VarqiteSettings
     shots: int
 
 
-class Trial(NamedTuple):
-    settings: Settings
+class Candidate(NamedTuple):
+    settings: VarqiteSettings
     error: float
     """The infidelity to expect, for the worst of the Hamiltonians."""
     stages: int
@@ -54,17 +54,17 @@ class Trial(NamedTuple):
 
 def plan(
     spec: preparations.Varqite, backend: Sampling, work: Workload, hamiltonians: Array
-) -> tuple[Plan, Demand]:
+) -> tuple[CircuitPlan, Demand]:
     """The best choice at the backend's first number of shots, or else the best that its cap can pay for.
 
     Only open shots leave room for the second. If that would be poor, the first stands, to be refused.
     """
     measured, choices = backend.runs == "evolution", backend.shot_choices
 
-    def needs(trial: Trial) -> Demand:
+    def needs(trial: Candidate) -> Demand:
         return demand(work, trial.settings.ansatz.circuit(work.terms), trial.stages)
 
-    def expected(choice: tuple[Trial, int]) -> float:
+    def expected(choice: tuple[Candidate, int]) -> float:
         return choice[0].error + SHOT_FLOOR * (1 << work.visible) / choice[1]
 
     planner = Planner(spec, work, hamiltonians, choices[0] if measured else None)
@@ -76,7 +76,7 @@ def plan(
             tried = [(t, fewer) for p, fewer in zip(planners, choices, strict=True) for t in p.tried()]
         usable = [(t, n) for t, n in tried if t.error <= max(trial.error, POOR) and backend.fits(needs(t), n)]
         trial, shots = min(usable, key=expected, default=(trial, shots))
-    return Plan(settings=trial.settings, shots=shots), needs(trial)
+    return CircuitPlan(settings=trial.settings, shots=shots), needs(trial)
 
 
 class Planner:
@@ -87,16 +87,16 @@ class Planner:
     ) -> None:
         self.spec, self.terms, self.hamiltonians, self.shots = spec, work.terms, hamiltonians, shots
         self.first, self.training = first_settings(spec, self.terms), work.training
-        self._tried: list[Trial] = []
+        self._tried: list[Candidate] = []
         self.goal = 1 - (spec.target_fidelity or varqite.DEFAULT_FIDELITY)
         if shots:
             self.goal = max(MARGIN * self.goal, SHOT_FLOOR * self.terms.units / shots)
 
-    def choose(self) -> Trial:
+    def choose(self) -> Candidate:
         """An ansatz is judged under shot noise, until one comes that would meet the goal without any."""
         best = None
         for method, states in self._ansatze():
-            trial = Trial(method.chosen, max(1 - state.quality.fidelity for state in states), 1)
+            trial = Candidate(method.chosen, max(1 - state.quality.fidelity for state in states), 1)
             able = trial.error <= self.goal
             if self.shots:
                 trial = self._under_noise(method, self.shots)
@@ -107,21 +107,21 @@ class Planner:
         assert best
         return best
 
-    def tried(self) -> list[Trial]:
+    def tried(self) -> list[Candidate]:
         """All that the search met under noise, the cheap and the poor too."""
         if not self._tried:
             self.choose()
         return self._tried
 
-    def _ansatze(self) -> Iterator[tuple[Varqite, list[PreparedState]]]:
+    def _ansatze(self) -> Iterator[tuple[StatevectorVarqite, list[PreparedState]]]:
         """With their noiseless states. Past the shallow ones, a readout goes on as the statevector would."""
         first, grows = self.first, not self.shots or isinstance(self.spec.ansatz, varqite.AdaptiveAnsatz)
         if self.shots:
             first = first_settings(preparations.Varqite(), self.terms)
         for ansatz in self._shallow():
-            method = Varqite(self.spec, first.model_copy(update={"ansatz": ansatz}), self.terms, 0)
+            method = StatevectorVarqite(self.spec, first.model_copy(update={"ansatz": ansatz}), self.terms, 0)
             yield method, (states := [method.evolve(row) for row in self.hamiltonians])
-        while grows and isinstance(better := method.refined(min(states, key=_fidelity)), Varqite):
+        while grows and isinstance(better := method.refined(min(states, key=_fidelity)), StatevectorVarqite):
             if not self._allows(better.chosen.ansatz):
                 return
             method = better
@@ -147,14 +147,14 @@ class Planner:
     def _allows(self, ansatz: varqite.Ansatz) -> bool:
         return ansatz.size(self.terms) <= (MAX_MEASURED_ANGLES if self.shots else varqite.MAX_ANGLES)
 
-    def _under_noise(self, method: Varqite, shots: int) -> Trial:
+    def _under_noise(self, method: StatevectorVarqite, shots: int) -> Candidate:
         """The fewest steps that meet the goal, or that come near to all that this ansatz can do."""
-        probes, asked = Probes(method.simulator.circuit, self.terms), self.spec.integrator
+        probes, asked = ShiftCircuits(method.simulator.circuit, self.terms), self.spec.integrator
         solves = self._regularizations(probes, shots)
 
-        def best_with(integrator: varqite.Integrator) -> Trial:
+        def best_with(integrator: varqite.Integrator) -> Candidate:
             choices = (
-                Settings(ansatz=method.chosen.ansatz, integrator=integrator, regularization=solve)
+                VarqiteSettings(ansatz=method.chosen.ansatz, integrator=integrator, regularization=solve)
                 for solve in solves
             )
             trials = (self._imitate(method, probes, settings, shots) for settings in choices)
@@ -176,7 +176,7 @@ class Planner:
         enough = max(self.goal, min(map(_error, trials)) / WORTHWHILE)
         return next(trial for trial in trials if trial.error <= enough)
 
-    def _regularizations(self, probes: Probes, shots: int) -> list[varqite.Regularization]:
+    def _regularizations(self, probes: ShiftCircuits, shots: int) -> list[varqite.Regularization]:
         asked, stencil = self.spec.regularization, probes.overlaps[0]
         entries = np.bincount(np.unique([stencil.first, stencil.second], axis=1).ravel()).max(initial=1)
         strengths = [float(f"{ridge * (entries / shots) ** 0.5:.2g}") for ridge in RIDGES]
@@ -187,23 +187,25 @@ class Planner:
                 return [varqite.PseudoInverse(cutoff=min(4 * strength, 0.5)) for strength in strengths]
         return [asked]
 
-    def _imitate(self, method: Varqite, probes: Probes, settings: Settings, shots: int) -> Trial:
+    def _imitate(
+        self, method: StatevectorVarqite, probes: ShiftCircuits, settings: VarqiteSettings, shots: int
+    ) -> Candidate:
         method, errors, steps = copy(method), [], 0
         method.chosen = settings
         for row in self.hamiltonians:
             sizes, known = method.step_sizes(row, self.training), method.simulator.source(row)
-            sources = (Imitation(known, probes, row, shots, seed) for seed in range(DRAWS))
+            sources = (NoisySource(known, probes, row, shots, seed) for seed in range(DRAWS))
             states = [method.evolve(row, source=source, sizes=sizes) for source in sources]
             errors.append(1 - sum(map(_fidelity, states)) / DRAWS)
             steps = max(steps, len(states[0].evolution.sizes))
-        return Trial(settings, max(errors), steps * len(settings.tableau.weights))
+        return Candidate(settings, max(errors), steps * len(settings.tableau.weights))
 
 
 def _fidelity(state: PreparedState) -> float:
     return state.quality.fidelity
 
 
-def _error(trial: Trial) -> float:
+def _error(trial: Candidate) -> float:
     return trial.error
 
 

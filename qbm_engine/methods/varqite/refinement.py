@@ -13,7 +13,7 @@ from qbm_engine.methods.varqite import settings_spec as specs
 from qbm_engine.methods.varqite.cost import most_angles
 from qbm_engine.methods.varqite.evolution import Evolution
 from qbm_engine.methods.varqite.growth import additions
-from qbm_engine.methods.varqite.settings import Settings
+from qbm_engine.methods.varqite.settings import VarqiteSettings
 from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.methods.varqite.state import PreparedState
 
@@ -29,7 +29,7 @@ it for longer, because it keeps the loss smooth."""
 FINEST_TOLERANCE, SMOOTHEST_TOLERANCE, WEAKEST_RIDGE = 1e-8, 1e-6, 1e-10
 
 
-def refine(spec: Varqite, settings: Settings, state: PreparedState) -> Settings:
+def refine(spec: Varqite, settings: VarqiteSettings, state: PreparedState) -> VarqiteSettings:
     distance, integrator = max(1 - state.quality.fidelity, 1e-16) ** 0.5, settings.integrator
     if spec.integrator.pinned and not spec.ansatz.grows:
         coarse = small = False
@@ -39,14 +39,14 @@ def refine(spec: Varqite, settings: Settings, state: PreparedState) -> Settings:
         shift = _shift_by_finer_steps(settings, state)
         coarse, small = shift > distance / 5, shift < distance / 3
     reach = TRAINING_REACH if state.evolution.differentiable else REACH
-    return Settings(
+    return VarqiteSettings(
         ansatz=_larger(spec, settings.ansatz, state) if small else settings.ansatz,
         integrator=_finer(integrator) if coarse and not spec.integrator.pinned else integrator,
         regularization=_weaker(spec.regularization, settings.regularization, distance / reach),
     )
 
 
-def smooth(spec: Varqite, settings: Settings) -> Settings:
+def smooth(spec: Varqite, settings: VarqiteSettings) -> VarqiteSettings:
     """Coarse steps can leave a state accurate, yet make it so rough a function of H that descent stalls."""
     tolerance = getattr(settings.integrator, "tolerance", 0.0)
     if spec.integrator.pinned or tolerance <= SMOOTHEST_TOLERANCE:
@@ -54,7 +54,7 @@ def smooth(spec: Varqite, settings: Settings) -> Settings:
     return settings.model_copy(update={"integrator": specs.AdaptiveSteps(tolerance=tolerance / 10)})
 
 
-def _shift_by_finer_steps(settings: Settings, state: PreparedState) -> float:
+def _shift_by_finer_steps(settings: VarqiteSettings, state: PreparedState) -> float:
     """How far the state moves when its steps are refined once."""
     simulator = state.simulator
     finer = settings.model_copy(update={"integrator": _finer(settings.integrator)})

@@ -10,25 +10,27 @@ from qbm_engine.core.protocol import Array
 from qbm_engine.core.spec import Spec
 from qbm_engine.methods.varqite import settings_spec as specs
 from qbm_engine.methods.varqite import velocity
-from qbm_engine.methods.varqite.equations import Source
+from qbm_engine.methods.varqite.equations import EquationSource
 from qbm_engine.methods.varqite.flows import Flow, FusedFlow, Solve
 from qbm_engine.methods.varqite.runge_kutta import TABLEAUS, Tableau
 from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.methods.varqite.statevector import StatevectorSource
 from qbm_engine.methods.varqite.stepping import Control
 
-Part = TypeVar("Part", bound=Spec)
+AnySpec = TypeVar("Part", bound=Spec)
 
 DURATION = 0.5
 """Coefficients include β, so every evolution ends at τ = 1/2."""
 
 
-class Settings(Spec):
+class VarqiteSettings(Spec):
     ansatz: specs.Ansatz
     integrator: specs.Integrator
     regularization: specs.Regularization
 
-    def flow(self, source: Source, angles: Array, differentiable: bool, frugal: bool) -> Flow | FusedFlow:
+    def flow(
+        self, source: EquationSource, angles: Array, differentiable: bool, frugal: bool
+    ) -> Flow | FusedFlow:
         solve: Solve
         match self.regularization:
             case specs.Ridge(strength=strength):
@@ -57,7 +59,7 @@ class Settings(Spec):
         return Control(self.tableau), np.array([DURATION / count] * count)
 
 
-def first_settings(spec: Varqite, terms: Terms) -> Settings:
+def first_settings(spec: Varqite, terms: Terms) -> VarqiteSettings:
     """The cheap settings that refinement starts from."""
     shape, integrator, regularization = spec.ansatz, spec.integrator, spec.regularization
     match shape:
@@ -72,8 +74,8 @@ def first_settings(spec: Varqite, terms: Terms) -> Settings:
     adaptive = isinstance(integrator, specs.AdaptiveSteps)
     integrator = _filled(integrator, tolerance=specs.FIRST_TOLERANCE, steps=specs.FIRST_STEPS)
     regularization = _filled(regularization, strength=1e-4, cutoff=1e-5 if adaptive else 1e-3)
-    return Settings(ansatz=shape, integrator=integrator, regularization=regularization)
+    return VarqiteSettings(ansatz=shape, integrator=integrator, regularization=regularization)
 
 
-def _filled(part: Part, **defaults: float) -> Part:
+def _filled(part: AnySpec, **defaults: float) -> AnySpec:
     return part.model_copy(update={name: defaults[name] for name, value in part if value is None})

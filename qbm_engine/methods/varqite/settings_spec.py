@@ -15,7 +15,7 @@ FIRST_LAYERS, FIRST_STEPS, FIRST_TOLERANCE = 2, 10, 1e-3
 """What open settings start from."""
 MAX_LAYERS, MAX_STEPS, MAX_ANGLES = 100, 10_000, 3_000
 
-Layers = Annotated[int, Field(ge=1, le=MAX_LAYERS)]
+LayerCount = Annotated[int, Field(ge=1, le=MAX_LAYERS)]
 
 
 class Setting(Spec):
@@ -50,7 +50,7 @@ class HamiltonianAnsatz(AnsatzSetting):
     """Layers with one rotation for each term, which moves the Bell pairs as that term does."""
 
     type: Literal["hamiltonian"] = "hamiltonian"
-    layers: Layers | None = None
+    layers: LayerCount | None = None
     """How often the rotations repeat."""
     commutators: bool | None = None
     """Add rotations by the terms' commutators to each layer. Open only while `layers` is; else false."""
@@ -101,7 +101,7 @@ class HardwareEfficientAnsatz(AnsatzSetting):
     """Zoufal, Lucchi and Woerner's: RY and RZ on every qubit, with a ring of CX between layers."""
 
     type: Literal["hardware_efficient"] = "hardware_efficient"
-    layers: Layers | None = None
+    layers: LayerCount | None = None
     """The number of layers of rotations."""
 
     def circuit(self, terms: Terms) -> Circuit:

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from qbm_engine.backends.outcomes import semidefinite
-from qbm_engine.circuits.probes import Probes
+from qbm_engine.circuits.shift_circuits import ShiftCircuits
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.varqite.equations import Equations, Pull, Source
+from qbm_engine.methods.varqite.equations import Equations, EquationSource, Pull
 
 OVERLAP_VARIANCE = 3 / 16
 """Of one shot, where two quarter turns leave an overlap of about 1/4."""
 
 
-class Imitation:
+class NoisySource:
     """The statevector's equations, with normal errors of about the size that so many shots would leave."""
 
-    def __init__(self, known: Source, probes: Probes, coefficients: Array, shots: int, seed: int) -> None:
+    def __init__(
+        self, known: EquationSource, probes: ShiftCircuits, coefficients: Array, shots: int, seed: int
+    ) -> None:
         self.known, self.random, self.started = known, np.random.default_rng(seed), False
         stencil, variances = probes.overlaps[0], np.zeros((probes.size, probes.size))
         np.add.at(variances, (stencil.first, stencil.second), stencil.weight**2 * OVERLAP_VARIANCE)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 
-from qbm_engine.circuits.gates import qasm
+from qbm_engine.circuits.decomposition import qasm
 from qbm_engine.core.capabilities import Quantity, scalar
 from qbm_engine.core.matrices import density_from, entropy, fidelity, visible_rows
 from qbm_engine.core.paulis import Terms, walsh
@@ -20,13 +20,13 @@ from qbm_engine.methods.tabulated import Tabulated
 from qbm_engine.methods.varqite.evolution import Evolution
 
 if TYPE_CHECKING:
-    from qbm_engine.methods.varqite.method import Varqite
+    from qbm_engine.methods.varqite.method import StatevectorVarqite
 
 
 class PreparedState(Tabulated, State):
-    method: "Varqite"
+    method: "StatevectorVarqite"
 
-    def __init__(self, method: "Varqite", coefficients: Array, evolution: Evolution) -> None:
+    def __init__(self, method: "StatevectorVarqite", coefficients: Array, evolution: Evolution) -> None:
         super().__init__(method, coefficients)
         self.simulator, self.evolution = method.simulator, evolution
         self.amplitudes = self.simulator.amplitudes(evolution.angles)

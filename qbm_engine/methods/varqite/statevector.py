@@ -9,14 +9,15 @@ import numpy as np
 
 from qbm_engine.circuits.algebra import Operators
 from qbm_engine.circuits.circuit import Circuit
-from qbm_engine.circuits.crew import together
-from qbm_engine.circuits.lanes import LANES, blocks
-from qbm_engine.circuits.program import Program, Tables
 from qbm_engine.core.paulis import Terms, parity_signs
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.threads import kernel_threads
-from qbm_engine.methods.varqite import kernels, vectors
+from qbm_engine.methods.varqite import mclachlan
 from qbm_engine.methods.varqite.equations import Equations, Pull
+from qbm_engine.simulators.statevector import vectors
+from qbm_engine.simulators.statevector.lanes import LANES, blocks
+from qbm_engine.simulators.statevector.team import together
+from qbm_engine.simulators.statevector.tiles import TiledCircuit, Tiles
 
 THREADED_ENTRIES, MAX_THREADS = 300_000, 8
 """A smaller Jacobian is done before a second thread has woken."""
@@ -28,7 +29,7 @@ STAGGER = 264
 """Spare rows after each block, so that blocks do not all fall on the same sets of the cache."""
 
 
-class Simulator:
+class AnsatzSimulator:
     """One circuit and one list of terms, compiled for any angles and coefficients.
 
     The units are the circuit's first qubits, so a state is a matrix whose rows the terms act on.
@@ -38,7 +39,7 @@ class Simulator:
     def __init__(self, circuit: Circuit, terms: Terms) -> None:
         operators = Operators.of(terms, circuit.qubits)
         self.circuit, self.terms = circuit, terms
-        self.program = program = Program.compile(circuit, operators.flips)
+        self.program = program = TiledCircuit.compile(circuit, operators.flips)
         # Unless the imaginary bit can flip alone, iψ lies outside the subspace, and no angle turns the phase.
         self.imaginary = len(program.start) // 2 if 1 << circuit.qubits in program.space.basis else 0
 
@@ -54,7 +55,7 @@ class Simulator:
         count = (circuit.size + 1) // LANES + 1
         shares = min(max(len(program.start) // GRAM_SHARE, 1), MAX_THREADS)
         self.most_threads = shares if len(program.start) * circuit.size > THREADED_ENTRIES else 1
-        self.room = kernels.Room(
+        self.room = mclachlan.Room(
             states=blocks(count + 2, -(-len(program.start) // LANES)),
             columns=blocks(count, len(program.start) + STAGGER),
             sums=blocks(shares * count * (count + 1) // 2, LANES).reshape(shares, -1, LANES, LANES),
@@ -79,7 +80,7 @@ class Simulator:
     def tangent(self, angles: Array, rates: Array) -> tuple[Array, Array]:
         """ψ and J·rates."""
         program, shape = self.program, (*angles.shape[:-1], -1)
-        psi, motion = kernels.motions(
+        psi, motion = mclachlan.motions(
             program.tables, program.start, _cases(angles), _cases(rates), self.block
         )
         return psi.reshape(shape), motion.reshape(shape)
@@ -90,30 +91,30 @@ class Simulator:
     def pull_back_amplitudes(self, angles: Array, amplitudes: Array, cotangent: Array) -> Array:
         """The gradient of cotangent·ψ in the angles."""
         arguments = _cases(angles), _cases(amplitudes), _cases(cotangent)
-        shares = kernels.pull_back_state(self.program.tables, *arguments, self.block)
+        shares = mclachlan.pull_back_state(self.program.tables, *arguments, self.block)
         return np.asarray(shares.sum(axis=0).reshape(angles.shape))
 
 
 @dataclass(frozen=True, eq=False)
 class StatevectorSource:
-    simulator: Simulator
+    simulator: AnsatzSimulator
     hamiltonian: vectors.Bands
 
     @property
-    def arguments(self) -> tuple[Tables, Array, vectors.Bands, kernels.Room]:
+    def arguments(self) -> tuple[Tiles, Array, vectors.Bands, mclachlan.Room]:
         """Those that the kernels begin with."""
         program = self.simulator.program
         return program.tables, program.start, self.hamiltonian, self.simulator.room
 
     def equations(self, angles: Array) -> Equations:
-        found = together(self._threads, kernels.equations, *self.arguments, _cases(angles))[0]
+        found = together(self._threads, mclachlan.equations, *self.arguments, _cases(angles))[0]
         return Equations(*(found if angles.ndim > 1 else (part[0] for part in found)))
 
     def pull_back(self, angles: Array, pulls: Sequence[Pull]) -> tuple[Array, Array]:
         entries, shares = np.zeros(self.hamiltonian.entries.shape), []
         for weights, rates, forced in pulls:
             arguments = *self.arguments, _cases(angles), Pull(_cases(weights), _cases(rates), forced), entries
-            shares.append(reduce(add, together(self._threads, kernels.pull_back, *arguments)))
+            shares.append(reduce(add, together(self._threads, mclachlan.pull_back, *arguments)))
         in_angles = reduce(add, shares).sum(axis=0).reshape(angles.shape)
         return in_angles, self.in_coefficients(entries).reshape(*angles.shape[:-1], -1)
 

@@ -10,14 +10,14 @@ from qbm_engine.backends.aer import AerExecutor
 from qbm_engine.backends.outcomes import Outcomes
 from qbm_engine.backends.simulation import _in_calls, sampler_for
 from qbm_engine.backends.spec import Aer
-from qbm_engine.backends.submission import Answer
+from qbm_engine.backends.submission import SubmissionCounts
 from qbm_engine.circuits import ansatz
-from qbm_engine.circuits.gates import qasm
+from qbm_engine.circuits.decomposition import qasm
 from qbm_engine.core.paulis import Terms
 from qbm_engine.methods.varqite.equations import Pull
-from qbm_engine.methods.varqite.measured.instrument import Instrument
+from qbm_engine.methods.varqite.measured.estimator import Estimator
 from qbm_engine.methods.varqite.measured.source import MeasuredSource
-from qbm_engine.methods.varqite.statevector import Simulator
+from qbm_engine.methods.varqite.statevector import AnsatzSimulator
 
 REAL = {"ZZ": 1, "ZI": -0.2, "IZ": -0.2, "XI": 0.3, "IX": 0.3}
 COMPLEX = {"XY": 0.7, "YZ": -0.4, "ZI": 0.5, "IX": 0.3}
@@ -32,12 +32,12 @@ class Endless(AerExecutor):
             for run, rows in zip(runs, sampler_for([], None, 0)._simulate(runs), strict=True):
                 outcomes.append(Outcomes(len(run.qubits), np.arange(rows.shape[1]), np.round(rows * 1e13)))
         self.usage = self.usage.plus(submission.usage)
-        return Answer(outcomes, submission.wiring)
+        return SubmissionCounts(outcomes, submission.wiring)
 
 
 def sources(circuit, terms, coefficients, executor):
-    known = Simulator(circuit, terms).source(coefficients)
-    return MeasuredSource(Instrument(executor, circuit, terms), coefficients, known), known
+    known = AnsatzSimulator(circuit, terms).source(coefficients)
+    return MeasuredSource(Estimator(executor, circuit, terms), coefficients, known), known
 
 
 def random_problem(seed):
@@ -81,7 +81,7 @@ def test_parameter_shifts_give_the_equations_and_their_pull_back(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_exported_circuit_prepares_the_state(seed):
     circuit, terms, random = random_problem(seed)
-    angles, simulator = random.normal(size=circuit.size), Simulator(circuit, terms)
+    angles, simulator = random.normal(size=circuit.size), AnsatzSimulator(circuit, terms)
     state = simulator.program.expand(simulator.amplitudes(angles))
     assert abs(np.vdot(Statevector(qasm3.loads(qasm(circuit, angles))).data, state)) == pytest.approx(1)
 

@@ -9,12 +9,12 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from qbm_engine import solve
 from qbm_engine.circuits import ansatz
 from qbm_engine.circuits.algebra import Operators
-from qbm_engine.circuits.kernels import sweep_alone, turns
-from qbm_engine.circuits.lanes import LANES
 from qbm_engine.core.paulis import Terms
-from qbm_engine.methods.varqite import vectors
 from qbm_engine.methods.varqite.equations import Pull
-from qbm_engine.methods.varqite.statevector import Simulator
+from qbm_engine.methods.varqite.statevector import AnsatzSimulator
+from qbm_engine.simulators.statevector import vectors
+from qbm_engine.simulators.statevector.lanes import LANES
+from qbm_engine.simulators.statevector.sweeps import rotation_table, sweep_alone
 from tests.support import plain
 
 
@@ -55,7 +55,7 @@ CASES = {
 def case(request):
     random = np.random.default_rng(7)
     hamiltonian, circuit = CASES[request.param](random)
-    return hamiltonian, Simulator(circuit, Terms.from_labels(hamiltonian)), random
+    return hamiltonian, AnsatzSimulator(circuit, Terms.from_labels(hamiltonian)), random
 
 
 def test_the_state_and_the_equations_match_dense_matrices(case):
@@ -72,7 +72,7 @@ def test_a_state_carried_alone_matches_dense_matrices(case):
     _, simulator, random = case
     program, angles = simulator.program, random.normal(size=simulator.circuit.size)
     state = np.pad(program.start, (0, -len(program.start) % LANES))
-    sweep_alone(program.tables, turns(angles, 0), 0, len(angles), state.reshape(-1, LANES))
+    sweep_alone(program.tables, rotation_table(angles, 0), 0, len(angles), state.reshape(-1, LANES))
     expected = plain.circuit_state(simulator.circuit, angles)
     np.testing.assert_allclose(program.expand(state[: len(program.start)]), expected, atol=1e-13)
 
@@ -106,7 +106,7 @@ def test_overlaps_after_operators_match_dense_matrices():
 
 def test_a_diagonal_model_needs_no_amplitudes_for_its_ancillas():
     terms = Terms.from_labels(["ZZIII", "IIZIZ", "IIIZI"])
-    assert len(Simulator(ansatz.from_hamiltonian(terms, 3, False), terms).program.start) == 2**5
+    assert len(AnsatzSimulator(ansatz.from_hamiltonian(terms, 3, False), terms).program.start) == 2**5
 
 
 def test_threads_change_no_bit_of_a_result():

@@ -10,19 +10,19 @@ from qbm_engine.core.paulis import Terms
 from qbm_engine.methods.varqite import cholesky, runge_kutta, velocity
 from qbm_engine.methods.varqite.equations import Equations
 from qbm_engine.methods.varqite.evolution import Evolution
-from qbm_engine.methods.varqite.settings import Settings
-from qbm_engine.methods.varqite.statevector import Simulator
+from qbm_engine.methods.varqite.settings import VarqiteSettings
+from qbm_engine.methods.varqite.statevector import AnsatzSimulator
 from tests.support import plain
 
 CIRCUIT = ansatz.from_generators(["YX"], 1)
 
 
 def settings(**integrator):
-    return Settings(ansatz="auto", integrator=integrator, regularization={"strength": 1e-12})
+    return VarqiteSettings(ansatz="auto", integrator=integrator, regularization={"strength": 1e-12})
 
 
 def evolve(field, differentiable=True, sizes=None, **integrator):
-    source = Simulator(CIRCUIT, Terms.from_labels(["Z"])).source(np.array([field]))
+    source = AnsatzSimulator(CIRCUIT, Terms.from_labels(["Z"])).source(np.array([field]))
     return Evolution(source, np.zeros(1), settings(**integrator), differentiable, sizes)
 
 
@@ -59,9 +59,9 @@ class Opaque:
 def test_compiled_loops_give_what_python_does(integrator):
     random = np.random.default_rng(0)
     terms = Terms.from_labels(plain.random_hamiltonian(random, 2, 5))
-    simulator = Simulator(ansatz.from_hamiltonian(terms, 2, False), terms)
+    simulator = AnsatzSimulator(ansatz.from_hamiltonian(terms, 2, False), terms)
     source, cotangent = simulator.source(random.normal(size=5) * 3), random.normal(size=10)
-    chosen = Settings(ansatz="auto", integrator=integrator, regularization={"strength": 1e-3})
+    chosen = VarqiteSettings(ansatz="auto", integrator=integrator, regularization={"strength": 1e-3})
     fused, slow = (Evolution(each, np.zeros(10), chosen, True) for each in (source, Opaque(source)))
     np.testing.assert_array_equal(fused.sizes, slow.sizes)
     np.testing.assert_allclose(fused.angles, slow.angles, atol=1e-10)
@@ -69,8 +69,10 @@ def test_compiled_loops_give_what_python_does(integrator):
 
 
 def test_an_evolution_lets_go_of_its_factors_once_it_has_given_its_gradient():
-    source = Simulator(ansatz.from_generators(["YX"] * 200, 1), Terms.from_labels(["Z"])).source(np.ones(1))
-    chosen = Settings(ansatz="auto", integrator={"tolerance": 1e-2}, regularization={"strength": 1e-3})
+    source = AnsatzSimulator(ansatz.from_generators(["YX"] * 200, 1), Terms.from_labels(["Z"])).source(
+        np.ones(1)
+    )
+    chosen = VarqiteSettings(ansatz="auto", integrator={"tolerance": 1e-2}, regularization={"strength": 1e-3})
     Evolution(source, np.zeros(200), chosen, True).pull_back(np.ones(200))  # loads the kernels
     tracemalloc.start()
     evolution = Evolution(source, np.zeros(200), chosen, True)

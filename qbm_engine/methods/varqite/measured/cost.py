@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from qbm_engine.backends.spec import Demand, Sampling
 from qbm_engine.circuits.circuit import Circuit
-from qbm_engine.circuits.probes import MAX_MEASURED_ANGLES, Probes, grouped
+from qbm_engine.circuits.shift_circuits import MAX_MEASURED_ANGLES, ShiftCircuits, grouped
 from qbm_engine.core.capabilities import NOTHING, Capability
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import too_large
@@ -37,15 +37,15 @@ def demand(work: Workload, circuit: Circuit, stages: int) -> Demand:
     weight = sum(len(label) - label.count("I") for label in circuit.generators)
     bases = len(grouped(readout_terms(terms, work.observables), computational=True)[0])
     readout = Demand(circuit.qubits, work.states * bases, 1, circuit.qubits + 4 * weight)
-    looks = 3**work.visible if needs_tomography(work) else 1
-    each = replace(readout, circuits=looks - 1, submissions=int(looks > 1))
+    measurements = 3**work.visible if needs_tomography(work) else 1
+    each = replace(readout, circuits=measurements - 1, submissions=int(measurements > 1))
     by_strings = bool(work.needs & (Capability.LOG_PROBABILITIES | Capability.PROBABILITIES))
     shifted = by_strings and not terms.on(0, work.visible).diagonal
-    pulled = work.gradient and (shifted or looks > 1)
+    pulled = work.gradient and (shifted or measurements > 1)
     if pulled:
-        each += replace(readout, circuits=2 * circuit.size * looks)
+        each += replace(readout, circuits=2 * circuit.size * measurements)
     if stages > 1:
-        probes = Probes(circuit, terms)
+        probes = ShiftCircuits(circuit, terms)
         for circuits in probes.stage_circuits, pulled and probes.pull_circuits:
             each += replace(readout, circuits=circuits, submissions=int(circuits > 0)).times(stages - 1)
     total = (readout + each.times(work.states)).times(work.evaluations)

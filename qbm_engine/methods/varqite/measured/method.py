@@ -10,7 +10,7 @@ import numpy as np
 from qbm_engine.backends import executor_for
 from qbm_engine.backends.executor import Executor
 from qbm_engine.backends.spec import Aer, Ibm
-from qbm_engine.circuits.probes import grouped
+from qbm_engine.circuits.shift_circuits import grouped
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Report
@@ -20,11 +20,11 @@ from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.state import State
 from qbm_engine.methods.varqite import spec as specs
 from qbm_engine.methods.varqite.measured.cost import final_readout, readout_terms
-from qbm_engine.methods.varqite.measured.instrument import Instrument
+from qbm_engine.methods.varqite.measured.estimator import Estimator
 from qbm_engine.methods.varqite.measured.source import MeasuredSource
 from qbm_engine.methods.varqite.measured.state import MeasuredState, share_agreeing, shots_to_keep
-from qbm_engine.methods.varqite.method import Varqite, starting_settings
-from qbm_engine.methods.varqite.planning import Plan, plan
+from qbm_engine.methods.varqite.method import StatevectorVarqite, starting_settings
+from qbm_engine.methods.varqite.planning import CircuitPlan, plan
 from qbm_engine.methods.varqite.settings_spec import HamiltonianAnsatz
 from qbm_engine.methods.varqite.state import PreparedState
 
@@ -43,13 +43,13 @@ def varqite_method(spec: specs.Varqite, task: Task) -> Method:
 
 
 class MeasuredVarqite(Method):
-    stand_in: Varqite
+    stand_in: StatevectorVarqite
     """The same settings on the statevector."""
 
-    def __init__(self, stand_in: Varqite, executor: Executor, work: Workload) -> None:
+    def __init__(self, stand_in: StatevectorVarqite, executor: Executor, work: Workload) -> None:
         super().__init__(stand_in.spec, stand_in.terms, stand_in.visible)
         self.stand_in, self.executor, self.work = stand_in, executor, work
-        self.instrument = Instrument(executor, stand_in.simulator.circuit, self.terms)
+        self.estimator = Estimator(executor, stand_in.simulator.circuit, self.terms)
         self.bases = grouped(readout_terms(self.terms, work.observables), computational=True)[0]
         self.target = replace(stand_in.target, on_losses=False)
         self._for_hidden: dict[Terms, MeasuredVarqite] = {}
@@ -71,15 +71,15 @@ class MeasuredVarqite(Method):
             executor.afford(demand, chosen.shots)
             return chosen.model_dump(mode="json")
 
-        chosen = Plan.model_validate(saved or executor.decided(name, decide))
+        chosen = CircuitPlan.model_validate(saved or executor.decided(name, decide))
         executor.shots = chosen.shots
-        return cls(Varqite(spec, chosen.settings, work.terms, work.visible), executor, work)
+        return cls(StatevectorVarqite(spec, chosen.settings, work.terms, work.visible), executor, work)
 
     def prepare(self, coefficients: Array, differentiable: bool = False) -> State:
         """The final states of a batch are measured in one submission."""
         noiseless = [self._evolve(row, differentiable) for row in np.atleast_2d(coefficients)]
         angles = np.array([state.evolution.angles for state in noiseless])
-        answers = self.instrument.measure([(basis, angles) for basis in self.bases])
+        answers = self.estimator.measure([(basis, angles) for basis in self.bases])
         readings = dict(zip(self.bases, answers, strict=True))
         states = [
             MeasuredState(self, state, {basis: read.row(row) for basis, read in readings.items()})
@@ -91,7 +91,10 @@ class MeasuredVarqite(Method):
         """It is kept, so that its circuits are transpiled only once."""
         if terms not in self._for_hidden:
             chosen = self.stand_in.chosen.model_copy(update={"ansatz": HamiltonianAnsatz(layers=2)})
-            stand_in, work = Varqite(self.stand_in.spec, chosen, terms, 0), replace(self.work, observables=())
+            stand_in, work = (
+                StatevectorVarqite(self.stand_in.spec, chosen, terms, 0),
+                replace(self.work, observables=()),
+            )
             self._for_hidden[terms] = MeasuredVarqite(stand_in, self.executor, work)
         return self._for_hidden[terms]
 
@@ -116,11 +119,11 @@ class MeasuredVarqite(Method):
             return simulated.evolve(coefficients)
         # Training takes the same steps whether or not this evaluation needs a gradient.
         sizes = simulated.step_sizes(coefficients, self.work.training)
-        source = MeasuredSource(self.instrument, coefficients, simulated.simulator.source(coefficients))
+        source = MeasuredSource(self.estimator, coefficients, simulated.simulator.source(coefficients))
         return simulated.evolve(coefficients, differentiable, source, sizes)
 
 
-class ReadOutVarqite(Varqite):
+class ReadOutVarqite(StatevectorVarqite):
     """Training runs on the statevector, and only the trained state is measured."""
 
     def __init__(self, spec: specs.Varqite, task: Task, executor: Executor) -> None:

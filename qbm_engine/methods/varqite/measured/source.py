@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from qbm_engine.backends.outcomes import semidefinite
-from qbm_engine.circuits.probes import Stencil, shift_rule
+from qbm_engine.circuits.shift_circuits import Stencil, shift_rule
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.varqite.equations import Equations, Pull, Source
-from qbm_engine.methods.varqite.measured.instrument import Instrument, Look, supports
+from qbm_engine.methods.varqite.equations import Equations, EquationSource, Pull
+from qbm_engine.methods.varqite.measured.estimator import Estimator, Measurement, supports
 
 
 class MeasuredSource:
@@ -18,8 +18,8 @@ class MeasuredSource:
     the energy and variance, which are shown in results and move no angle.
     """
 
-    def __init__(self, instrument: Instrument, coefficients: Array, known: Source) -> None:
-        self.instrument, self.probes = instrument, instrument.probes
+    def __init__(self, estimator: Estimator, coefficients: Array, known: EquationSource) -> None:
+        self.estimator, self.probes = estimator, estimator.probes
         self.coefficients, self.known = coefficients, known
         self._jacobians: dict[bytes, Array] = {}
 
@@ -64,7 +64,7 @@ class MeasuredSource:
         return force_part - metric_part, -0.5 * forced @ self._jacobians[angles.tobytes()]
 
     def _at_start(self, angles: Array) -> bool:
-        return np.array_equal(angles, self.instrument.circuit.initial_angles)
+        return np.array_equal(angles, self.estimator.circuit.initial_angles)
 
     def _overlap_slopes(self) -> tuple[Array, ...]:
         """For each circuit: its row among the overlaps, the angle that it moves, how far, and its weight."""
@@ -83,13 +83,15 @@ class MeasuredSource:
 
         A term that a row's angles cannot move would add only noise, and is given as 0.
         """
-        probes, masks = self.probes, supports(self.instrument.terms)
+        probes, masks = self.probes, supports(self.estimator.terms)
         used = [basis for basis, stencil in enumerate(stencils) if len(stencil.first)]
         distinct = [np.unique(stencils[b].shifts(len(angles)), axis=0, return_inverse=True) for b in used]
-        looks: list[Look] = [(probes.bases[b], angles + d[0]) for b, d in zip(used, distinct, strict=True)]
+        measurements: list[Measurement] = [
+            (probes.bases[b], angles + d[0]) for b, d in zip(used, distinct, strict=True)
+        ]
         depths = np.unique(lasts).tolist()
-        looks += [(last + 1, np.hstack([kets, bras])[lasts == last]) for last in depths]
-        answers = self.instrument.measure(looks)
+        measurements += [(last + 1, np.hstack([kets, bras])[lasts == last]) for last in depths]
+        answers = self.estimator.measure(measurements)
 
         means, chances = [np.zeros((len(s.first), len(masks))) for s in stencils], np.zeros(len(lasts))
         for basis, (_, rows), outcomes in zip(used, distinct, answers, strict=False):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.backends.outcomes import Outcomes
-from qbm_engine.circuits.probes import QUARTER, grouped
+from qbm_engine.circuits.shift_circuits import QUARTER, grouped
 from qbm_engine.core.capabilities import Quantity, scalar
 from qbm_engine.core.events import JobError
 from qbm_engine.core.matrices import dagger
@@ -20,7 +20,7 @@ from qbm_engine.core.result import Report
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.state import Quality, State, classical_fidelity
 from qbm_engine.methods.tabulated import Tabulated
-from qbm_engine.methods.varqite.measured.instrument import supports
+from qbm_engine.methods.varqite.measured.estimator import supports
 from qbm_engine.methods.varqite.state import PreparedState
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class MeasuredState(Tabulated, State):
         self, method: "MeasuredVarqite", noiseless: PreparedState, readings: dict[str, Outcomes]
     ) -> None:
         super().__init__(method, noiseless.coefficients)
-        self.instrument, self.noiseless, self.readings = method.instrument, noiseless, readings
+        self.estimator, self.noiseless, self.readings = method.estimator, noiseless, readings
         self.angles, self.strings = (
             noiseless.evolution.angles,
             readings["Z" * self.terms.units].leading(self.visible),
@@ -84,7 +84,7 @@ class MeasuredState(Tabulated, State):
 
     def probabilities(self) -> Quantity:
         def by_shifts(weights: Array) -> Array:
-            (outcomes,) = self.instrument.measure([("Z" * self.visible, self._shifted)])
+            (outcomes,) = self.estimator.measure([("Z" * self.visible, self._shifted)])
             return self._by_shifts(outcomes.probabilities() @ weights)
 
         classical = self.terms.on(0, self.visible).diagonal
@@ -98,7 +98,7 @@ class MeasuredState(Tabulated, State):
 
         def pull_back(observable: Array) -> Array:
             weights, (bases, homes) = paulis.traces(observable) / 2**self.visible, grouped(paulis)
-            answers = self.instrument.measure([(basis, self._shifted) for basis in bases])
+            answers = self.estimator.measure([(basis, self._shifted) for basis in bases])
             masks = supports(paulis)
             parts = [o.parities(masks[homes == b]) @ weights[homes == b] for b, o in enumerate(answers)]
             return self._by_shifts(np.sum(parts, axis=0))
@@ -121,7 +121,7 @@ class MeasuredState(Tabulated, State):
                 break
             more = shots_to_keep(count - found, (found + share) / (taken + 1), taken)
             angles = np.tile(self.angles, (math.ceil(more / self.strings.shots), 1))
-            (outcomes,) = self.instrument.measure([("Z" * self.visible, angles)], repeat)
+            (outcomes,) = self.estimator.measure([("Z" * self.visible, angles)], repeat)
             shots = [outcomes.samples(random, row) for row in range(len(outcomes))]
         return bit_rows(np.concatenate(kept)[:count], self.visible)
 
@@ -188,7 +188,7 @@ class MeasuredState(Tabulated, State):
         """The terms' means and standard errors, after measuring any bases that they lack."""
         if (lacking := self._homes(terms) < 0).any():
             bases = grouped(terms[lacking])[0]
-            answers = self.instrument.measure([(basis, self.angles[None]) for basis in bases])
+            answers = self.estimator.measure([(basis, self.angles[None]) for basis in bases])
             self.readings |= zip(bases, answers, strict=True)
         homes, masks, found = self._homes(terms), supports(terms), np.zeros((2, len(terms)))
         for home, outcomes in enumerate(self.readings.values()):

@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qbm_engine.circuits.crew import join, new_crew, next_task, task_of
-from qbm_engine.circuits.kernels import (
+from qbm_engine.core.compiled import kernel
+from qbm_engine.core.protocol import Array
+from qbm_engine.methods.varqite.equations import Pull
+from qbm_engine.simulators.statevector.lanes import LANES
+from qbm_engine.simulators.statevector.sweeps import (
     COSINE,
     LEFT,
     LEFT_BAR,
@@ -20,18 +23,23 @@ from qbm_engine.circuits.kernels import (
     fill,
     gram,
     pull_back_tangents,
+    rotation_table,
     shares_of,
     sweep,
     sweep_alone,
     tangents,
-    turns,
 )
-from qbm_engine.circuits.lanes import LANES
-from qbm_engine.circuits.program import Tables
-from qbm_engine.core.compiled import kernel
-from qbm_engine.core.protocol import Array
-from qbm_engine.methods.varqite.equations import Pull
-from qbm_engine.methods.varqite.vectors import Bands, add_entry_gradient, apply, copy, dot, lane, times_i
+from qbm_engine.simulators.statevector.team import join, new_crew, next_task, task_of
+from qbm_engine.simulators.statevector.tiles import Tiles
+from qbm_engine.simulators.statevector.vectors import (
+    Bands,
+    add_entry_gradient,
+    apply,
+    copy,
+    dot,
+    lane,
+    times_i,
+)
 
 
 class Room(NamedTuple):
@@ -48,7 +56,7 @@ class Room(NamedTuple):
 
 @kernel
 def equations(
-    crew: Array, tables: Tables, start: Array, hamiltonian: Bands, room: Room, angles: Array
+    crew: Array, tables: Tiles, start: Array, hamiltonian: Bands, room: Room, angles: Array
 ) -> tuple[Array, Array, Array, Array]:
     """A, C, ⟨H⟩ and Var H, from the overlaps of the columns of J, (H − ⟨H⟩)ψ and iψ.
 
@@ -61,7 +69,7 @@ def equations(
     metric, force = np.empty((cases, size, size)), np.empty((cases, size))
     energy, variance = np.empty(cases), np.empty(cases)
     for case in range(cases):
-        table = turns(angles[case], 0)
+        table = rotation_table(angles[case], 0)
         # Each block starts as the state at the edge of its own gates that is farther from the middle.
         while next_task(member, 1):
             reached = 0
@@ -103,7 +111,7 @@ def equations(
 @kernel
 def pull_back(
     crew: Array,
-    tables: Tables,
+    tables: Tiles,
     start: Array,
     hamiltonian: Bands,
     room: Room,
@@ -136,7 +144,7 @@ def pull_back(
 
 
 @kernel
-def motions(tables: Tables, start: Array, angles: Array, rates: Array, block: Array) -> tuple[Array, Array]:
+def motions(tables: Tiles, start: Array, angles: Array, rates: Array, block: Array) -> tuple[Array, Array]:
     """ψ and J·rates."""
     member, rows = join(new_crew()), len(start)
     psi, motion = np.empty((len(angles), rows)), np.empty((len(angles), rows))
@@ -148,7 +156,7 @@ def motions(tables: Tables, start: Array, angles: Array, rates: Array, block: Ar
 
 
 @kernel
-def pull_back_state(tables: Tables, angles: Array, psi: Array, cotangent: Array, block: Array) -> Array:
+def pull_back_state(tables: Tiles, angles: Array, psi: Array, cotangent: Array, block: Array) -> Array:
     """The gradient in ω of cotangent·ψ, by shares."""
     member, still = join(new_crew()), np.zeros(angles.shape[1])
     gradient = np.zeros((shares_of(tables), *angles.shape))

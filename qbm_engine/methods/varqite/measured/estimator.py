@@ -9,30 +9,32 @@ from qbm_engine.backends.executor import Executor, Request
 from qbm_engine.backends.outcomes import Outcomes
 from qbm_engine.circuits import qiskit_form
 from qbm_engine.circuits.circuit import Circuit
-from qbm_engine.circuits.probes import Probes
+from qbm_engine.circuits.shift_circuits import ShiftCircuits
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 
-Look = tuple[str | int, Array]
+Measurement = tuple[str | int, Array]
 """A basis with rows of angles, or an overlap's number of rotations with rows of both its sets of angles."""
 
 
-class Instrument:
+class Estimator:
     def __init__(self, executor: Executor, circuit: Circuit, terms: Terms) -> None:
         self.executor, self.circuit, self.terms = executor, circuit, terms
-        self._forms: dict[str | int, qiskit_form.Form] = {}
+        self._forms: dict[str | int, qiskit_form.QiskitForm] = {}
 
     @cached_property
-    def probes(self) -> Probes:
-        return Probes(self.circuit, self.terms)
+    def probes(self) -> ShiftCircuits:
+        return ShiftCircuits(self.circuit, self.terms)
 
-    def measure(self, looks: Sequence[Look], repeat: int = 0) -> list[Outcomes]:
+    def measure(self, measurements: Sequence[Measurement], repeat: int = 0) -> list[Outcomes]:
         """In one submission."""
-        forms = [self._form(kind) for kind, _ in looks]
-        requests = [Request(f.circuit, f.values(rows)) for f, (_, rows) in zip(forms, looks, strict=True)]
+        forms = [self._form(kind) for kind, _ in measurements]
+        requests = [
+            Request(f.circuit, f.values(rows)) for f, (_, rows) in zip(forms, measurements, strict=True)
+        ]
         return self.executor.run(requests, repeat)
 
-    def _form(self, kind: str | int) -> qiskit_form.Form:
+    def _form(self, kind: str | int) -> qiskit_form.QiskitForm:
         if kind not in self._forms:
             self._forms[kind] = (
                 qiskit_form.in_basis(self.circuit, kind)

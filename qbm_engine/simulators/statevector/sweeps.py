@@ -2,11 +2,20 @@
 
 import numpy as np
 
-from qbm_engine.circuits.crew import Member, join, new_crew, next_task, task_of
-from qbm_engine.circuits.lanes import LANES, blocks, count_ones, flipped, load, shuffle, splat, store
-from qbm_engine.circuits.program import Tables
 from qbm_engine.core.compiled import kernel
 from qbm_engine.core.protocol import Array
+from qbm_engine.simulators.statevector.lanes import (
+    LANES,
+    blocks,
+    count_ones,
+    flipped,
+    load,
+    shuffle,
+    splat,
+    store,
+)
+from qbm_engine.simulators.statevector.team import Member, join, new_crew, next_task, task_of
+from qbm_engine.simulators.statevector.tiles import Tiles
 
 COSINE, SINE, FEED, SECOND_FEED, SLOPE = range(5)
 """The rows of a gate's entry in a table of turns. Each has a value for every lane."""
@@ -25,7 +34,7 @@ GRAM_ROWS = 256
 
 
 @kernel
-def turns(angles: Array, shares: int = 1) -> Array:
+def rotation_table(angles: Array, shares: int = 1) -> Array:
     """A table of turns that gives every lane the same angles. Each share of the tiles has a row of slopes."""
     table = np.zeros((len(angles), SLOPE + shares, LANES))
     for gate in range(len(angles)):
@@ -35,7 +44,7 @@ def turns(angles: Array, shares: int = 1) -> Array:
 
 
 @kernel
-def shares_of(tables: Tables) -> int:
+def shares_of(tables: Tiles) -> int:
     return min(len(tables.corners[0]), SHARES)
 
 
@@ -47,14 +56,14 @@ def fill(block: Array, amplitudes: Array) -> None:
 
 
 @kernel
-def sweep(tables: Tables, table: Array, begin: int, end: int, block: Array, coupled: bool) -> None:
+def sweep(tables: Tiles, table: Array, begin: int, end: int, block: Array, coupled: bool) -> None:
     """`sweep_together` in one thread."""
     sweep_together(join(new_crew()), tables, table, begin, end, block, coupled)
 
 
 @kernel
 def sweep_together(
-    member: Member, tables: Tables, table: Array, begin: int, end: int, block: Array, coupled: bool
+    member: Member, tables: Tiles, table: Array, begin: int, end: int, block: Array, coupled: bool
 ) -> None:
     """Carry a block from before gate `begin` to before gate `end`, undoing gates if `end` is the smaller.
 
@@ -117,7 +126,7 @@ def _turn_coupled(tile: Array, firsts: Array, flip: int, turn: Array, sense: flo
 
 
 @kernel
-def sweep_alone(tables: Tables, table: Array, begin: int, end: int, state: Array) -> None:
+def sweep_alone(tables: Tiles, table: Array, begin: int, end: int, state: Array) -> None:
     """Carry one state forward in an eighth of a block's time, with eight of its amplitudes to a row."""
     sines = np.empty((2, LANES))  # for rows of even and of odd parity
     for gate in range(begin, end):
@@ -138,10 +147,10 @@ def sweep_alone(tables: Tables, table: Array, begin: int, end: int, state: Array
 
 @kernel
 def tangents(
-    member: Member, tables: Tables, start: Array, angles: Array, left: Array, right: Array, block: Array
+    member: Member, tables: Tiles, start: Array, angles: Array, left: Array, right: Array, block: Array
 ) -> None:
     """Leave ψ, Jμ and Jν in their lanes of the block, for J = ∂ψ/∂ω, μ `left` and ν `right`."""
-    table = turns(angles, shares_of(tables))
+    table = rotation_table(angles, shares_of(tables))
     for gate in range(len(angles)):
         table[gate, FEED, LEFT], table[gate, FEED, RIGHT] = left[gate] / 2, right[gate] / 2
     while next_task(member, 1):
@@ -153,14 +162,14 @@ def tangents(
 
 @kernel
 def pull_back_tangents(
-    member: Member, tables: Tables, angles: Array, left: Array, right: Array, block: Array, gradient: Array
+    member: Member, tables: Tiles, angles: Array, left: Array, right: Array, block: Array, gradient: Array
 ) -> None:
     """Add the gradient in ω of ψ̄·ψ + ū·Jμ + v̄·Jν, given the block from `tangents` with cotangents filled in.
 
     It has a row for each share of the tiles, and a thread adds only to the shares that it did.
     States are recovered by undoing each gate, so nothing is stored along the way.
     """
-    table = turns(angles, len(gradient))
+    table = rotation_table(angles, len(gradient))
     for gate in range(len(angles)):
         table[gate, FEED, LEFT] = table[gate, FEED, STATE_BAR] = left[gate] / 2
         table[gate, FEED, RIGHT] = table[gate, SECOND_FEED, STATE_BAR] = right[gate] / 2

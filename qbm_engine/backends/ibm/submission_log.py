@@ -9,7 +9,7 @@ from qbm_engine.core.protocol import Remote
 PROVIDER = "ibm"
 
 
-class Entry(BaseModel):
+class LoggedSubmission(BaseModel):
     """One submission. It is recorded before it is made, and its tag finds it again whatever happens then."""
 
     name: str
@@ -33,9 +33,9 @@ class Entry(BaseModel):
         return self.expected_seconds if self.state == "done" else 0.0
 
 
-class Ledger(BaseModel):
+class SubmissionLog(BaseModel):
     device: str | None = None
-    entries: list[Entry] = []
+    entries: list[LoggedSubmission] = []
     not_before: float = 0.0
     """When IBM may be called again, after it asked for patience or did not answer."""
     troubles: int = 0
@@ -49,7 +49,7 @@ class Ledger(BaseModel):
         remote.record(PROVIDER, self.model_dump() | {"open": bool(self.open)})
 
     @property
-    def open(self) -> list[Entry]:
+    def open(self) -> list[LoggedSubmission]:
         return [entry for entry in self.entries if entry.state == "open"]
 
     @property
@@ -61,5 +61,5 @@ class Ledger(BaseModel):
         """The most that a charge has exceeded what was expected, as a factor."""
         return max([1.0, *(entry.charge / entry.expected_seconds for entry in self.entries)])
 
-    def find(self, name: str) -> Entry | None:
+    def find(self, name: str) -> LoggedSubmission | None:
         return next((entry for entry in self.entries if entry.name == name and entry.state != "void"), None)

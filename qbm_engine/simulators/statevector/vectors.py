@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qbm_engine.circuits.lanes import count_ones
 from qbm_engine.core.compiled import kernel
 from qbm_engine.core.protocol import Array
+from qbm_engine.simulators.statevector.lanes import count_ones
 
 
 class Bands(NamedTuple):

@@ -77,10 +77,10 @@ def next_task(member: Member, count: int) -> bool:
     if own[BUSY]:
         return True
     own[PHASE_START] += count
-    looks = 0
+    measurements = 0
     while _fetch_and_add(crew, DONE, 0) < own[PHASE_START]:
-        looks += 1
-        if looks > SPINS:
+        measurements += 1
+        if measurements > SPINS:
             _sleep(20)
     return False
 

@@ -13,7 +13,7 @@ from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 
 
-class Cones:
+class LightCones:
     """A string's syndrome has a bit for each generator of the stabilizers, set where the two anticommute."""
 
     def __init__(self, circuit: Circuit) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qbm_engine.circuits.circuit import Circuit
-from qbm_engine.circuits.cones import Cones
+from qbm_engine.circuits.light_cones import LightCones
 from qbm_engine.core.paulis import LETTERS, Terms, Z
 from qbm_engine.core.protocol import Array
 
@@ -72,11 +72,11 @@ def _corners(scale: float) -> list[tuple[float, float, float]]:
     return [(a, b, scale * a * b) for a in (1, -1) for b in (1, -1)]
 
 
-class Probes:
+class ShiftCircuits:
     """The circuits for one ansatz and one list of terms. What algebra gives in advance has none."""
 
     def __init__(self, circuit: Circuit, terms: Terms) -> None:
-        self.size, self._cones = circuit.size, (cones := Cones(circuit))
+        self.size, self._cones = circuit.size, (cones := LightCones(circuit))
         syndromes, clashes = cones.of_terms(terms)
         self.moves = cones.spread(clashes)
         """Whether each term's mean depends on each angle."""

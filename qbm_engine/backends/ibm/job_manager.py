@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from qiskit.primitives import PrimitiveResult
 
-from qbm_engine.backends.ibm.account import Account, Trouble
-from qbm_engine.backends.ibm.ledger import PROVIDER, Entry, Ledger
+from qbm_engine.backends.ibm.account import Account, TransientError
+from qbm_engine.backends.ibm.submission_log import PROVIDER, LoggedSubmission, SubmissionLog
 from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Remote
 
@@ -24,9 +24,9 @@ MAX_POSTS, MAX_TROUBLES = 4, 6
 SHORTEST_POLL, LONGEST_POLL = 0.2, 60.0
 
 
-class Desk:
+class JobManager:
     def __init__(self, remote: Remote) -> None:
-        self.remote, self.ledger = remote, Ledger.of(remote)
+        self.remote, self.ledger = remote, SubmissionLog.of(remote)
         self.account = Account(remote.credentials(PROVIDER))
 
     def record(self) -> None:
@@ -40,7 +40,7 @@ class Desk:
             try:
                 with self.account.calling():
                     answer = action()
-            except Trouble as trouble:
+            except TransientError as trouble:
                 self._back_off(trouble)
             else:
                 if ledger.troubles:
@@ -48,7 +48,7 @@ class Desk:
                     self.record()
                 return answer
 
-    def send(self, entry: Entry, wiring: list[list[int]], submit: Callable[[], str]) -> None:
+    def send(self, entry: LoggedSubmission, wiring: list[list[int]], submit: Callable[[], str]) -> None:
         """Make sure that IBM has the entry's job, without ever sending it while IBM might have it."""
         while not self._find(entry):
             if len(entry.posts) >= MAX_POSTS:
@@ -69,7 +69,7 @@ class Desk:
                 entry.posts.pop()
                 self.record()
                 raise
-            except Trouble as trouble:
+            except TransientError as trouble:
                 if trouble.patience is not None:
                     entry.posts.pop()
                     self._back_off(trouble)
@@ -77,7 +77,7 @@ class Desk:
                 self.record()
                 return
 
-    def collect(self, entry: Entry) -> PrimitiveResult:
+    def collect(self, entry: LoggedSubmission) -> PrimitiveResult:
         job = self.call(partial(self.account.job, entry.job_ids[0]))
         where = f"job {job.job_id()} on {self.ledger.device}"
         while (status := self.call(job.status)) != "DONE":
@@ -93,12 +93,12 @@ class Desk:
 
         def result() -> PrimitiveResult:
             if (found := job.result()) is None:
-                raise Trouble(f"IBM to hand over the results of {where}")
+                raise TransientError(f"IBM to hand over the results of {where}")
             return found
 
         return self.call(result)
 
-    def price(self, entry: Entry) -> None:
+    def price(self, entry: LoggedSubmission) -> None:
         """IBM says 0 while it is still counting."""
         if entry.seconds is None and entry.job_ids:
             charges = self.call(lambda: [self.account.job(job_id).usage() or 0 for job_id in entry.job_ids])
@@ -119,7 +119,7 @@ class Desk:
         self.account.cancel(job := self.account.job(job_id))
         return bool(job.status() == "DONE")
 
-    def _find(self, entry: Entry) -> bool:
+    def _find(self, entry: LoggedSubmission) -> bool:
         if entry.posts and not entry.job_ids:
             self._look_up(entry)
             if not entry.job_ids:
@@ -127,20 +127,20 @@ class Desk:
                 self._look_up(entry)
         return bool(entry.job_ids)
 
-    def _look_up(self, entry: Entry) -> None:
+    def _look_up(self, entry: LoggedSubmission) -> None:
         found = self.call(partial(self.account.tagged, entry.tag))
         if new := [job_id for job_id in found if job_id not in entry.job_ids]:
             entry.job_ids += new
             self.record()
 
-    def _drop_copies(self, entry: Entry) -> None:
+    def _drop_copies(self, entry: LoggedSubmission) -> None:
         """A submission that seemed lost, and was sent again, can still turn up."""
         if len(entry.posts) > 1:
             self._look_up(entry)
         for job_id in entry.job_ids[1:]:
             self.call(partial(self._stop, job_id))
 
-    def _back_off(self, trouble: Trouble) -> None:
+    def _back_off(self, trouble: TransientError) -> None:
         ledger, seconds = self.ledger, trouble.patience
         if seconds is None:
             seconds = min(2.0**ledger.troubles, LONGEST_POLL)

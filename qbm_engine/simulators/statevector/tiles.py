@@ -16,7 +16,7 @@ TILE_DIMENSION = 9
 """A tile of 2⁹ rows of a block is 32 kB, which the first-level cache holds."""
 
 
-class Tables(NamedTuple):
+class Tiles(NamedTuple):
     """Rotations cos(ω/2) + sin(ω/2)·K with K = −iP, in runs that can be applied a tile at a time.
 
     The flips of a run of gates span a small subspace, whose cosets are the run's tiles: row r of tile t is
@@ -35,13 +35,13 @@ class Tables(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class TiledCircuit:
     """A circuit on the amplitudes that it can reach."""
 
     qubits: int
     space: Subspace
     start: Array
-    tables: Tables
+    tables: Tiles
 
     @classmethod
     def compile(cls, circuit: Circuit, other_flips: Iterable[int] = ()) -> Self:
@@ -99,7 +99,7 @@ def _runs(flips: Array, dimension: int) -> Iterator[tuple[slice, Subspace]]:
     yield slice(first, len(flips)), span
 
 
-def _tiled(rotations: Operators, dimension: int) -> Tables:
+def _tiled(rotations: Operators, dimension: int) -> Tiles:
     tile = min(dimension, TILE_DIMENSION)
     runs, corners, offsets, firsts, flips, senses = [], [], [], [], [], []
     for run, (gates, span) in enumerate(_runs(rotations.flips, tile)):
@@ -114,7 +114,7 @@ def _tiled(rotations: Operators, dimension: int) -> Tables:
         firsts.append(np.nonzero(even)[1].reshape(len(even), 2**tile // 2))
         flips.append(inside.flips)
         senses.append(inside.scales[:, None] * parity_signs(rotations.signs[gates, None] & corners[-1]))
-    return Tables(
+    return Tiles(
         np.concatenate(runs),
         np.array(corners, np.uint32),
         np.array(offsets, np.uint32),
