@@ -8,6 +8,7 @@ import numpy as np
 from qbm_engine.backends import executor_for
 from qbm_engine.backends.spec import Statevector
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote, documents
+from qbm_engine.core.result import Report
 from qbm_engine.learners import simulation
 from qbm_engine.learners.gates import Gates
 from qbm_engine.learners.spec import Learner
@@ -42,8 +43,8 @@ class Exact:
     def save(self) -> Json:
         return {}
 
-    def document(self) -> Json:
-        return {}
+    def report(self) -> Report:
+        return Report()
 
 
 class Measured:
@@ -74,9 +75,8 @@ class Measured:
         """What a checkpoint's document needs."""
         return {"usage": self.executor.save()}
 
-    def document(self) -> Json:
-        """What a result says."""
-        return {"usage": self.executor.document()}
+    def report(self) -> Report:
+        return Report(details={"usage": self.executor.document()})
 
     def _counted(self, circuits: Sequence[Gates], measured: int) -> list["Outcomes"]:
         from qbm_engine.backends.executor import Request

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from qbm_engine.core.protocol import Array, Json
+from qbm_engine.core.result import Report
 
 MAX_POINTS = 2_000
 MARGIN = 0.05
@@ -73,5 +74,5 @@ class Plane:
         return list(classify(features).reshape(side, side).tolist())
 
 
-def artifact(plot: Json) -> dict[str, bytes]:
-    return {"plot.json": json.dumps(plot, separators=(",", ":"), allow_nan=False).encode()}
+def as_artifact(plot: Json) -> Report:
+    return Report(artifacts={"plot.json": json.dumps(plot, separators=(",", ":"), allow_nan=False).encode()})

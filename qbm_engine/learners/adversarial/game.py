@@ -2,20 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
+from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.matrices import fidelity
 from qbm_engine.core.paulis import basis_indices
-from qbm_engine.core.protocol import Array
+from qbm_engine.core.protocol import Array, Bundle
+from qbm_engine.core.result import Values, flattened
 from qbm_engine.data.data import Data, Patterns, QuantumState
+from qbm_engine.jobs.inference.models import RowModel
 from qbm_engine.learners.adversarial.players import LOGIT_UNIT, Critic, Forger, Mixture
 from qbm_engine.learners.devices import Device, Exact, Odds
 from qbm_engine.learners.gates import amplitudes
 from qbm_engine.learners.training import Plain
-from qbm_engine.objectives.likelihood import Likelihood
+from qbm_engine.methods.tabulated import Tabulated
 from qbm_engine.optimizers.problem import Observation, Point
 
 NEGLIGIBLE = 1e-9
@@ -24,10 +27,28 @@ LENS_BOOST = 20.0
 """A lens steps this much farther than the network, since each of its steps costs circuits."""
 
 
-class Imitation(NamedTuple):
-    probabilities: Array
+@dataclass(frozen=True, eq=False)
+class Imitation(Tabulated, RowModel):
+    """What a generator makes. It is also the stored model."""
+
+    table: Array
     root: Array | None = None
     """Ψ with ρ = ΨΨ†, or None if the state is not asked for."""
+
+    @classmethod
+    def load(cls, model: Bundle) -> Self:
+        return cls(model.arrays["probabilities"], model.arrays.get("root"))
+
+    @property
+    def distribution(self) -> Self:
+        return self
+
+    def probabilities(self) -> Quantity:
+        """Gradients are taken in the probabilities themselves."""
+        return Quantity(self.table, pull_back=np.asarray)
+
+    def score_state(self, data: QuantumState) -> Values:
+        return Target(data).metrics(self)
 
 
 class Target:
@@ -36,7 +57,7 @@ class Target:
     def __init__(self, data: Data) -> None:
         assert isinstance(data, Patterns | QuantumState)
         patterns = data.diagonal if isinstance(data, QuantumState) else data
-        self.data, self.likelihood, self.units = data, Likelihood(patterns), patterns.bits.shape[1]
+        self.data, self.rows, self.units = data, patterns, patterns.bits.shape[1]
 
     @cached_property
     def root(self) -> Array:
@@ -52,7 +73,7 @@ class Target:
         return Mixture(amplitudes(self.root.T), np.linalg.norm(self.root, axis=0) ** 2)
 
     def metrics(self, imitation: Imitation) -> dict[str, float]:
-        metrics = self.likelihood.agreement(imitation)
+        metrics = flattened(imitation.score(self.rows)[0])
         if isinstance(self.data, QuantumState) and imitation.root is not None:
             metrics["fidelity"] = float(fidelity(self.root, imitation.root))
         return metrics
@@ -90,7 +111,8 @@ class Game(Plain):
             genuine = self._seen(self.target.mixture, 0)
             real = self.target.mixture.weights @ genuine.probabilities
         else:
-            real = self.target.likelihood.completed(Imitation(fake + 1e-30))
+            rows, positive = self.target.rows, fake + 1e-30
+            real = positive * Imitation(positive).log_probabilities(rows).pull_back(rows.weights)
         logits = self.critic.respond(real, fake)
         if_real, if_fake = np.logaddexp(0, -logits), np.logaddexp(0, logits)
         if circuit:

@@ -2,17 +2,12 @@
 
 import time
 from collections.abc import Generator as Steps
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-from numpy.random import Generator
-
 from qbm_engine.core.events import Event, Progress
-from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote
-from qbm_engine.core.result import Result, Stop, Summary, npy
-from qbm_engine.data.codec import Codec
-from qbm_engine.data.data import Data, Patterns
+from qbm_engine.core.protocol import Bundle, Inputs, Json, Remote
+from qbm_engine.core.result import Figures, Part, Report, Result, Source, Stop, Summary, Values, npy
 from qbm_engine.data.loading import Splits, splits_for
 from qbm_engine.jobs.description import INLINE_UNITS, by_string
 from qbm_engine.learners.adversarial.game import Game, Imitation, Target
@@ -20,30 +15,12 @@ from qbm_engine.learners.adversarial.players import Critic, Forger
 from qbm_engine.learners.adversarial.spec import PACE, ClassicalDiscriminator, Gan
 from qbm_engine.learners.devices import Device, Exact, device_for
 from qbm_engine.learners.gates import cx_layers, ising_layers
-from qbm_engine.learners.training import timed
-from qbm_engine.methods.tabulated import ListedModel
+from qbm_engine.learners.training import timed, with_one_blas_thread
 from qbm_engine.models.storing import stored
 from qbm_engine.models.usage import Usage
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.position import saved_problem
 from qbm_engine.optimizers.problem import Point
-
-
-class Generated(ListedModel):
-    """A stored generator."""
-
-    def __init__(self, model: Bundle) -> None:
-        self.imitation = Imitation(model.arrays["probabilities"], model.arrays.get("root"))
-        codec = model.document["codec"]
-        super().__init__(model.document["usage"]["units"], codec and Codec.model_validate(codec))
-
-    def string_probabilities(self) -> Array:
-        return self.imitation.probabilities.copy()
-
-    def score(self, data: Data, random: Generator) -> tuple[dict[str, float], Array | None]:
-        target = Target(data)
-        scores = np.log(target.likelihood.row_probabilities(self.imitation))
-        return target.metrics(self.imitation), scores if isinstance(data, Patterns) else None
 
 
 @dataclass(eq=False)
@@ -56,7 +33,7 @@ class Match(Game):
     splits: Splits
     settings: Json
 
-    def result(self, point: Point, summary: Summary, baseline: Json | None = None) -> Result:
+    def result(self, point: Point, summary: Summary, baseline: Sequence[Figures] = ()) -> Result:
         """With shots, the metrics are of one more run, in which every string is given half a count."""
         units, codec, exact = self.target.units, self.splits.codec, self.imitation(point.parameters)
         imitation = exact
@@ -64,20 +41,18 @@ class Match(Game):
             seen = self.reader.run(self.forger.circuit.at(point.parameters), units).probabilities[0]
             imitation = Imitation((seen * shots + 0.5) / (shots + 2**units / 2), exact.root)
         names = {"unit_names": codec.unit_names} if codec and codec.origin != "strings" else {}
-        metrics = {"loss": point.loss, **self.scores(imitation), **(baseline or {})}
-        document = {
-            "probabilities": by_string(imitation.probabilities) if units <= INLINE_UNITS else None,
-            **names,
-            "metrics": metrics,
-            "quality": {f"exact_{name}": value for name, value in self.target.metrics(exact).items()},
-            "baseline": {"type": "classical_gan"},
-            "settings": self.settings,
-            "warnings": [*self.splits.notes, *_doubts(metrics)],
-            **summary.document(),
-            **self.reader.document(),
-        }
-        arrays = {"parameters": point.parameters, "probabilities": exact.probabilities}
-        artifacts = {"probabilities.npy": npy(imitation.probabilities)}
+        scores = self.scores(imitation, Source.MODEL)
+        figures = [
+            Figures({"loss": point.loss}),
+            *scores,
+            *baseline,
+            Figures(self.target.metrics(exact), Source.REFERENCE),
+        ]
+        warnings = [*self.splits.notes, *(_doubts(scores[0].values, baseline[0].values) if baseline else [])]
+        listed = by_string(imitation.table) if units <= INLINE_UNITS else None
+        details = names | {"probabilities": listed, "baseline": {"type": "classical_gan"}}
+        arrays = {"parameters": point.parameters, "probabilities": exact.table}
+        artifacts = {"probabilities.npy": npy(imitation.table)}
         if exact.root is not None:
             arrays["root"] = exact.root
             artifacts["density_matrix.npy"] = npy(exact.root @ exact.root.conj().T)
@@ -90,18 +65,24 @@ class Match(Game):
             row_seconds=1e-6,
         )
         model = stored(self.spec.type, codec, usage, names | {"settings": self.settings}, arrays)
-        return Result(document, artifacts, model)
+        return Result(
+            Report(figures, warnings, self.settings, details, artifacts) + self.reader.report(),
+            summary,
+            model,
+        )
 
-    def scores(self, imitation: Imitation) -> Json:
-        tested = Target(self.splits.test).metrics(imitation) if self.splits.test else {}
-        return self.target.metrics(imitation) | {f"test_{name}": value for name, value in tested.items()}
+    def scores(self, imitation: Imitation, source: Source) -> list[Figures]:
+        figures = [Figures(self.target.metrics(imitation), source)]
+        if self.splits.test:
+            figures.append(Figures(Target(self.splits.test).metrics(imitation), source, Part.TEST))
+        return figures
 
     def save(self) -> Bundle:
         return Bundle(self.reader.save(), self.critic.save())
 
 
-def _doubts(metrics: Json) -> list[str]:
-    own, theirs = metrics["kl_divergence"], metrics.get("baseline_kl_divergence", np.inf)
+def _doubts(metrics: Values, baseline: Values) -> list[str]:
+    own, theirs = metrics["kl_divergence"], baseline["kl_divergence"]
     if own < theirs + 0.1:
         return []
     return [
@@ -126,7 +107,7 @@ def _match(spec: Gan, splits: Splits, saved: Bundle | None, device: Device) -> M
     return Match(target, Forger(units, circuit), critic, trainer, device, spec, splits, settings)
 
 
-def _baseline(match: Match) -> Steps[Progress, None, Json]:
+def _baseline(match: Match) -> Steps[Progress, None, list[Figures]]:
     """The metrics of the same game between two classical players."""
     spec, units = match.spec, match.target.units
     critic = Critic(ClassicalDiscriminator(hidden=spec.opponent.hidden), units, None, {})
@@ -137,10 +118,10 @@ def _baseline(match: Match) -> Steps[Progress, None, Json]:
     )
     for _ in game.run():
         yield Progress("Training the baseline", 1.0)
-    scores = classical.scores(classical.imitation(game.points["best"].parameters))
-    return {f"baseline_{name}": value for name, value in scores.items()}
+    return classical.scores(classical.imitation(game.points["best"].parameters), Source.BASELINE)
 
 
+@with_one_blas_thread
 def gan(spec: Gan, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
     began = time.perf_counter()
     splits = splits_for(spec, inputs)

@@ -84,6 +84,9 @@ class Circuits(NamedTuple):
 class Gan(Tested, Optimized):
     """A generator that learns the data by trying to pass for it before a discriminator."""
 
+    implementation = "qbm_engine.learners.adversarial.gan:gan"
+    model_loader = "qbm_engine.learners.adversarial.game:Imitation.load"
+
     type: Literal["gan"] = "gan"
     dataset: Dataset
     """Bit strings, a table without a target, or a state."""

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Figures, Part, Source
 from qbm_engine.learners.batching import CACHED_NUMBERS, batches
 from qbm_engine.learners.classifiers.classification import Classification
 from qbm_engine.learners.classifiers.spec import BASELINE_ROWS
@@ -25,10 +26,10 @@ class Baseline:
         self.machine = SupportVectors.fit(points[fitted], task.labels[fitted], trial.penalty, self.gamma)
         self.support = points[fitted[self.machine.support]]
         self.settings = {"type": "rbf_svm", "C": trial.penalty, "gamma": self.gamma, "rows": len(fitted)}
-        self.metrics = {"baseline_validation_accuracy": trial.accuracy} | {
-            f"baseline_{prefix}accuracy": float(np.mean(self.classify(part.features) == part.labels))
-            for prefix, part in task.parts.items()
-        }
+        self.figures = [Figures({"accuracy": trial.accuracy}, Source.BASELINE, Part.VALIDATION)]
+        for part, rows in task.parts.items():
+            accuracy = float(np.mean(self.classify(rows.features) == rows.labels))
+            self.figures.append(Figures({"accuracy": accuracy}, Source.BASELINE, part))
 
     def classify(self, features: Array) -> Array:
         points = features @ self.task.standard

@@ -7,6 +7,7 @@ import numpy as np
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.events import Progress
 from qbm_engine.core.protocol import Array, Inputs
+from qbm_engine.core.result import Part
 from qbm_engine.data.data import Examples
 from qbm_engine.data.loading import splits_for
 from qbm_engine.learners import plots, simulation
@@ -39,8 +40,7 @@ class Classification:
         assert splits.codec
         self.spec, self.codec, self.notes, self.train = spec, splits.codec, splits.notes, splits.train
         self.test = splits.test if isinstance(splits.test, Examples) else None
-        self.parts = {"": self.train} | ({"test_": self.test} if self.test else {})
-        """By the prefix of their metrics."""
+        self.parts = {Part.TRAINING: self.train} | ({Part.TEST: self.test} if self.test else {})
         self.all_features = np.concatenate([part.features for part in self.parts.values()])
         self.present, self.labels = np.unique(self.train.labels, return_inverse=True)
         """The classes that have training rows, and each training row's position among them."""

@@ -11,17 +11,18 @@ import numpy as np
 from qbm_engine.backends.outcomes import semidefinite
 from qbm_engine.core.events import Checkpoint, Event, Progress
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote
-from qbm_engine.core.result import Stop, Summary, npy
+from qbm_engine.core.result import Figures, Part, Report, Stop, Summary, npy
 from qbm_engine.learners import plots, simulation
 from qbm_engine.learners.batching import batches
 from qbm_engine.learners.classifiers.classification import Classification
 from qbm_engine.learners.classifiers.feature_maps import Embedding
 from qbm_engine.learners.classifiers.model import Model
-from qbm_engine.learners.classifiers.report import Report
+from qbm_engine.learners.classifiers.report import Reporter
 from qbm_engine.learners.classifiers.spec import KernelSvm, kernel_batch
 from qbm_engine.learners.classifiers.svm import PENALTIES, SupportVectors
 from qbm_engine.learners.devices import Measured, device_for
 from qbm_engine.learners.spec import sweep_seconds
+from qbm_engine.learners.training import with_one_blas_thread
 
 HEAT_MAP_ROWS = 128
 DOUBLE_ROWS = 4_096
@@ -100,6 +101,7 @@ class MeasuredKernel:
         return self.read[part]
 
 
+@with_one_blas_thread
 def kernel_svm(
     spec: KernelSvm, inputs: Inputs, saved: Bundle | None, remote: Remote | None
 ) -> Iterator[Event]:
@@ -129,18 +131,20 @@ def kernel_svm(
         logits.append(model.logits(task.test.features))
 
     yield Progress("Fitting the baseline", 1.0)
-    report = Report(task, scale)
-    own = {"validation_accuracy": trial.accuracy, "support_vectors": len(support)}
-    plot = report.drawing(model) | {"kernel": _heat_map(kernel, task.train.labels)}
-    kernel = kernel if len(kernel) <= DOUBLE_ROWS else kernel.astype(np.float32)
-    artifacts = {"kernel.npy": npy(kernel), **plots.artifact(plot)}
-    document = {
-        "metrics": report.metrics(np.concatenate(logits)) | own,
-        "settings": {"C": trial.penalty},
-        **Summary(Stop.CONVERGED, 0, 1, compute_seconds, time.perf_counter() - began).document(),
-        **device.document(),
-    }
-    yield report.result(model, document, artifacts)
+    reporter = Reporter(task, scale)
+    plot = reporter.drawing(model) | {"kernel": _heat_map(kernel, task.train.labels)}
+    own = Report(
+        [
+            Figures({"accuracy": trial.accuracy}, part=Part.VALIDATION),
+            Figures({"support_vectors": len(support)}),
+        ],
+        settings={"C": trial.penalty},
+        artifacts={"kernel.npy": npy(kernel if len(kernel) <= DOUBLE_ROWS else kernel.astype(np.float32))},
+    )
+    summary = Summary(Stop.CONVERGED, 0, 1, compute_seconds, time.perf_counter() - began)
+    yield reporter.result(
+        model, np.concatenate(logits), own + plots.as_artifact(plot) + device.report(), summary
+    )
 
 
 def _heat_map(kernel: Array, labels: Array) -> Json:

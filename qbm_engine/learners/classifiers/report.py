@@ -1,12 +1,13 @@
 """A trained classifier's result: its metrics and decision regions beside the baseline's, and its model."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from qbm_engine.core.protocol import Array, Json
-from qbm_engine.core.result import Result
+from qbm_engine.core.result import Figures, Part, Report, Result, Summary
 from qbm_engine.data.data import TINY
 from qbm_engine.learners import plots
 from qbm_engine.learners.classifiers.baseline import Baseline
@@ -21,20 +22,19 @@ from qbm_engine.models.usage import Usage
 DRAWING_SECONDS = 0.25
 
 
-class Report:
+class Reporter:
     def __init__(self, task: Classification, scale: Scale) -> None:
         self.task, self.scale, self.baseline = task, scale, Baseline(task)
 
-    def metrics(self, logits: Array) -> Json:
-        """From those of the training rows, and then of the test rows."""
-        task, metrics = self.task, {}
-        for (prefix, part), scores in zip(
-            task.parts.items(), np.split(logits, [len(task.labels)]), strict=False
-        ):
-            odds = (softmax(scores, axis=1) * (task.present == part.labels[:, None])).sum(axis=1)
-            metrics[f"{prefix}accuracy"] = float(np.mean(task.present[scores.argmax(axis=1)] == part.labels))
-            metrics[f"{prefix}log_likelihood"] = float(np.log(odds.clip(TINY)).mean())
-        return metrics | self.baseline.metrics
+    def scores(self, logits: Array) -> list[Figures]:
+        """From the logits of the training rows, and then of the test rows."""
+        task, figures = self.task, []
+        for (part, rows), own in zip(task.parts.items(), np.split(logits, [len(task.labels)]), strict=False):
+            odds = (softmax(own, axis=1) * (task.present == rows.labels[:, None])).sum(axis=1)
+            accuracy = float(np.mean(task.present[own.argmax(axis=1)] == rows.labels))
+            log_likelihood = float(np.log(odds.clip(TINY)).mean())
+            figures.append(Figures({"accuracy": accuracy, "log_likelihood": log_likelihood}, part=part))
+        return figures
 
     def drawing(self, model: Model) -> Json:
         task, codec, features = self.task, self.task.codec, self.task.train.features
@@ -52,13 +52,16 @@ class Report:
         both = {"model": regions(model.classify), "baseline": regions(self.baseline.classify)}
         return plot | {"classes": codec.classes, "regions": both}
 
-    def result(self, model: Model, document: Json, artifacts: dict[str, bytes]) -> Result:
-        """`document` has the job's own metrics, settings and summary."""
+    def result(self, model: Model, logits: Array, own: Report, summary: Summary) -> Result:
         spec, codec, embedding = self.task.spec, self.task.codec, model.embedding
-        settings = {"scaling": self.scale.model_dump(), "components": spec.reduced_to, **document["settings"]}
-        shared = {"classes": codec.classes, "settings": settings}
-        warnings = [*self.task.notes, *self._doubts(document["metrics"])]
-        document = document | shared | {"baseline": self.baseline.settings, "warnings": warnings}
+        scores = self.scores(logits)
+        accuracies = {f.part: f.values["accuracy"] for f in (*scores, *own.figures) if "accuracy" in f.values}
+        report = own + Report(
+            [*scores, *self.baseline.figures],
+            [*self.task.notes, *self._doubts(accuracies)],
+            {"scaling": self.scale.model_dump(), "components": spec.reduced_to},
+            {"classes": codec.classes, "baseline": self.baseline.settings},
+        )
         memory = sweep_bytes(embedding.qubits, embedding.size) + (16 * model.held_states << embedding.qubits)
         usage = Usage(
             jobs=["predict", "score"],
@@ -68,14 +71,18 @@ class Report:
             seconds=0.01,
             row_seconds=model.row_seconds,
         )
-        own = shared | {"feature_map": embedding.feature_map.model_dump()}
-        return Result(document, artifacts, stored(spec.type, codec, usage, own, model.arrays()))
+        shown = {
+            "classes": codec.classes,
+            "settings": report.settings,
+            "feature_map": embedding.feature_map.model_dump(),
+        }
+        return Result(report, summary, stored(spec.type, codec, usage, shown, model.arrays()))
 
-    def _doubts(self, metrics: Json) -> list[str]:
+    def _doubts(self, accuracies: dict[Part, Any]) -> list[str]:
         """A quantum classifier can fall to chance with no sign of it in training."""
         task = self.task
-        part, name = (task.test, "test_accuracy") if task.test else (task.train, "validation_accuracy")
-        accuracy = metrics.get(name, metrics["accuracy"])
+        part, name = (task.test, Part.TEST) if task.test else (task.train, Part.VALIDATION)
+        accuracy = accuracies.get(name, accuracies[Part.TRAINING])
         chance = np.bincount(part.labels).max() / len(part.labels)
         if accuracy is None or accuracy > chance + 0.1 * (1 - chance):
             return []

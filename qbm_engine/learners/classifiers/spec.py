@@ -125,6 +125,9 @@ class Classifier(Tested):
 class KernelSvm(Classifier):
     """A support vector machine whose kernel is the overlap of two rows' states."""
 
+    implementation = "qbm_engine.learners.classifiers.kernel_svm:kernel_svm"
+    model_loader = "qbm_engine.learners.classifiers.kernel_svm:KernelModel.load"
+
     type: Literal["kernel_svm"] = "kernel_svm"
     C: Annotated[float, Field(ge=1e-6, le=1e9)] | None = None
     """The penalty on rows within the margin. Left open, it is chosen with the scaling."""
@@ -144,6 +147,9 @@ class KernelSvm(Classifier):
 
 class VariationalClassifier(Classifier, Optimized):
     """The feature map, a trainable circuit, and a parity that is read with a trained gain and bias."""
+
+    implementation = "qbm_engine.learners.classifiers.variational:variational_classifier"
+    model_loader = "qbm_engine.learners.classifiers.readout:VariationalModel.load"
 
     type: Literal["variational_classifier"] = "variational_classifier"
     layers: Annotated[int, Field(ge=0, le=100)] = 4

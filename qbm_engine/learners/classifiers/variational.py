@@ -13,17 +13,17 @@ from pydantic import TypeAdapter
 
 from qbm_engine.core.events import Event, Progress
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
-from qbm_engine.core.result import Result, Stop, Summary
+from qbm_engine.core.result import Figures, Report, Result, Stop, Summary
 from qbm_engine.learners import plots
 from qbm_engine.learners.batching import batches, on_cores
 from qbm_engine.learners.classifiers.classification import Classification, Scale
 from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling
 from qbm_engine.learners.classifiers.readout import Readout, VariationalModel, logits
-from qbm_engine.learners.classifiers.report import Report
+from qbm_engine.learners.classifiers.report import Reporter
 from qbm_engine.learners.classifiers.spec import VariationalClassifier
 from qbm_engine.learners.classifiers.svm import ranks
 from qbm_engine.learners.devices import Device, Exact, device_for
-from qbm_engine.learners.training import Plain, timed
+from qbm_engine.learners.training import Plain, timed, with_one_blas_thread
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.position import saved_problem
 from qbm_engine.optimizers.problem import Observation, Point
@@ -61,8 +61,8 @@ class Training(Plain):
         return self.embedding.vectors(self.features)
 
     @cached_property
-    def report(self) -> Report:
-        return Report(self.task, self.scale)
+    def reporter(self) -> Reporter:
+        return Reporter(self.task, self.scale)
 
     def start(self, attempt: int, random: Generator) -> Array:
         """Near the identity at first, where gradients do not vanish with the number of qubits."""
@@ -105,17 +105,14 @@ class Training(Plain):
             scores = logits(parities.values, model.gains, model.biases)
         else:
             scores = model.logits(features)
-        document = {
-            "metrics": {"loss": point.loss, **self.report.metrics(scores)},
-            "gain": model.gains.tolist(),
-            "bias": model.biases.tolist(),
-            "settings": {"layers": self.spec.layers, "batch_size": self.batch},
-            **summary.document(),
-            **self.device.document(),
-        }
-        return self.report.result(
-            model, document, plots.artifact(self.report.drawing(model)) if final else {}
+        report = Report(
+            [Figures({"loss": point.loss})],
+            settings={"layers": self.spec.layers, "batch_size": self.batch},
+            details={"gain": model.gains.tolist(), "bias": model.biases.tolist()},
         )
+        if final:
+            report += plots.as_artifact(self.reporter.drawing(model))
+        return self.reporter.result(model, scores, report + self.device.report(), summary)
 
     def save(self) -> Bundle:
         return Bundle({"scale": self.scale.model_dump(), **self.device.save()})
@@ -173,6 +170,7 @@ def _choose_scale(
     return finalists[int(np.argmin(losses))]
 
 
+@with_one_blas_thread
 def variational_classifier(
     spec: VariationalClassifier, inputs: Inputs, saved: Bundle | None, remote: Remote | None
 ) -> Iterator[Event]:

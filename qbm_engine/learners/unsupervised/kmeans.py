@@ -11,12 +11,13 @@ from scipy.sparse import csc_array
 from threadpoolctl import threadpool_limits
 
 from qbm_engine.core.events import Checkpoint, Event, Progress
-from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote
-from qbm_engine.core.result import Result, Stop, Summary
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
+from qbm_engine.core.result import Figures, Report, Result, Source, Stop, Summary
 from qbm_engine.data.encodings import bits_for
 from qbm_engine.learners import plots
 from qbm_engine.learners.batching import CACHED_NUMBERS, batches
 from qbm_engine.learners.devices import Exact, device_for
+from qbm_engine.learners.training import with_one_blas_thread
 from qbm_engine.learners.unsupervised.grover import find_minima
 from qbm_engine.learners.unsupervised.rows import Rows
 from qbm_engine.learners.unsupervised.spec import Kmeans
@@ -29,12 +30,11 @@ ROUNDING = 1e-16
 """An inertia below this share of the whole is lost in rounding."""
 
 
-@dataclass(frozen=True, eq=False)
 class Centers:
     """A stored clustering."""
 
-    units: Array
-    vectors: Array
+    def __init__(self, model: Bundle) -> None:
+        self.units, self.vectors = model.arrays["units"], model.arrays["vectors"]
 
     def predict(self, features: Array) -> Array:
         centers = Encoded.of(self.vectors)
@@ -121,13 +121,13 @@ class Clustering:
         return np.asarray(np.square(self.vectors - centers[labels]).sum(axis=1))
 
     def _checkpoint(self) -> Checkpoint:
-        best = self._result(Stop.INTERRUPTED, {}) if "labels" in self.arrays else None
+        best = self._result(Stop.INTERRUPTED, Report()) if "labels" in self.arrays else None
         self.counters.total_seconds = time.perf_counter() - self.began
         return Checkpoint(
             Bundle({"counters": asdict(self.counters), **self.device.save()}, dict(self.arrays)), best
         )
 
-    def _result(self, stop: Stop, comparison: Json, artifacts: dict[str, bytes] | None = None) -> Result:
+    def _result(self, stop: Stop, comparison: Report) -> Result:
         centers, labels = self.arrays["centers"], self.arrays["labels"]
         counters, rows = self.counters, self.rows
         shown = {
@@ -137,19 +137,24 @@ class Clustering:
         sizes, (starts, iterations) = np.bincount(labels, minlength=len(centers)), self.spec.limits
         empty = [] if sizes.all() else [f"Only {np.count_nonzero(sizes)} clusters have rows. Ask for fewer."]
         seconds = counters.compute_seconds, time.perf_counter() - self.began
-        document = {
-            "labels": labels.tolist(),
-            **shown,
-            "sizes": sizes.tolist(),
-            "metrics": {"inertia": float(self._squares(centers, labels).sum()), **comparison},
-            "baseline": {"type": "kmeans", "starts": starts},
-            "settings": {"starts": starts, "max_iterations": iterations},
-            "warnings": rows.notes + empty,
-            **Summary(stop, counters.iterations, counters.iterations, *seconds).document(),
-            **self.device.document(),
-        }
+        report = Report(
+            [Figures({"inertia": float(self._squares(centers, labels).sum())})],
+            rows.notes + empty,
+            {"starts": starts, "max_iterations": iterations},
+            shown
+            | {
+                "labels": labels.tolist(),
+                "sizes": sizes.tolist(),
+                "baseline": {"type": "kmeans", "starts": starts},
+            },
+        )
+        summary = Summary(stop, counters.iterations, counters.iterations, *seconds)
         qubits = 2 * bits_for(centers.shape[1] + 1) + 1
-        return Result(document, artifacts or {}, rows.model(self.spec.type, qubits, shown, centers))
+        return Result(
+            report + comparison + self.device.report(),
+            summary,
+            rows.model(self.spec.type, qubits, shown, centers),
+        )
 
     def _final(self) -> Result:
         from scipy.optimize import linear_sum_assignment
@@ -161,20 +166,22 @@ class Clustering:
         with threadpool_limits(1, "openmp"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Number of distinct clusters")
             theirs = baseline.fit(self.vectors).labels_
-        metrics = {
-            "baseline_inertia": baseline.inertia_,
-            "baseline_agreement": adjusted_rand_score(theirs, labels),
-        }
-        for prefix, found in ("", labels), ("baseline_", theirs):
-            if classed.any():
-                metrics[f"{prefix}class_agreement"] = adjusted_rand_score(
-                    self.rows.labels[classed], found[classed]
-                )
+        metrics = {"inertia": float(baseline.inertia_), "agreement": adjusted_rand_score(theirs, labels)}
+        figures = [Figures(metrics, Source.BASELINE)]
+        if classed.any():
+            for source, found in (Source.MODEL, labels), (Source.BASELINE, theirs):
+                agreement = adjusted_rand_score(self.rows.labels[classed], found[classed])
+                figures.append(Figures({"class_agreement": agreement}, source))
         shared = np.bincount(theirs * clusters + labels, minlength=clusters**2).reshape(clusters, clusters)
         plane = self.rows.plane()
         plot = plane.drawing(
             self.vectors, cluster=labels, baseline_cluster=linear_sum_assignment(-shared)[1][theirs]
         )
-        artifacts = plots.artifact(plot | {"centers": plane.places(self.arrays["centers"])})
+        drawing = plots.as_artifact(plot | {"centers": plane.places(self.arrays["centers"])})
         stop = Stop.CONVERGED if self.counters.converged else Stop.MAX_ITERATIONS
-        return self._result(stop, {name: float(value) for name, value in metrics.items()}, artifacts)
+        return self._result(stop, Report(figures) + drawing)
+
+
+@with_one_blas_thread
+def kmeans(spec: Kmeans, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
+    return Clustering(spec, inputs, saved, remote).events()

@@ -2,17 +2,17 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.events import Event, Progress
-from qbm_engine.core.protocol import Array, Inputs, Remote
-from qbm_engine.core.result import Result, Stop, Summary
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
+from qbm_engine.core.result import Figures, Report, Result, Stop, Summary
 from qbm_engine.data.encodings import bits_for
 from qbm_engine.learners import plots
 from qbm_engine.learners.devices import Measured, device_for
+from qbm_engine.learners.training import with_one_blas_thread
 from qbm_engine.learners.unsupervised import phase_estimation
 from qbm_engine.learners.unsupervised.rows import Rows
 from qbm_engine.learners.unsupervised.spec import DEFAULT_COMPONENTS, Pca
@@ -20,18 +20,18 @@ from qbm_engine.learners.unsupervised.spec import DEFAULT_COMPONENTS, Pca
 EQUAL_RATIOS = 1e-12
 
 
-@dataclass(frozen=True, eq=False)
 class Projection:
     """Stored components."""
 
-    units: Array
-    vectors: Array
+    def __init__(self, model: Bundle) -> None:
+        self.units, self.vectors = model.arrays["units"], model.arrays["vectors"]
 
     def predict(self, features: Array) -> Array:
         return np.asarray((features * self.units) @ self.vectors.T)
 
 
-def pca(spec: Pca, inputs: Inputs, remote: Remote | None) -> Iterator[Event]:
+@with_one_blas_thread
+def pca(spec: Pca, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
     from sklearn.decomposition import PCA
 
     began, rows, device = time.perf_counter(), Rows(spec, inputs), device_for(spec, inputs, None, remote)
@@ -60,23 +60,20 @@ def pca(spec: Pca, inputs: Inputs, remote: Remote | None) -> Iterator[Event]:
         "components": components.tolist(),
         "feature_names": rows.codec.feature_names,
     }
-    document = {
-        **shown,
+    metrics = {
+        "largest_error": float(np.abs(ratios - theirs[:count]).max()),
+        "smallest_overlap": float(_overlaps(components, baseline.components_, theirs).min()),
+    }
+    details = shown | {
         "spectrum": joint.sum(axis=0).tolist(),
         "baseline_explained_variance_ratio": theirs[:count].tolist(),
-        "metrics": {
-            "largest_error": float(np.abs(ratios - theirs[:count]).max()),
-            "smallest_overlap": float(_overlaps(components, baseline.components_, theirs).min()),
-        },
         "baseline": {"type": "pca"},
-        "settings": {"components": count},
-        "warnings": rows.notes + _doubts(ratios),
-        **Summary(Stop.CONVERGED, 0, 1, compute_seconds, time.perf_counter() - began).document(),
-        **device.document(),
     }
+    report = Report([Figures(metrics)], rows.notes + _doubts(ratios), {"components": count}, details)
+    summary = Summary(Stop.CONVERGED, 0, 1, compute_seconds, time.perf_counter() - began)
     plot = plots.Plane.principal(components.T).drawing(rows.vectors)
     model = rows.model(spec.type, bits + 2 * bits_for(len(matrix)), shown, components)
-    yield Result(document, plots.artifact(plot), model)
+    yield Result(report + device.report() + plots.as_artifact(plot), summary, model)
 
 
 def _overlaps(components: Array, vectors: Array, ratios: Array) -> Array:

@@ -68,6 +68,9 @@ class Unsupervised(Learner):
 class Kmeans(Unsupervised):
     """Lloyd's algorithm, with every distance from a swap test between amplitude-encoded vectors."""
 
+    implementation = "qbm_engine.learners.unsupervised.kmeans:kmeans"
+    model_loader = "qbm_engine.learners.unsupervised.kmeans:Centers"
+
     type: Literal["kmeans"] = "kmeans"
     clusters: Annotated[int, Field(ge=1, le=1_024)] = 2
     """How many."""
@@ -112,6 +115,9 @@ class Kmeans(Unsupervised):
 
 class Pca(Unsupervised):
     """The covariance as a density matrix ρ, and its spectrum and vectors by phase estimation of exp(2πiρ)."""
+
+    implementation = "qbm_engine.learners.unsupervised.pca:pca"
+    model_loader = "qbm_engine.learners.unsupervised.pca:Projection"
 
     type: Literal["pca"] = "pca"
     components: Annotated[int, Field(ge=1, le=MAX_PCA_FEATURES)] | None = None
