@@ -17,7 +17,7 @@ PAGE = Path(__file__).with_name("spec-reference.md")
 OPENING = """\
 # Spec reference
 
-<!-- `make reference` writes this page from qbm_engine/specs. Edit the docstrings there. -->
+<!-- `make reference` writes this page from the engine's specs. Edit their docstrings. -->
 
 A spec is a JSON object, and its `type` says which job it is. Each choice inside it is an object with a
 `type` too, and a bare `"exact"` is short for `{"type": "exact"}`. Unknown fields are refused. A default of
