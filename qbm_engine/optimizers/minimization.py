@@ -93,8 +93,6 @@ class Minimization:
         if self.problem.refine(point, final=False):
             self._revisit()
         row = {"iteration": counters.iterations, "loss": point.loss, **observation.metrics}
-        if observation.validation_loss is not None:
-            row["validation_loss"] = observation.validation_loss
         if len(point.gradient):
             row["gradient_norm"] = float(np.linalg.norm(point.gradient))
         return replace(self._progress(f"Iteration {counters.iterations}: loss {point.loss:.6f}"), metrics=row)

@@ -61,8 +61,9 @@ class MinibatchTraining(Training):
         row: Json = {}
         for values, _, part in self._measured(self._fit(point)):
             row |= flattened(values, part)
-        likelihood = row.get("validation_log_likelihood")
-        return Observation(row | self.method.metrics, None if likelihood is None else -likelihood)
+        if Part.VALIDATION in self.monitored:
+            row["validation_loss"] = -row["validation_log_likelihood"]
+        return Observation(row | self.method.metrics, row.get("validation_loss"))
 
     def save(self) -> Bundle:
         saved = super().save()

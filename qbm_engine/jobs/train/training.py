@@ -65,8 +65,10 @@ class Training:
         row = flattened(fit.metrics) | self.method.metrics
         if fit.reference and fit.state.quality:
             row |= fit.state.quality.figures() | flattened(fit.reference.metrics, "exact_")
-        validation = self.held_out.get(Part.VALIDATION)
-        return Observation(row, (fit.reference or fit).on(validation).loss.value if validation else None)
+        if not (validation := self.held_out.get(Part.VALIDATION)):
+            return Observation(row)
+        loss = (fit.reference or fit).on(validation).loss.value
+        return Observation(row | {"validation_loss": loss}, loss)
 
     def refine(self, point: Point, final: bool) -> bool:
         if not self.method.target:
