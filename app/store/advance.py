@@ -1,4 +1,4 @@
-"""A job's work in the form in which it is stored. Light to import: the engine's process builds it."""
+"""A job's progress and files as they are stored. The engine's process imports this, so it needs no SQL."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,3 +24,5 @@ class Advance:
     summary: str | None = None
     """That of the new best result, if there is one."""
     files: Mapping[str, bytes] = field(default_factory=dict)
+    run_seconds: float = 0
+    """How long the job has run since it was submitted or resumed, as its slot measures it."""

@@ -8,7 +8,6 @@ from app.store import tables as t
 from app.store.forecast import Forecaster
 from app.store.schema import migrate
 from app.store.views import JobLimits
-from qbm_engine.jobs.registry import Estimate
 
 DEFAULTS = users.default_limits(Settings())
 
@@ -25,16 +24,17 @@ class Store:
             return users.Caller(user_id, name, False, users.describe(connection, user_id, DEFAULTS).limits)
 
     def submit(self, caller, count=1, seconds=10, memory_bytes=1, tags=()):
-        estimate = Estimate(qubits=2, memory_bytes=memory_bytes, seconds=seconds, evaluation_seconds=seconds)
+        estimate = lifecycle.CheckedEstimate(
+            qubits=2, memory_bytes=memory_bytes, seconds=seconds, evaluation_seconds=seconds
+        )
         draft = lifecycle.Draft('{"type":"gibbs"}', "gibbs", None, tags, [], estimate, JobLimits(60, 2**30))
         with self.database.write() as connection:
             return lifecycle.submit(connection, caller, [draft] * count)
 
-    def worker(self, slots=1, memory_bytes=100):
+    def worker(self, slots=1, memory_bytes=100, error=None):
         with self.database.write() as connection:
-            workers.beat(
-                connection, workers.Profile("w", "host", "machine", slots, 1, memory_bytes), True, 600
-            )
+            profile = workers.Profile("w", "host", "machine", slots, 1, memory_bytes)
+            workers.beat(connection, profile, not error, 600, error)
 
     def claim(self, short_only=False, memory_bytes=100, worker_id="w", machine_memory_bytes=10**6):
         offer = scheduling.Offer(worker_id, "machine", memory_bytes, machine_memory_bytes, short_only)

@@ -1,6 +1,6 @@
 """Datasets and models, which are listed, read, renamed, shared and deleted alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -49,6 +49,8 @@ class DatasetView(AssetView):
     columns: list[Column]
     notes: list[str]
     """How the file was read."""
+    warnings: list[str] = field(default_factory=list)
+    """Those of the notes that tell of an assumption or a change."""
     weights: str | None = None
     """The column that counts each row by default."""
     id_column: str | None = None
@@ -107,9 +109,9 @@ def _router(table: Table, view: type[Owned]) -> APIRouter:
             elif connection.scalar(select(exists().where(assets.needed_by(id)))):
                 message = (
                     f"An unfinished job needs this {kind}: yours, or that of someone it was shared with. "
-                    "Wait for it to end, or add ?cancel_jobs=true to cancel every such job."
+                    "Wait for it to end, or have every such job cancelled."
                 )
-                raise Conflict("in_use", message)
+                raise Conflict("in_use", message, hint="Add ?cancel_jobs=true to cancel them.")
             assets.remove(connection, table, asset)
         return deleted(request)
 
