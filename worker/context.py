@@ -18,7 +18,7 @@ from worker import machine
 
 RETRY_SECONDS = 0.25
 
-Answer = TypeVar("Answer")
+Returned = TypeVar("Returned")
 
 log = logger("worker")
 
@@ -53,12 +53,12 @@ class Context:
         return 1 if short_only else max(self.profile.cores // self.slots_on_machine, 1)
 
     def free_cores(self) -> int:
-        """A running job's share of this worker's cores just now: those of idle slots are lent to it."""
+        """A running job's share of this worker's cores just now, which includes those of idle slots."""
         ours = self.profile.cores * self.profile.slots // self.slots_on_machine
         return max(ours // max(len(self.running), 1), 1)
 
 
-def persist(action: Callable[[], Answer], through: type[Refusal] = Unavailable) -> Answer:
+def persist(action: Callable[[], Returned], through: type[Refusal] = Unavailable) -> Returned:
     """Repeat a transaction until the database takes it. It must be harmless to have committed it twice."""
     warned = False
     while True:

@@ -26,6 +26,7 @@ from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run, warm_up
 from worker.host import Host, SetAside
 from worker.protocol import Assignment, Ending, Failure, Packed, Ready
+from worker.transfer import send_large_files
 
 REPORT_SECONDS = 0.5
 CHECKPOINT_SHARE = 0.1
@@ -37,10 +38,11 @@ IDLE_SECONDS = 3
 log = logger("engine")
 
 
-class Run:
+class Execution:
     """One attempt at a job. Metrics rows wait here for the checkpoint or the result that covers them."""
 
     def __init__(self, parent: Parent, assignment: Assignment) -> None:
+        self._parent = parent
         self._host = Host(parent, assignment.cores)
         self._assignment = assignment
         self._rows: list[tuple[int, str]] = []
@@ -51,14 +53,18 @@ class Run:
             "iteration": self._iteration,
             "metrics": None,
         }
-        self._offered: tuple[Callable[[], Checkpoint], int] | None = None
+        self._latest_checkpoint: tuple[Callable[[], Checkpoint], int] | None = None
         self._checkpoint_due = self._report_due = time.monotonic() + REPORT_SECONDS / 2
-        """A job that ends sooner stores nothing but its result."""
+        """A job that ends before then stores nothing but its result."""
 
-    def to_the_end(self) -> Ending:
+    def run(self) -> None:
+        ending = self._ending()
+        self._parent.send(replace(ending, advance=send_large_files(self._parent, ending.advance)))
+
+    def _ending(self) -> Ending:
         try:
             with lend_cores(self._host.free_cores):
-                return self._follow()
+                return self._consume_events()
         except SetAside as aside:  # rows past the checkpoint are made again
             return Ending(Advance(), pause=aside.pause)
         except JobError as error:
@@ -74,7 +80,7 @@ class Run:
             )
         return Ending(Advance(), failure=failure)
 
-    def _follow(self) -> Ending:
+    def _consume_events(self) -> Ending:
         assignment = self._assignment
         if assignment.withdrawing:
             withdraw(self._host)
@@ -98,7 +104,7 @@ class Run:
             self._rows.append((self._iteration, as_text(event.metrics)))
             self._progress.update(iteration=self._iteration, metrics=event.metrics)
         if event.checkpoint:
-            self._offered = event.checkpoint, self._iteration
+            self._latest_checkpoint = event.checkpoint, self._iteration
 
     def _report(self, event: Progress) -> None:
         started = time.monotonic()
@@ -111,14 +117,14 @@ class Run:
             self._store(Advance(as_text(self._progress)))
 
     def _store(self, advance: Advance) -> None:
-        self._host.ask(advance)
+        self._host.ask(send_large_files(self._parent, advance))
         self._report_due = time.monotonic() + REPORT_SECONDS
 
     def _checkpoint(self, final: Result | None = None) -> Advance:
-        """The checkpoint that was offered last, with its best result unless there is a final one."""
-        if self._offered is None:
+        """The latest checkpoint, with its best result unless there is a final one."""
+        if self._latest_checkpoint is None:
             return self._advance(final)
-        build, covered = self._offered
+        build, covered = self._latest_checkpoint
         checkpoint = build()
         advance = self._advance(final or checkpoint.best)
         state = {STATE: encode(checkpoint.state.document), STATE_ARRAYS: pack(checkpoint.state.arrays)}
@@ -155,7 +161,7 @@ def main() -> None:
             gc.freeze()
         elif isinstance(order, Assignment):  # else a `Stop` or `Cores` that came too late
             with bound_contextvars(job_id=order.job_id), libraries.limit(limits=order.threads):
-                parent.send(Run(parent, order).to_the_end())
+                Execution(parent, order).run()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from app.api.application import create_app
 from app.api.service import Service
 
 USUAL_GC_THRESHOLD = 700
+KEEP_ALIVE_SECONDS = 150
+"""Caddy keeps an idle connection for 120 s. A proxy answers 502 if we close one just as it reuses it."""
 
 
 class Server(uvicorn.Server):
@@ -21,7 +23,7 @@ class Server(uvicorn.Server):
             access_log=False,
             server_header=False,
             ws="none",
-            timeout_keep_alive=75,  # longer than clients and proxies keep theirs, so that they close first
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=5,
         )
         super().__init__(config)
@@ -34,7 +36,7 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         gc.freeze()  # what was imported never dies, and need not be scanned during requests
         gc.set_threshold(USUAL_GC_THRESHOLD)
-        self._service.start_chores()
+        self._service.start_background_tasks()
         self._on_start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -16,7 +16,9 @@ from app.errors import Refusal, StorageFull, Unavailable
 from app.settings import Settings
 
 WRITER_LOCK = 0x71626D  # "qbm"
-PATIENCE_SECONDS = 30
+BUSY_TIMEOUT_SECONDS = 30
+OLDEST_SQLITE = (3, 35)
+"""The first version with RETURNING."""
 
 LOCK_TIMED_OUT = "55P03"
 # A client that froze halfway through sending a statement does not count as idle, so no time-out ends it.
@@ -68,8 +70,9 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._turn: AbstractContextManager[object] = nullcontext()
         if self.is_sqlite:
+            _check_sqlite_version()
             self._turn = threading.Lock()  # hands over at once, where SQLite's own waiting sleeps
-            arguments: dict[str, Any] = {"timeout": PATIENCE_SECONDS}
+            arguments: dict[str, Any] = {"timeout": BUSY_TIMEOUT_SECONDS}
         else:
             url = url.set(drivername="postgresql+psycopg")
             arguments = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 60_000}
@@ -151,6 +154,15 @@ class Database:
             raise
 
 
+def _check_sqlite_version() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise Refusal(
+            "old_sqlite",
+            f"Expected SQLite {'.'.join(map(str, OLDEST_SQLITE))} or later, and this Python has "
+            f"{sqlite3.sqlite_version}. Use a newer build of Python, or PostgreSQL with QBM_DATABASE_URL.",
+        )
+
+
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     if not connection.execute("PRAGMA page_count").fetchone()[0]:
         connection.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only an empty file can choose it
@@ -176,7 +188,7 @@ def _outage(error: Exception) -> Refusal | None:
     code = _code(error)
     if code in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100"):  # over a disk quota, SQLite reports the second
         return StorageFull()
-    passing = isinstance(error, exc.OperationalError | exc.TimeoutError | sqlite3.OperationalError)
-    if (passing and code != "SQLITE_ERROR") or getattr(error, "connection_invalidated", False):
+    transient = isinstance(error, exc.OperationalError | exc.TimeoutError | sqlite3.OperationalError)
+    if (transient and code != "SQLITE_ERROR") or getattr(error, "connection_invalidated", False):
         return Unavailable("database_unavailable", "The database does not answer. Try again.", retry_after=1)
     return None

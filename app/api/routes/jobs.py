@@ -29,7 +29,6 @@ from app.store import tables as t
 from app.store.tables import UNFINISHED, Status
 from app.store.users import AnyRow
 from app.store.views import JobView, Page
-from qbm_engine.core.job import Estimate
 from qbm_engine.core.spec import Spec
 from qbm_engine.jobs.registry import JobSpec, parse_job
 
@@ -86,7 +85,7 @@ async def submit_job(
     return created(request, (await service.feed.wait(request.user, job_id, wait)).view, job_id, replayed)
 
 
-@router.post("/v1/estimates", response_model=Estimate, openapi_extra=SPEC.openapi)
+@router.post("/v1/estimates", response_model=lifecycle.CheckedEstimate, openapi_extra=SPEC.openapi)
 def estimate_job(body: Body, drafter: Drafting) -> Response:
     """Check a spec and say what it would cost. Nothing is queued."""
     return changed(drafter.job(parse_job(decode(body))).estimate.model_dump(mode="json"))

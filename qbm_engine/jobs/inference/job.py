@@ -1,7 +1,7 @@
 """The jobs `sample`, `score` and `predict`: between a table's own values and a model of any type."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pkgutil import resolve_name
 from typing import cast
@@ -14,7 +14,9 @@ from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
 from qbm_engine.core.result import Figures, Part, Report, Result, Stop, Summary, Values, npy
 from qbm_engine.data.codec import Codec
 from qbm_engine.data.data import TINY, Examples, Patterns, QuantumState
+from qbm_engine.data.lines import Lines
 from qbm_engine.data.loading import Loaded, load
+from qbm_engine.data.stored_spec import Stored
 from qbm_engine.jobs.inference.machine import opened_machine
 from qbm_engine.jobs.inference.models import Classifier, RowModel, Transformer
 from qbm_engine.jobs.inference.spec import ModelJob, Predict, Sample, Score
@@ -30,8 +32,10 @@ def infer(
     with _opened(spec, stored, remote) as model:
         if isinstance(spec, Sample):
             report = _sample(spec, cast(RowModel, model), codec, random)
+        elif isinstance(spec, Score):
+            report = _score(model, *_load(spec, inputs, codec))
         else:
-            report = _apply(spec, model, codec, load(spec.dataset, inputs, spec.seed, codec), random)
+            report = _predict(model, codec, *_load(spec, inputs, codec), random)
     seconds = time.perf_counter() - began
     yield Result(report, Summary(Stop.CONVERGED, 0, 1, seconds, seconds))
 
@@ -47,47 +51,72 @@ def _sample(spec: Sample, model: RowModel, codec: Codec, random: Generator) -> R
     given = spec.given or {}
     bits = model.distribution.samples(spec.count, codec.condition(given), random)
     numbers = {name: np.full(len(bits), value) for name, value in codec.given_numbers(given).items()}
-    samples = Report(details={"samples": codec.decode(bits, numbers)}, artifacts={"samples.npy": npy(bits)})
-    return samples + model.report()
+    return (
+        _table("samples", codec, bits, numbers)
+        + Report(artifacts={"samples.npy": npy(bits)})
+        + model.report()
+    )
 
 
-def _apply(spec: Score | Predict, model: object, codec: Codec, loaded: Loaded, random: Generator) -> Report:
-    data, row_of = loaded.data, loaded.row_of
-    if isinstance(model, Transformer):
-        return _by_row("predictions", model.predict(cast(Examples, data).features))
-    if isinstance(data, Examples):
-        return _classify(cast(Classifier, model), data, row_of, codec, spec)
-    assert isinstance(model, RowModel)
+def _load(spec: Score | Predict, inputs: Inputs, codec: Codec) -> tuple[Loaded, Lines]:
+    """To predict, a table with skipped lines gets an empty last row, whose answer is theirs."""
+    if not isinstance(spec.dataset, Stored):
+        loaded = load(spec.dataset, inputs, spec.seed, codec)
+        return loaded, Lines(np.arange(len(loaded.row_of)))
+    table = inputs[spec.dataset.id]
+    blank_row = isinstance(spec, Predict) and bool(table.document.get("skipped_rows"))
+    return load(spec.dataset, inputs, spec.seed, codec, blank_row=blank_row), Lines.of_table(table, codec)
+
+
+def _score(model: object, loaded: Loaded, lines: Lines) -> Report:
+    data = loaded.data
     if isinstance(data, QuantumState):
-        return _tested(model.score_state(data))
-    if isinstance(spec, Score):
-        metrics, logs = model.score_rows(cast(Patterns, data))
-        return _tested(metrics) + _by_row("log_likelihoods", logs[row_of])
-    completed = model.distribution.completions(cast(Patterns, data), random)
-    return Report(details={"predictions": codec.decode(completed[row_of], loaded.numbers)})
+        return _tested(cast(RowModel, model).score_state(data))
+    if isinstance(data, Examples):
+        metrics, logs = _class_scores(cast(Classifier, model).class_probabilities(data.features), data)
+    else:
+        metrics, logs = cast(RowModel, model).score_rows(cast(Patterns, data))
+    by_line = np.append(logs[loaded.row_of], np.nan)[lines.rows]  # a skipped line has the row −1
+    return _tested(metrics) + _by_line("log_likelihoods", by_line) + Report(details=lines.document())
 
 
-def _classify(
-    model: Classifier, data: Examples, row_of: Array, codec: Codec, spec: Score | Predict
-) -> Report:
-    """Rows that come with a class are scored as well, and the others have no score."""
-    probabilities, known = model.class_probabilities(data.features), data.labels >= 0
-    likeliest, metrics = probabilities.argmax(axis=1), {}
+def _predict(model: object, codec: Codec, loaded: Loaded, lines: Lines, random: Generator) -> Report:
+    data, rows, report = loaded.data, lines.rows, Report(details=lines.document())
+    if isinstance(model, Transformer):
+        return report + _by_line("predictions", model.predict(cast(Examples, data).features)[rows])
+    if isinstance(data, Examples):
+        probabilities = cast(Classifier, model).class_probabilities(data.features)
+        by_line = probabilities[loaded.row_of[rows]]
+        predictions = np.array(codec.classes, object)[by_line.argmax(axis=1)].tolist()
+        report += Report(details={"classes": codec.classes, "predictions": predictions})
+        return (
+            report + _tested(_class_scores(probabilities, data)[0]) + _by_line("class_probabilities", by_line)
+        )
+    completed = cast(RowModel, model).distribution.completions(cast(Patterns, data), random)
+    numbers = {name: column[rows] for name, column in loaded.numbers.items()}
+    return report + _table("predictions", codec, completed[loaded.row_of[rows]], numbers)
+
+
+def _class_scores(probabilities: Array, data: Examples) -> tuple[Values, Array]:
+    """Metrics over the rows that come with a class, and each row's log-likelihood, or NaN without one."""
+    known = data.labels >= 0
     scores = np.where(known, np.log(probabilities[np.arange(len(known)), data.labels].clip(TINY)), np.nan)
-    if known.any():
-        weights, right = data.weights[known], (likeliest == data.labels)[known]
-        metrics = {
-            "log_likelihood": float(np.average(scores[known], weights=weights)),
-            "accuracy": float(np.average(right, weights=weights)),
-        }
-    if isinstance(spec, Score):
-        return _tested(metrics) + _by_row("log_likelihoods", scores[row_of])
-    predictions = np.array(codec.classes, object)[likeliest[row_of]].tolist()
-    classes = Report(details={"classes": codec.classes, "predictions": predictions})
-    return _tested(metrics) + classes + _by_row("class_probabilities", probabilities[row_of])
+    if not (weights := data.weights[known]).any():
+        return {}, scores
+    right = (probabilities.argmax(axis=1) == data.labels)[known]
+    metrics = {"log_likelihood": scores[known], "accuracy": right}
+    return {name: float(np.average(each, weights=weights)) for name, each in metrics.items()}, scores
 
 
-def _by_row(name: str, values: Array) -> Report:
+def _table(name: str, codec: Codec, bits: Array, numbers: Mapping[str, Array]) -> Report:
+    """Rows of bits in the table's own values, with its columns in their order."""
+    columns = (
+        {} if codec.origin == "strings" else {"columns": [variable.name for variable in codec.variables]}
+    )
+    return Report(details={name: codec.decode(bits, numbers), **columns})
+
+
+def _by_line(name: str, values: Array) -> Report:
     """The values in the result's JSON, where NaN becomes null, and as an artifact."""
     listed = np.where(np.isnan(values), np.array(None), values) if np.isnan(values).any() else values
     return Report(details={name: listed.tolist()}, artifacts={f"{name}.npy": npy(values)})

@@ -8,6 +8,10 @@ from tests.support.servers import program
 
 FLAGS = ["--disable-gpu", "--disable-software-rasterizer"]
 DRAWN = "plot => plot.querySelector('.main-svg') && plot.data"
+OFF_SCREEN = """buttons => buttons.filter((button) => {
+    const edge = button.closest(".scroller")?.getBoundingClientRect().right ?? innerWidth;
+    return button.getBoundingClientRect().right > edge + 1;
+}).map((button) => button.textContent)"""
 
 
 @contextmanager
@@ -20,8 +24,15 @@ def chromium():
             yield browser
 
 
+def forget(browser, url):
+    """Empty a site's localStorage. Close its tabs first, since one that is reloading may never close."""
+    tools = browser.new_cdp_session(browser.pages[0])
+    tools.send("Storage.clearDataForOrigin", {"origin": url, "storageTypes": "local_storage"})
+    tools.detach()
+
+
 class Tab:
-    """A page that leaves nothing stored. With a `key`, the first visit signs in by link."""
+    """A page of the dashboard. With a `key`, the first visit signs in by link."""
 
     def __init__(self, browser, url, key=None):
         self.url, self._key = url, key
@@ -41,8 +52,6 @@ class Tab:
             self.faults.append(f"requested {request.url}")
 
     def close(self):
-        stored = {"origin": self.url, "storageTypes": "local_storage"}
-        self.page.context.new_cdp_session(self.page).send("Storage.clearDataForOrigin", stored)
         self.page.close()
 
     def visit(self, path, heading=None):
@@ -77,6 +86,14 @@ class Tab:
     def traces(self, name):
         """What Plotly was given for a figure, once it has drawn it."""
         return self.page.wait_for_function(DRAWN, arg=self.plot(name).element_handle()).json_value()
+
+    def on_a_phone(self):
+        self.page.set_viewport_size({"width": 390, "height": 800})
+        return self
+
+    def off_screen(self):
+        """The buttons that one would have to scroll sideways for."""
+        return self.page.locator(":is(main, dialog) :is(button, .button):visible").evaluate_all(OFF_SCREEN)
 
     def downloaded(self, name):
         with self.page.expect_download() as download:

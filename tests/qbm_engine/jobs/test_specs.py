@@ -141,3 +141,9 @@ def test_specs_load_no_heavy_library():
     heavy = {"numba", "qiskit", "scipy", "sklearn"}
     code = f"import sys, qbm_engine.jobs.registry; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_a_suggestion_leaves_open_what_the_user_left_open():
+    with pytest.raises(SpecError) as refusal:
+        parse_job(train(model={"hidden": 40})).estimate({})
+    assert refusal.value.suggestion.keys().isdisjoint({"objective", "optimizer"})
