@@ -19,6 +19,8 @@ from typing import Any
 
 import numpy as np
 
+from qbm_engine.learners.classifiers.feature_maps import overlaps
+
 SEEDS = 20
 KERNEL_SHAPE = 1_000, 8
 VQC_EVALUATIONS = 150
@@ -132,11 +134,10 @@ def peer() -> None:
 def speed(peers_python: str) -> None:
     from qbm_engine import solve
     from qbm_engine.jobs.registry import parse_job
-    from qbm_engine.learners import simulation
-    from qbm_engine.learners.classifiers.classification import Classification
     from qbm_engine.learners.classifiers.feature_map_spec import Zz
     from qbm_engine.learners.classifiers.feature_maps import Embedding
-    from qbm_engine.learners.classifiers.readout import Readout
+    from qbm_engine.learners.classifiers.task import ClassificationTask
+    from qbm_engine.learners.variational_classifier.readout import Readout
     from qbm_engine.optimizers.lbfgs import lbfgs
     from qbm_engine.optimizers.problem import Point
 
@@ -147,7 +148,7 @@ def speed(peers_python: str) -> None:
         {"type": "variational_classifier", "dataset": "ad_hoc", "seed": 0},
         np.random.default_rng(0),
     )
-    task, readout = Classification(parse_job(spec), {}), Readout(qubits=2, layers=4, classes=2)
+    task, readout = ClassificationTask(parse_job(spec), {}), Readout(qubits=2, layers=4, classes=2)
     features, signs = task.codec.unscaled(task.train.features), 1 - 2 * task.labels[:, None]
     points, start = random.uniform(0, 2 * np.pi, KERNEL_SHAPE), random.normal(0, 0.3, readout.circuit.size)
     arrays = {"points": points, "features": features, "labels": task.labels, "start": start}
@@ -159,7 +160,7 @@ def speed(peers_python: str) -> None:
         subprocess.run(command, input=problem, stdout=subprocess.PIPE, text=True, check=True).stdout
     )
 
-    seconds, kernel = timed(lambda: simulation.overlaps(zz(points.shape[1]).vectors(points)), 5)
+    seconds, kernel = timed(lambda: overlaps(zz(points.shape[1]).vectors(points)), 5)
     print(
         f"kernel of {len(points)} points on {points.shape[1]} qubits: {seconds * 1e3:.1f} ms against "
         f"{theirs['kernel_seconds']:.1f} s, {theirs['kernel_seconds'] / seconds:.0f}×; "
@@ -174,9 +175,11 @@ def speed(peers_python: str) -> None:
 
         def evaluate(self, angles: np.ndarray) -> Point:
             parities = readout.simulate(angles, self.states)
-            odds = (1 + signs * parities.values) / 2
+            probabilities = (1 + signs * parities.value) / 2
             return Point(
-                angles, -np.log2(odds).mean(), parities.pull_back(-signs / odds / (len(odds) * np.log(4)))
+                angles,
+                -np.log2(probabilities).mean(),
+                parities.pull_back(-signs / probabilities / (len(probabilities) * np.log(4))),
             )
 
     def descend() -> Point:

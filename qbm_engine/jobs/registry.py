@@ -8,9 +8,11 @@ from qbm_engine.core.registry import Registry
 from qbm_engine.jobs.gibbs.spec import Gibbs
 from qbm_engine.jobs.inference.spec import Predict, Sample, Score
 from qbm_engine.jobs.train.spec import Train
-from qbm_engine.learners.adversarial.spec import Gan
-from qbm_engine.learners.classifiers.spec import KernelSvm, VariationalClassifier
-from qbm_engine.learners.unsupervised.spec import Kmeans, Pca
+from qbm_engine.learners.gan.spec import Gan
+from qbm_engine.learners.kernel_svm.spec import KernelSvm
+from qbm_engine.learners.kmeans.spec import Kmeans
+from qbm_engine.learners.pca.spec import Pca
+from qbm_engine.learners.variational_classifier.spec import VariationalClassifier
 
 JOBS = Registry(Train, Gibbs, Sample, Score, Predict, KernelSvm, VariationalClassifier, Kmeans, Pca, Gan)
 JobSpec: TypeAlias = Annotated[Job, JOBS]

@@ -33,7 +33,7 @@ def _check(job: Job, inputs: Inputs) -> None:
 
 def warm_up() -> None:
     """Compile the kernels, or load them from the cache, so that no job has to."""
-    from qbm_engine.learners.classifiers import readout
+    from qbm_engine.learners.variational_classifier import readout
 
     short = {"dataset": "bell", "optimizer": {"type": "adam", "max_iterations": 1}}
     chains = {"type": "markov_chain", "samples": 2, "sampling_temperatures": 1}

@@ -1,4 +1,4 @@
-"""What a drawing needs: a plane through the features, and points and decision regions in it."""
+"""The artifact plot.json: a plane through the features, with points and decision regions in it."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -9,13 +9,14 @@ import numpy as np
 
 from qbm_engine.core.protocol import Array, Json
 from qbm_engine.core.result import Report
+from qbm_engine.data.codec import Codec
 
 MAX_POINTS = 2_000
 MARGIN = 0.05
 
 
 def principal_axes(features: Array, count: int) -> Array:
-    """As columns, the widest first. Past the data's rank they are 0."""
+    """The axes as columns, in order of falling variance. Those past the data's rank are 0."""
     from sklearn.decomposition import PCA
 
     axes, found = np.zeros((features.shape[1], count)), min(count, len(features) - 1)
@@ -24,8 +25,8 @@ def principal_axes(features: Array, count: int) -> Array:
     return axes
 
 
-def spread(rows: int, most: int = MAX_POINTS) -> Array:
-    """At most so many of the rows, evenly spaced."""
+def evenly_spaced(rows: int, most: int = MAX_POINTS) -> Array:
+    """The indices of at most `most` rows."""
     return np.linspace(0, rows - 1, min(rows, most)).round().astype(np.intp)
 
 
@@ -43,29 +44,32 @@ class Plane:
         return cls(["component 1", "component 2"], matrix, np.zeros(2))
 
     @classmethod
-    def plain(cls, names: Sequence[str], scales: Array, centers: Array) -> Self:
-        """One feature or two, in their own units."""
-        spare = 2 - len(names)
-        return cls(
-            [*names, *[""] * spare], np.eye(len(names), 2) * scales[:, None], np.pad(centers, (0, spare))
-        )
+    def through(cls, features: Array, codec: Codec, units: Array | float = 1.0) -> Self:
+        """One or two features are drawn in their original units, and more on two principal components.
+
+        The features are standardized ones, multiplied by `units`.
+        """
+        if (missing := 2 - features.shape[1]) < 0:
+            return cls.principal(principal_axes(features, 2))
+        matrix = np.eye(features.shape[1], 2) * (np.array(codec.scales) / units)[:, None]
+        return cls(codec.feature_names + [""] * missing, matrix, np.pad(codec.centers, (0, missing)))
 
     def places(self, features: Array) -> Json:
         x, y = (features @ self.matrix + self.offset).T.tolist()
         return {"x": x, "y": y}
 
     def drawing(self, features: Array, **marks: Array) -> Json:
-        """The axes and the points, each with its marks."""
-        shown = spread(len(features))
+        """The axes and the points. Each of the `marks`, such as the class, has a value for every row."""
+        shown = evenly_spaced(len(features))
         points = self.places(features[shown])
         axes = []
         for name, values in zip(self.names, points.values(), strict=True):
-            room = MARGIN * (max(values) - min(values)) or max(1.0, abs(values[0]))
-            axes.append({"name": name, "low": min(values) - room, "high": max(values) + room})
+            margin = MARGIN * (max(values) - min(values)) or max(1.0, abs(values[0]))
+            axes.append({"name": name, "low": min(values) - margin, "high": max(values) + margin})
         return {"axes": axes, "points": points | {name: mark[shown].tolist() for name, mark in marks.items()}}
 
     def regions(self, axes: Sequence[Json], side: int, classify: Callable[[Array], Array]) -> list[list[int]]:
-        """The class at the middle of each cell."""
+        """The class at the center of each cell of a grid of `side` × `side` cells."""
         middles = (np.arange(side) + 0.5) / side
         x, y = np.meshgrid(*(axis["low"] + middles * (axis["high"] - axis["low"]) for axis in axes))
         lengths = np.square(self.matrix).sum(axis=0)

@@ -1,4 +1,4 @@
-"""What the specs of the five other learners share: a backend, an optimizer, and how costs add up."""
+"""What the learners' specs share: a backend, test data, an optimizer, and how their costs add up."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -21,12 +21,12 @@ MAX_QUBITS = 20
 
 
 def sweep_seconds(qubits: int, gates: int) -> float:
-    """One state through so many gates, on the statevector."""
+    """The time to simulate one state through that many gates."""
     return (gates + 10) * (2e-8 + 2e-10 * 2.0**qubits)
 
 
 def sweep_bytes(qubits: int, gates: int) -> int:
-    """The blocks, tables and batches of any number of such states."""
+    """The simulator's working memory, however many states it is given."""
     return 2**26 + (256 << qubits) + gates * (2_000 + 3 * qubits + (1 << qubits) // 32)
 
 
@@ -36,8 +36,8 @@ def check_count(count: int, most: int, what: str, pointer: str, advice: str) -> 
 
 
 @dataclass(frozen=True)
-class Work:
-    """Seconds and bytes on this machine, and what a backend that takes shots is asked for besides."""
+class LearnerCost:
+    """The time and memory on this machine, and the circuits that a backend with shots would run."""
 
     seconds: float
     memory_bytes: float
@@ -51,39 +51,39 @@ class Learner(SizedJob):
 
     @property
     def sampled(self) -> bool:
-        """Whether the learning itself is from shots."""
+        """Whether training itself uses shots, and not only the readout of the trained circuit."""
         return isinstance(self.backend, Sampling) and self.backend.runs != "readout"
 
     @abstractmethod
-    def work(self, documents: Documents) -> Work:
-        """Raises a `SpecError` if the job has no meaning or is past a limit."""
+    def cost(self, documents: Documents) -> LearnerCost:
+        """Raises a `SpecError` if the spec does not suit its data or exceeds a limit."""
 
     def _estimate(self, documents: Documents) -> Estimate:
-        work = self.work(documents)
-        estimate = Estimate(qubits=work.demand.qubits, memory_bytes=0, seconds=0, evaluation_seconds=0)
+        cost = self.cost(documents)
+        estimate = Estimate(qubits=cost.demand.qubits, memory_bytes=0, seconds=0, evaluation_seconds=0)
         if isinstance(self.backend, Sampling):
-            if not (self.sampled or isinstance(self, Optimized)):
-                message = "This job trains no circuit that could be only read out. Leave this out."
+            if not (self.sampled or isinstance(self, OptimizedLearner)):
+                message = "This job has no trained circuit to read out. Leave `runs` out."
                 raise SpecError(Fault("/backend/runs", message))
-            estimate = self.backend.estimate(work.demand, "/backend")
-        seconds = estimate.seconds + work.seconds
-        memory = check_memory(estimate.memory_bytes + work.memory_bytes)
-        own = {"memory_bytes": memory, "seconds": seconds, "evaluation_seconds": seconds / work.evaluations}
+            estimate = self.backend.estimate(cost.demand, "/backend")
+        seconds = estimate.seconds + cost.seconds
+        memory = check_memory(estimate.memory_bytes + cost.memory_bytes)
+        own = {"memory_bytes": memory, "seconds": seconds, "evaluation_seconds": seconds / cost.evaluations}
         return estimate.model_copy(update=own)
 
     def _smaller(self, documents: Documents) -> Iterator[Json]:
-        """First fewer circuits, then a simulator."""
+        """First measure only the trained circuit, then move to Aer, and then to the statevector."""
         if isinstance(self.backend, Sampling):
             yield {"backend": self.backend.model_dump(mode="json") | {"runs": "readout"}, "optimizer": None}
             yield {"backend": "aer"}
             yield {"backend": None}
 
 
-class Tested(Learner):
+class TestedLearner(Learner):
     test_dataset: Dataset | None = None
     """Data that the learned model and the baseline are scored on."""
     test_fraction: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """Or the share of the rows to hold out for that."""
+    """The share of the rows to hold out for testing, in place of `test_dataset`."""
 
     @model_validator(mode="after")
     def _check_one_test(self) -> Self:
@@ -92,12 +92,12 @@ class Tested(Learner):
         return self
 
 
-class Optimized(Learner):
+class OptimizedLearner(Learner):
     optimizer: Optimizer
 
     @abstractmethod
     def optimizer_defaults(self, chosen: object) -> Json:
-        """Those that suit the rest of the spec, given the optimizer's `type` if the user wrote one."""
+        """The defaults that suit the rest of the spec. `chosen` is the optimizer's `type`, if given."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -108,7 +108,9 @@ class Optimized(Learner):
             return handler(given)
         job = handler({name: value for name, value in given.items() if name != "optimizer"})
         checked = {name: getattr(job, name) for name in job.model_fields_set}
-        return handler(checked | {"optimizer": job.optimizer_defaults(written.get("type")) | written})
+        job = handler(checked | {"optimizer": job.optimizer_defaults(written.get("type")) | written})
+        job.model_fields_set.intersection_update(given)  # a suggestion repeats only what the user wrote
+        return job
 
     def extended(self, iterations: int) -> Self:
         return self.model_copy(update={"optimizer": self.optimizer.extended(iterations)})

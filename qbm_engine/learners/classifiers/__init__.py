@@ -1,1 +1,1 @@
-"""`kernel_svm` and `variational_classifier`: classes from the states of a feature map."""
+"""What `kernel_svm` and `variational_classifier` share: feature maps, scaling, the baseline and results."""

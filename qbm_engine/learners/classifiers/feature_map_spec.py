@@ -1,8 +1,7 @@
 """How a classifier turns features into a quantum state, and how it scales them first."""
 
-from abc import abstractmethod
 from math import comb
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -10,37 +9,23 @@ from qbm_engine.core.errors import shown
 from qbm_engine.core.spec import Choice, Spec, invalid
 
 
-class Repeated(Spec):
+class RepeatedMap(Spec):
     repetitions: Annotated[int, Field(ge=1, le=20)] = 2
     """How often the Hadamards and rotations are applied."""
 
-    @property
-    @abstractmethod
-    def strings(self) -> list[str]:
-        """Each acts on every set of as many features."""
 
-    def gates(self, qubits: int) -> int:
-        return self.repetitions * (2 * qubits + sum(comb(qubits, len(string)) for string in self.strings))
-
-
-class Zz(Repeated):
+class Zz(RepeatedMap):
     """Havlíček et al.'s map: Z on every qubit, and ZZ on every pair."""
 
     type: Literal["zz"] = "zz"
-
-    @property
-    def strings(self) -> list[str]:
-        return ["Z", "ZZ"]
+    paulis: ClassVar[list[str]] = ["Z", "ZZ"]
 
 
-class Z(Repeated):
+class Z(RepeatedMap):
     """Z on every qubit, with no entanglement."""
 
     type: Literal["z"] = "z"
-
-    @property
-    def strings(self) -> list[str]:
-        return ["Z"]
+    paulis: ClassVar[list[str]] = ["Z"]
 
 
 def _pauli_string(string: str) -> str:
@@ -49,16 +34,12 @@ def _pauli_string(string: str) -> str:
     return string
 
 
-class Pauli(Repeated):
+class Pauli(RepeatedMap):
     """Any Pauli strings, as in Qiskit's `pauli_feature_map`. A bare list is short for this."""
 
     type: Literal["pauli"] = "pauli"
     paulis: Annotated[list[Annotated[str, AfterValidator(_pauli_string)]], Field(min_length=1, max_length=50)]
     """Such as ["Z", "YY"]. A string of k letters acts on every set of k features."""
-
-    @property
-    def strings(self) -> list[str]:
-        return self.paulis
 
 
 def _expand(given: Any) -> Any:
@@ -66,6 +47,11 @@ def _expand(given: Any) -> Any:
 
 
 FeatureMap: TypeAlias = Annotated[Zz | Z | Pauli, Choice(), BeforeValidator(_expand)]
+
+
+def gate_count(feature_map: FeatureMap, qubits: int) -> int:
+    rotations = sum(comb(qubits, len(string)) for string in feature_map.paulis)
+    return feature_map.repetitions * (2 * qubits + rotations)
 
 
 class AutoScaling(Spec):
@@ -85,9 +71,9 @@ class StandardScaling(Spec):
 
     type: Literal["standard"] = "standard"
     factor: Annotated[float, Field(gt=0, le=1e6)] = 1.0
-    """The spread that the features get."""
+    """The standard deviation of the scaled features."""
     center: Annotated[float, Field(ge=-1e6, le=1e6)] = 0.0
-    """The mean that they get."""
+    """The mean of the scaled features."""
 
 
 Scaling: TypeAlias = Annotated[AutoScaling | NoScaling | StandardScaling, Choice()]

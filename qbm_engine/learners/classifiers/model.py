@@ -1,51 +1,55 @@
-"""What both kinds of trained classifier can do."""
+"""A trained classifier: its predictions, and how it is stored."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 from pydantic import TypeAdapter
 from scipy.special import softmax
 
 from qbm_engine.core.protocol import Array, Bundle
-from qbm_engine.learners.batching import batches
 from qbm_engine.learners.classifiers.feature_map_spec import FeatureMap
 from qbm_engine.learners.classifiers.feature_maps import Embedding
+from qbm_engine.simulators.statevector.chunks import chunks
 
 
 @dataclass(frozen=True, eq=False)
-class Model(ABC):
-    """Of all its `classes`, it knows the `present` ones, which had training rows."""
+class TrainedClassifier(ABC):
+    """Every field from `present` on, a subclass's too, is an array that is stored under the field's name."""
 
     embedding: Embedding
-    present: Array
     classes: int
+    present: Array
+    """The classes that had training rows. The others get a probability of 0."""
 
-    @staticmethod
-    def loaded(stored: Bundle) -> tuple[Embedding, Array, int]:
-        """These three fields."""
-        document, arrays = stored.document, stored.arrays
+    @classmethod
+    def load(cls, stored: Bundle) -> Self:
+        document, arrays = stored.document, dict(stored.arrays)
         feature_map: FeatureMap = TypeAdapter(FeatureMap).validate_python(document["feature_map"])
-        embedding = Embedding(feature_map, arrays["matrix"], arrays["offset"])
-        return embedding, arrays["present"], len(document["classes"])
+        embedding = Embedding(feature_map, arrays.pop("matrix"), arrays.pop("offset"))
+        return cls(embedding, len(document["classes"]), **arrays)
 
     def arrays(self) -> dict[str, Array]:
-        return {"matrix": self.embedding.matrix, "offset": self.embedding.offset, "present": self.present}
+        own = {field.name: getattr(self, field.name) for field in fields(self)[2:]}
+        return {"matrix": self.embedding.matrix, "offset": self.embedding.offset, **own}
 
     @abstractmethod
     def from_states(self, vectors: Array) -> Array:
         """The logits of the present classes."""
 
     @property
-    @abstractmethod
-    def row_seconds(self) -> float: ...
+    def gates(self) -> int:
+        """The number of gates that each row's state goes through."""
+        return self.embedding.size
 
     @property
     def held_states(self) -> int:
+        """The number of states that each row's state is compared with."""
         return 0
 
     def logits(self, features: Array) -> Array:
-        parts = batches(len(features), (2 << self.embedding.qubits) + self.held_states)
+        parts = chunks(len(features), (2 << self.embedding.qubits) + self.held_states)
         return np.concatenate([self.from_states(self.embedding.vectors(features[rows])) for rows in parts])
 
     def classify(self, features: Array) -> Array:

@@ -1,72 +1,51 @@
-"""The jobs `kernel_svm` and `variational_classifier` (Havlíček et al., 2019)."""
+"""The fields, checks and costs that both classifiers have. They follow Havlíček et al. (2019)."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, NamedTuple
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from qbm_engine.backends.spec import Demand, Sampling
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import invalid
 from qbm_engine.data.example_spec import BreastCancer, Drawn
 from qbm_engine.data.spec import Known, NumericDataset, check_compatible, check_fractions, held_out
-from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling, FeatureMap, Scaling, Zz
-from qbm_engine.learners.spec import (
-    MAX_QUBITS,
-    Optimized,
-    Tested,
-    Work,
-    check_count,
-    sweep_bytes,
-    sweep_seconds,
-)
-from qbm_engine.optimizers.spec import Lbfgs, NaturalGradient, Optimizer, Spsa
+from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling, FeatureMap, Scaling, Zz, gate_count
+from qbm_engine.learners.spec import MAX_QUBITS, TestedLearner, check_count, sweep_bytes, sweep_seconds
 
 MAX_CLASSES = 64
 MAX_GATES = 20_000
-MAX_KERNEL_ROWS = 15_000
-MAX_MEASURED_ROWS = 2_000
 SEARCH_ROWS = 400
-"""The scaling and C are chosen on so many of the training rows."""
+"""The scaling and C are chosen on at most this many of the training rows."""
 BASELINE_ROWS = 15_000
-NOISY_BATCH = 16
 FEWEST_CELLS, MOST_CELLS = 16, 96
-"""On a side of a drawing's grid."""
-TRIAL_EVALUATIONS = 200
-"""About how many the brief trainings take that choose a scale."""
+"""The limits on the number of cells along a side of the grid of decision regions."""
 
 
-def kernel_batch(qubits: int) -> int:
-    """Entries of a kernel that are measured between checkpoints."""
-    return min(10_000, 2**23 >> qubits)
-
-
-class Size(NamedTuple):
+class ClassifierSize(NamedTuple):
     rows: int
     test_rows: int
     features: int
     qubits: int
     classes: int
     gates: int
-    """Of the feature map."""
+    """The number of gates in the feature map."""
 
 
-class Classifier(Tested):
+class ClassifierSpec(TestedLearner):
     dataset: NumericDataset
     """Rows of features, each with its class."""
     feature_map: FeatureMap = Zz()
     """The circuit that turns a row into a state, with a qubit for each feature."""
     scaling: Scaling = AutoScaling()
-    """How features become angles. A poor scale leaves the classifier at chance."""
+    """How features become angles. With a poor scaling, the classifier does no better than chance."""
     components: Annotated[int, Field(ge=1, le=5_000)] | None = None
-    """Reduce the standardized features to so many principal components first. For `breast_cancer`, 2."""
+    """Reduce the standardized features to this many principal components (2 for `breast_cancer`)."""
 
     @property
     def reduced_to(self) -> int | None:
         return self.components or (2 if isinstance(self.dataset, BreastCancer) else None)
 
-    def _size(self, documents: Documents) -> Size:
+    def _size(self, documents: Documents) -> ClassifierSize:
         layout, shape = self.dataset.view(documents, "/dataset", numeric=True)
         if not layout.target:
             raise SpecError(
@@ -84,18 +63,16 @@ class Classifier(Tested):
         if qubits > shape.features:
             message = f"Expected at most one component for each of {shape.features} features, got {qubits}."
             raise SpecError(Fault("/components", message))
-        check_count(
-            qubits, MAX_QUBITS, "features, one a qubit", "/components", "Reduce them by `components`."
-        )
-        check_count(shape.classes, MAX_CLASSES, "classes", "/dataset", "Merge some.")
-        if all(len(string) > qubits for string in self.feature_map.strings):
+        check_count(qubits, MAX_QUBITS, "features", "/components", "Set `components` to reduce them.")
+        check_count(shape.classes, MAX_CLASSES, "classes", "/dataset", "Merge some classes.")
+        if all(len(string) > qubits for string in self.feature_map.paulis):
             message = f"Expected a string of at most {qubits} letters, one for each feature, got none."
             raise SpecError(Fault("/feature_map/paulis", message))
-        gates = self.feature_map.gates(qubits)
+        gates = gate_count(self.feature_map, qubits)
         check_count(gates, MAX_GATES, "gates", "/feature_map", "Use shorter strings or fewer features.")
-        return Size(rows, test_rows, shape.features, qubits, shape.classes, gates)
+        return ClassifierSize(rows, test_rows, shape.features, qubits, shape.classes, gates)
 
-    def _shared_cost(self, size: Size) -> tuple[float, float]:
+    def _shared_cost(self, size: ClassifierSize) -> tuple[float, float]:
         """The seconds and bytes of the searches, the baseline and the drawing."""
         searched, rows = min(size.rows, SEARCH_ROWS), size.rows + size.test_rows
         scalings = 12 if isinstance(self.scaling, AutoScaling) else 1
@@ -120,78 +97,3 @@ class Classifier(Tested):
             if isinstance(self.dataset, Drawn):
                 fewer = {"dataset": self.dataset.model_dump(mode="json") | {"rows": rows}}
             yield from (fewer | change for change in [{}, *narrower])
-
-
-class KernelSvm(Classifier):
-    """A support vector machine whose kernel is the overlap of two rows' states."""
-
-    implementation = "qbm_engine.learners.classifiers.kernel_svm:kernel_svm"
-    model_loader = "qbm_engine.learners.classifiers.kernel_svm:KernelModel.load"
-
-    type: Literal["kernel_svm"] = "kernel_svm"
-    C: Annotated[float, Field(ge=1e-6, le=1e9)] | None = None
-    """The penalty on rows within the margin. Left open, it is chosen with the scaling."""
-
-    def work(self, documents: Documents) -> Work:
-        size = self._size(documents)
-        most = MAX_MEASURED_ROWS if self.sampled else MAX_KERNEL_ROWS
-        check_count(size.rows, most, "training rows", "/dataset", "Hold out more, or use fewer.")
-        seconds, memory = self._shared_cost(size)
-        entries = size.rows * (size.rows - 1) // 2 + size.rows * size.test_rows
-        seconds += (size.rows + size.test_rows) * sweep_seconds(size.qubits, size.gates)
-        seconds += entries * (4e-8 + 2**size.qubits * 2e-10)
-        memory += size.rows * (24 * size.rows + 16 * 2**size.qubits)
-        batches = 2 + entries // kernel_batch(size.qubits)
-        return Work(seconds, memory, 1, Demand(size.qubits, entries, batches, 2 * size.gates))
-
-
-class VariationalClassifier(Classifier, Optimized):
-    """The feature map, a trainable circuit, and a parity that is read with a trained gain and bias."""
-
-    implementation = "qbm_engine.learners.classifiers.variational:variational_classifier"
-    model_loader = "qbm_engine.learners.classifiers.readout:VariationalModel.load"
-
-    type: Literal["variational_classifier"] = "variational_classifier"
-    layers: Annotated[int, Field(ge=0, le=100)] = 4
-    """Ladders of RZZ, with RZ and RY on every qubit before and after each."""
-    optimizer: Optimizer = Lbfgs()
-    """By default `lbfgs`, or `amsgrad` in batches; 300 iterations, or 60 with shots."""
-    l2: Annotated[float, Field(ge=0, le=1e6)] = 1e-5
-    """The loss gains l2 · Σ gain², which keeps the gain finite where the classes can be told apart."""
-    batch_size: Annotated[int, Field(ge=1)] | None = None
-    """Rows that are drawn for each gradient. By default all, or 16 with shots."""
-
-    @property
-    def batch(self) -> int | None:
-        return self.batch_size or (NOISY_BATCH if self.sampled else None)
-
-    def optimizer_defaults(self, chosen: object) -> Json:
-        return {"type": "amsgrad" if self.batch else "lbfgs", "max_iterations": 60 if self.sampled else 300}
-
-    @model_validator(mode="after")
-    def _check_optimizer(self) -> Self:
-        if isinstance(self.optimizer, NaturalGradient):
-            raise invalid('natural_gradient is for Gibbs states. Use "lbfgs" or "amsgrad".', "optimizer")
-        if self.batch and isinstance(self.optimizer, Lbfgs) and "optimizer" in self.model_fields_set:
-            message = 'lbfgs needs exact gradients, and shots or batches make them noisy. Use "amsgrad".'
-            raise invalid(message, "optimizer")
-        return self
-
-    def work(self, documents: Documents) -> Work:
-        size, optimizer = self._size(documents), self.optimizer
-        seconds, memory = self._shared_cost(size)
-        angles = 2 * size.qubits + self.layers * (3 * size.qubits - 1)
-        rows, phases = min(size.rows, self.batch or size.rows), (self.layers + 1) << size.qubits
-        probes = 3 if isinstance(optimizer, Spsa) else 1
-        evaluations = (1 + optimizer.restarts) * (1 + probes * optimizer.max_iterations)
-        trials = TRIAL_EVALUATIONS * isinstance(self.scaling, AutoScaling)
-        for count, seen in (evaluations, rows), (trials, min(size.rows, SEARCH_ROWS) * 2 // 3):
-            seconds += count * (2e-4 + (seen + 16) * (5e-8 + 2.7e-10 * phases * (size.qubits + 1)))
-        memory += (16 * (size.rows + SEARCH_ROWS + 2 * rows * bool(self.batch)) << size.qubits) + 128 * phases
-        shifted, final = rows * (1 + 2 * angles * optimizer.uses_gradient), size.rows + size.test_rows
-        demand = Demand(size.qubits, final, 1, size.gates + angles)
-        if self.sampled:
-            demand += Demand(size.qubits, shifted).times(evaluations + 1 + optimizer.restarts)
-        if isinstance(self.backend, Sampling):
-            memory += 32 * max(final, shifted * self.sampled) * (2**size.qubits + demand.gates)
-        return Work(seconds, memory, evaluations, demand)

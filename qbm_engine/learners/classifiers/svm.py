@@ -1,6 +1,6 @@
-"""Support vector machines on a given kernel, and their cross-validation. scikit-learn solves them."""
+"""Support vector svms on a given kernel, and their cross-validation. scikit-learn solves them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -13,16 +13,16 @@ from qbm_engine.core.protocol import Array
 FOLDS = 5
 PENALTIES = (0.3, 3.0, 30.0, 300.0, 3000.0)
 TEMPERATURES = np.geomspace(0.01, 30, 40)
-STEPS_A_ROW = 1000
+SOLVER_STEPS_PER_ROW = 1000
 """Where classes overlap, a large C can keep the solver from ever meeting its tolerance."""
-GAIN = 0.02
-"""Each rise of C makes the solver slower, so it must lower the loss by this share."""
-FEWEST_ORIGINALS, SPARSENESS = 20, 4
+LEAST_IMPROVEMENT = 0.02
+"""A larger C makes the solver slower, so it is chosen only if it lowers the loss by this fraction."""
+FEWEST_DISTINCT_ROWS, SPARSENESS = 20, 4
 
 
 @dataclass(frozen=True, eq=False)
 class SupportVectors:
-    """A machine for each pair of classes, in libsvm's layout. The support vectors are ordered by class."""
+    """An SVM for each pair of classes, in libsvm's layout. The support vectors are ordered by class."""
 
     support: Array
     counts: Array
@@ -31,9 +31,10 @@ class SupportVectors:
 
     @classmethod
     def fit(cls, rows: Array, labels: Array, penalty: float, gamma: float | None = None) -> Self:
-        """`rows` are those of the kernel or, with a γ, the points of an RBF kernel.
+        """`rows` is the kernel matrix or, if γ is given, the points to compute an RBF kernel from.
 
-        This is the solver behind `SVC`, whose checks take longer than a fold's solution does.
+        This calls the private solver behind `SVC`. A job makes hundreds of small fits, and the input checks
+        of `SVC.fit` would double its time.
         """
         from sklearn.svm import _libsvm
 
@@ -45,13 +46,9 @@ class SupportVectors:
             gamma=gamma or 0.0,
             C=penalty,
             cache_size=200,
-            max_iter=STEPS_A_ROW * max(len(rows), 100),
+            max_iter=SOLVER_STEPS_PER_ROW * max(len(rows), 100),
         )
         return cls(support, counts, coefficients, intercepts)
-
-    @classmethod
-    def load(cls, arrays: Mapping[str, Array]) -> Self:
-        return cls(*(arrays[name] for name in cls.__dataclass_fields__))
 
     def margins(self, kernel: Array) -> Array:
         """Each class's decision value against its closest rival, from the kernel with the support vectors."""
@@ -68,8 +65,8 @@ class SupportVectors:
         return margins.T
 
 
-class Trial(NamedTuple):
-    """How a penalty C did on rows that were held out. softmax(temperature · margins) has that `loss`."""
+class Validation(NamedTuple):
+    """How a penalty C did on held-out rows. `loss` is the log loss of softmax(temperature · margins)."""
 
     loss: float
     accuracy: float | None
@@ -79,15 +76,15 @@ class Trial(NamedTuple):
 
 def cross_validate(
     kernel: Array, labels: Array, penalties: Sequence[float] = PENALTIES, sampled: bool = False
-) -> Trial:
-    """The best of rising penalties. The log loss decides, since it tells apart what accuracy would tie.
+) -> Validation:
+    """Raise the penalty while the log loss improves. Accuracy would tie too often to decide by.
 
     A `sampled` kernel is made positive semidefinite on each fold's training rows.
     """
     folds = _folds(labels)
     parts = [(np.flatnonzero(folds != f), np.flatnonzero(folds == f)) for f in np.unique(folds[folds >= 0])]
     if not parts:
-        return Trial(0.0, None, penalties[len(penalties) // 2], 1.0)
+        return Validation(0.0, None, penalties[len(penalties) // 2], 1.0)
     blocks = [kernel[kept].take(kept, axis=1) for kept, _ in parts]
     if sampled:
         blocks = [semidefinite(block) for block in blocks]
@@ -95,26 +92,26 @@ def cross_validate(
     for penalty in penalties:
         margins = []
         for (kept, held), block in zip(parts, blocks, strict=True):
-            machine = SupportVectors.fit(block, labels[kept], penalty)
-            margins.append(machine.margins(kernel[held].take(kept[machine.support], axis=1)))
+            svm = SupportVectors.fit(block, labels[kept], penalty)
+            margins.append(svm.margins(kernel[held].take(kept[svm.support], axis=1)))
         trial = _calibrated(np.concatenate(margins), truth, penalty)
-        if best and trial.loss > (1 - GAIN) * best.loss:
+        if best and trial.loss > (1 - LEAST_IMPROVEMENT) * best.loss:
             break
         best = trial
     assert best
     return best
 
 
-def originals(features: Array, labels: Array) -> Array:
-    """The rows that are no copies of earlier ones. A copy in another fold rewards learning by heart.
+def distinct_rows(features: Array, labels: Array) -> Array:
+    """The indices of the rows without duplicates, since a duplicate in another fold rewards overfitting.
 
-    Where rows are few or fill the grid of their features' values, new rows repeat them too, and all are kept.
+    If rows are few or fill the grid of their features' values, new rows will repeat them too, so all stay.
     Two-valued features are left out of that grid, since a category's indicators do not combine freely.
     """
     firsts = np.sort(np.unique(np.column_stack([features, labels]), axis=0, return_index=True)[1])
     values = 1 + np.count_nonzero(np.diff(np.sort(features, axis=0), axis=0), axis=0)
     sparse = np.log(values[values > 2]).sum() > np.log(SPARSENESS * len(firsts))
-    return firsts if sparse and len(firsts) >= FEWEST_ORIGINALS else np.arange(len(labels))
+    return firsts if sparse and len(firsts) >= FEWEST_DISTINCT_ROWS else np.arange(len(labels))
 
 
 def ranks(labels: Array) -> Array:
@@ -126,13 +123,15 @@ def ranks(labels: Array) -> Array:
 
 
 def _folds(labels: Array) -> Array:
-    """Each class is dealt round the folds. The only row of a class is in none, and always trains."""
+    """Each class's rows go to the folds in turn. A class's only row gets −1, and is never held out."""
     return np.where(np.bincount(labels)[labels] > 1, (ranks(labels) + labels) % FOLDS, -1)
 
 
-def _calibrated(margins: Array, labels: Array, penalty: float) -> Trial:
-    """As in Platt's method, the targets stop short of certainty by about one row's worth."""
-    doubt, logs = 2 / (len(labels) + 2), log_softmax(TEMPERATURES[:, None, None] * margins, axis=2)
-    losses = -(1 - doubt) * logs[:, np.arange(len(labels)), labels].mean(axis=1) - doubt * logs.mean((1, 2))
+def _calibrated(margins: Array, labels: Array, penalty: float) -> Validation:
+    """Choose the temperature. As in Platt scaling, the labels are smoothed by about 1/rows."""
+    smoothing, logs = 2 / (len(labels) + 2), log_softmax(TEMPERATURES[:, None, None] * margins, axis=2)
+    losses = -(1 - smoothing) * logs[:, np.arange(len(labels)), labels].mean(axis=1) - smoothing * logs.mean(
+        (1, 2)
+    )
     accuracy = float(np.mean(margins.argmax(axis=1) == labels))
-    return Trial(float(losses.min()), accuracy, penalty, float(TEMPERATURES[losses.argmin()]))
+    return Validation(float(losses.min()), accuracy, penalty, float(TEMPERATURES[losses.argmin()]))

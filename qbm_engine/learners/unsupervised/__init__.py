@@ -1,1 +1,1 @@
-"""`kmeans` and `pca`: structure in rows of numbers."""
+"""What `kmeans` and `pca` share: rows of numbers, and models made of vectors among those rows."""

@@ -5,32 +5,24 @@ import numpy as np
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Json
 from qbm_engine.data.data import Examples
 from qbm_engine.data.loading import load
-from qbm_engine.learners.plots import Plane, principal_axes
-from qbm_engine.learners.unsupervised.spec import Unsupervised
+from qbm_engine.learners.unsupervised.spec import UnsupervisedSpec
 from qbm_engine.models.storing import stored
 from qbm_engine.models.usage import Usage
 
 
-class Rows:
-    def __init__(self, spec: Unsupervised, inputs: Inputs) -> None:
+class NumericRows:
+    def __init__(self, spec: UnsupervisedSpec, inputs: Inputs) -> None:
         loaded = load(spec.rows, inputs, spec.seed, numeric=True)
         assert isinstance(loaded.data, Examples)
         assert loaded.codec
         self.codec, self.labels, self.notes = loaded.codec, loaded.data.labels, list(loaded.notes)
         scales = np.array(self.codec.scales)
         self.units = scales if spec.scaling == "none" else np.ones_like(scales)
-        """What a standardized feature is multiplied by."""
+        """The factor from each standardized feature to its entry in `vectors`."""
         self.vectors = np.multiply(loaded.data.features, self.units, order="C")
 
-    def plane(self) -> Plane:
-        if len(self.units) > 2:
-            return Plane.principal(principal_axes(self.vectors, 2))
-        return Plane.plain(
-            self.codec.feature_names, self.codec.scales / self.units, np.array(self.codec.centers)
-        )
-
     def model(self, kind: str, qubits: int, shown: Json, vectors: Array) -> Bundle:
-        """One that answers `predict` from some vectors in the space of these rows."""
+        """The stored model, which `VectorModel` reads. `shown` goes into its document."""
         row_seconds = 1e-9 * vectors.size + 1e-7 * len(vectors)
         usage = Usage(
             jobs=["predict"],
@@ -41,3 +33,10 @@ class Rows:
             row_seconds=row_seconds,
         )
         return stored(kind, self.codec, usage, shown, {"units": self.units, "vectors": vectors})
+
+
+class VectorModel:
+    """A stored model that consists of vectors in the space of the rows: centers, or principal components."""
+
+    def __init__(self, model: Bundle) -> None:
+        self.units, self.vectors = model.arrays["units"], model.arrays["vectors"]

@@ -9,14 +9,14 @@ from sklearn.datasets import load_wine
 from sklearn.svm import SVC
 
 from qbm_engine import solve
+from qbm_engine.backends.runners import StatevectorRunner
 from qbm_engine.jobs.registry import parse_job
-from qbm_engine.learners import batching
-from qbm_engine.learners.classifiers import variational
-from qbm_engine.learners.classifiers.classification import Classification
 from qbm_engine.learners.classifiers.feature_map_spec import StandardScaling
 from qbm_engine.learners.classifiers.svm import SupportVectors
-from qbm_engine.learners.classifiers.variational import Training
-from qbm_engine.learners.devices import Exact
+from qbm_engine.learners.classifiers.task import ClassificationTask
+from qbm_engine.learners.variational_classifier import job as variational
+from qbm_engine.learners.variational_classifier.job import ClassifierTraining
+from qbm_engine.simulators.statevector import chunks
 
 BOTH = pytest.mark.parametrize("kind", ["kernel_svm", "variational_classifier"])
 SMALL = {"type": "ad_hoc", "rows": 30, "test_rows": 30}
@@ -85,13 +85,13 @@ def test_rows_that_fill_their_grid_are_learned_by_heart(points):
 
 
 def test_scales_are_tried_on_two_thirds_of_every_class(points, iris, monkeypatch):
-    trained, prepare = [], Training.__post_init__
+    trained, prepare = [], ClassifierTraining.__post_init__
 
     def watch(training):
         prepare(training)
         trained.append(np.bincount(training.labels).tolist())
 
-    monkeypatch.setattr(Training, "__post_init__", watch)
+    monkeypatch.setattr(ClassifierTraining, "__post_init__", watch)
     dataset = points(iris[0][:, 2:] + np.arange(150)[:, None] / 1e4, iris[1])
     solve({"type": "variational_classifier", "dataset": dataset, "layers": 1, "seed": 4})
     assert trained == [[34, 34, 34]] * 4 + [[50, 50, 50]]
@@ -114,14 +114,19 @@ def test_margins_are_scikit_learns_decisions(classes):
 
 def test_the_variational_gradient_is_the_slope_of_the_loss_in_batches_on_two_cores(points, iris, monkeypatch):
     spec = parse_job({"type": "variational_classifier", "dataset": points(*iris), "layers": 1, "l2": 0.01})
-    problem = Training(
-        spec, Classification(spec, {}), StandardScaling(factor=0.2), Exact(), np.arange(150), None
+    problem = ClassifierTraining(
+        spec,
+        ClassificationTask(spec, {}),
+        StandardScaling(factor=0.2),
+        StatevectorRunner(),
+        np.arange(150),
+        None,
     )
     random = np.random.default_rng(0)
     at = random.normal(size=len(problem.start(0, random))) / 2
     slope = approx_fprime(at, lambda parameters: problem.evaluate(parameters, random, False).loss, 1e-7)
-    monkeypatch.setattr(variational, "batches", partial(batching.batches, numbers=1))
-    monkeypatch.setattr(batching, "kernel_threads", lambda: 2)
+    monkeypatch.setattr(variational, "chunks", partial(chunks.chunks, numbers=1))
+    monkeypatch.setattr(chunks, "kernel_threads", lambda: 2)
     assert problem.evaluate(at, random, True).gradient == pytest.approx(slope, abs=1e-5)
 
 
@@ -150,6 +155,14 @@ def test_the_regions_are_the_models_answers_in_the_features_units(kind, points, 
     shown = {name: np.array(values) for name, values in plot["points"].items()}
     assert np.array_equal(shown["class"], shown["y"] > 0.6 * shown["x"] - 0.2)
     assert shown["test"].sum() == 20
+
+
+@pytest.mark.parametrize(("qubits", "side"), [(2, 96), (10, 77)])
+def test_the_grid_of_regions_follows_from_the_size_of_the_circuit(qubits, side, points):
+    rows = np.random.default_rng(0).normal(size=(4, qubits))
+    spec = {"type": "variational_classifier", "dataset": points(rows, [0, 1, 0, 1]), "scaling": "none"}
+    result = solve(spec | {"layers": 0, "optimizer": {"max_iterations": 0}})
+    assert len(json.loads(result.artifacts["plot.json"])["regions"]["model"]) == side
 
 
 @BOTH

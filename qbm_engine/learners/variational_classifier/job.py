@@ -1,4 +1,4 @@
-"""The job `variational_classifier`: the cross-entropy of softmax(gain · parities + bias), minimized."""
+"""The job `variational_classifier`: it minimizes the cross-entropy of softmax(gain · parities + bias)."""
 
 import time
 from collections import deque
@@ -11,38 +11,38 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import TypeAdapter
 
+from qbm_engine.backends.runners import Runner, StatevectorRunner
 from qbm_engine.core.events import Event, Progress
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
-from qbm_engine.core.result import Figures, Report, Result, Stop, Summary
+from qbm_engine.core.result import Figures, Report, Result, Summary
 from qbm_engine.learners import plots
-from qbm_engine.learners.batching import batches, on_cores
-from qbm_engine.learners.classifiers.classification import Classification, Scale
 from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling
-from qbm_engine.learners.classifiers.readout import Readout, VariationalModel, logits
-from qbm_engine.learners.classifiers.report import Reporter
-from qbm_engine.learners.classifiers.spec import VariationalClassifier
+from qbm_engine.learners.classifiers.results import ClassifierResults
 from qbm_engine.learners.classifiers.svm import ranks
-from qbm_engine.learners.devices import Device, Exact, device_for
-from qbm_engine.learners.training import Plain, timed, with_one_blas_thread
+from qbm_engine.learners.classifiers.task import ClassificationTask, FixedScaling
+from qbm_engine.learners.running import LearnerProblem, runner_for, with_one_blas_thread, with_total_time
+from qbm_engine.learners.variational_classifier.readout import Readout, VariationalModel, logits
+from qbm_engine.learners.variational_classifier.spec import VariationalClassifier
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.position import saved_problem
 from qbm_engine.optimizers.problem import Observation, Point
 from qbm_engine.optimizers.spec import MAX_ITERATIONS, Lbfgs
+from qbm_engine.simulators.statevector.chunks import chunks, on_cores
 
 GAIN_UNIT = 4.0
-"""Gains and biases move this much farther than angles in a step, since they have farther to go."""
+"""Gains and biases are parameters times this, since their optimal values are larger than the angles."""
 TOLERANCE = 1e-4
 FINALISTS, TRIAL_ITERATIONS = 4, 40
 
 
 @dataclass(eq=False)
-class Training(Plain):
+class ClassifierTraining(LearnerProblem):
     """The parameters are the angles, then the gains and biases."""
 
     spec: VariationalClassifier
-    task: Classification
-    scale: Scale
-    device: Device
+    task: ClassificationTask
+    scale: FixedScaling
+    runner: Runner
     rows: Array
     batch: int | None
 
@@ -50,10 +50,10 @@ class Training(Plain):
         self.embedding = self.task.embedding(self.scale)
         self.readout = Readout(self.embedding.qubits, self.spec.layers, len(self.task.present))
         self.features, self.labels = self.task.train.features[self.rows], self.task.labels[self.rows]
-        self.own = 1.0 * (self.labels == np.arange(self.readout.classes)[:, None])
-        """A row for each class, with a 1 for each of its own rows."""
+        self.one_hot = 1.0 * (self.labels == np.arange(self.readout.classes)[:, None])
+        """Entry [c, i] is 1 if training row i has the class c."""
         self.batched = (self.batch or len(self.rows)) < len(self.rows)
-        self.sampled = bool(self.device.shots) and self.spec.sampled
+        self.sampled = bool(self.runner.shots) and self.spec.sampled
         self.noisy = self.sampled or self.batched
 
     @cached_property
@@ -61,11 +61,11 @@ class Training(Plain):
         return self.embedding.vectors(self.features)
 
     @cached_property
-    def reporter(self) -> Reporter:
-        return Reporter(self.task, self.scale)
+    def results(self) -> ClassifierResults:
+        return ClassifierResults(self.task, self.scale)
 
     def start(self, attempt: int, random: Generator) -> Array:
-        """Near the identity at first, where gradients do not vanish with the number of qubits."""
+        """The first start is near the identity, where gradients do not vanish with the number of qubits."""
         angles = random.normal(0, 1.0 if attempt else 0.3, self.readout.circuit.size)
         others = self.readout.classes - 1
         return np.concatenate([angles, np.eye(len(self.readout.signs), others).ravel(), np.zeros(others)])
@@ -77,7 +77,7 @@ class Training(Plain):
         elif self.sampled:
             parts = [slice(None)]
         else:
-            parts = batches(len(self.rows), 2 << self.embedding.qubits)
+            parts = chunks(len(self.rows), 2 << self.embedding.qubits)
         angles, gains, biases = self._unpacked(parameters)
         sums = on_cores(partial(self._sums, angles, gains, biases, gradient=gradient), parts)
         means = np.sum(sums, axis=0) / min(len(self.rows), self.batch or len(self.rows))
@@ -91,18 +91,16 @@ class Training(Plain):
         return Observation({} if point.state is None else {"accuracy": point.state})
 
     def model(self, parameters: Array) -> VariationalModel:
-        task = self.task
-        return VariationalModel(
-            self.embedding, task.present, task.train.classes, self.readout, *self._unpacked(parameters)
-        )
+        classes, present = self.task.train.classes, self.task.present
+        return VariationalModel(self.embedding, classes, present, *self._unpacked(parameters))
 
     def result(self, point: Point, summary: Summary) -> Result:
         """An interrupted job is scored on the statevector, so that a checkpoint costs no shots."""
-        features, final = self.task.all_features, summary.stop != Stop.INTERRUPTED
+        features, final = self.task.all_features, summary.final
         model = self.model(point.parameters)
-        if final and self.device.shots:
-            parities = self.readout.measure(model.angles, self.embedding.gates(features), self.device, False)
-            scores = logits(parities.values, model.gains, model.biases)
+        if final and self.runner.shots:
+            parities = self.readout.measure(model.angles, self.embedding.gates(features), self.runner, False)
+            scores = logits(parities.value, model.gains, model.biases)
         else:
             scores = model.logits(features)
         report = Report(
@@ -111,11 +109,11 @@ class Training(Plain):
             details={"gain": model.gains.tolist(), "bias": model.biases.tolist()},
         )
         if final:
-            report += plots.as_artifact(self.reporter.drawing(model))
-        return self.reporter.result(model, scores, report + self.device.report(), summary)
+            report += plots.as_artifact(self.results.drawing(model))
+        return self.results.result(model, scores, report + self.runner.report(), summary)
 
     def save(self) -> Bundle:
-        return Bundle({"scale": self.scale.model_dump(), **self.device.save()})
+        return Bundle({"scale": self.scale.model_dump(), **self.runner.save()})
 
     def _unpacked(self, parameters: Array) -> tuple[Array, Array, Array]:
         size, others = self.readout.circuit.size, self.readout.classes - 1
@@ -123,50 +121,48 @@ class Training(Plain):
         return parameters[:size], linear[:-1], linear[-1]
 
     def _sums(self, angles: Array, gains: Array, biases: Array, rows: Array | slice, gradient: bool) -> Array:
-        """Over some rows: the cross-entropy, the right answers and, if asked for, the former's gradient."""
+        """Sums over some rows: the cross-entropy, the correct predictions, and the entropy's gradient."""
         if self.sampled:
             prepared = self.embedding.gates(self.features[rows])
-            parities = self.readout.measure(angles, prepared, self.device, gradient)
+            parities = self.readout.measure(angles, prepared, self.runner, gradient)
         else:
             parities = self.readout.simulate(angles, self.vectors[rows])
-        scores, own = logits(parities.values, gains, biases).T, self.own[:, rows]
+        scores, own = logits(parities.value, gains, biases).T, self.one_hot[:, rows]
         scores -= scores.max(axis=0)
-        odds, right = np.exp(scores), (scores * own).sum(axis=0)
-        totals = odds.sum(axis=0)
+        probabilities, right = np.exp(scores), (scores * own).sum(axis=0)
+        totals = probabilities.sum(axis=0)
         sums = [np.log(totals).sum() - right.sum(), np.count_nonzero(right == 0)]
         if not gradient:
             return np.array(sums)
-        errors = odds[1:] / totals - own[1:]
-        turning = parities.pull_back(np.dot(errors.T, gains.T))
-        return np.concatenate([sums, turning, np.dot(errors, parities.values).T.ravel(), errors.sum(axis=1)])
+        errors = probabilities[1:] / totals - own[1:]
+        in_angles = parities.pull_back(np.dot(errors.T, gains.T))
+        return np.concatenate([sums, in_angles, np.dot(errors, parities.value).T.ravel(), errors.sum(axis=1)])
 
 
 def _choose_scale(
-    spec: VariationalClassifier, task: Classification, shots: int | None
-) -> Steps[Progress, None, Scale]:
-    """The kernel says which scales can part the classes. A short training says which the circuit can use."""
+    spec: VariationalClassifier, task: ClassificationTask, shots: int | None
+) -> Steps[Progress, None, FixedScaling]:
+    """Shortlist the scalings by their kernels, and choose among those by a short training of the circuit."""
     if not isinstance(spec.scaling, AutoScaling):
         return spec.scaling
     finalists = [scale for _, scale in (yield from task.search(shots))[:FINALISTS]]
     held = ranks(task.labels[task.searched]) % 3 == 2
-    kept, judged, losses = task.searched[~held], task.searched[held], []
-    if len(judged) < 5:
+    kept, held_out, losses = task.searched[~held], task.searched[held], []
+    if len(held_out) < 5:
         return finalists[0]
     for number, scale in enumerate(finalists, 1):
         yield Progress(f"Trying scale {number} of {len(finalists)}", 0.0)
-        trial = Training(spec, task, scale, Exact(), kept, None)
+        trial = ClassifierTraining(spec, task, scale, StatevectorRunner(), kept, None)
+        optimizer = Lbfgs(max_iterations=TRIAL_ITERATIONS)
         brief = Minimization(
-            trial,
-            Lbfgs(max_iterations=TRIAL_ITERATIONS),
-            tolerance=TOLERANCE,
-            patience=MAX_ITERATIONS,
-            seed=spec.seed,
-            saved=None,
+            trial, optimizer, tolerance=TOLERANCE, patience=MAX_ITERATIONS, seed=spec.seed, saved=None
         )
         deque(brief.run(), maxlen=0)
-        odds = trial.model(brief.points["best"].parameters).class_probabilities(task.train.features[judged])
-        right = odds[np.arange(len(judged)), task.train.labels[judged]]
-        losses.append(-np.log(right + 1 / len(judged)).mean())
+        probabilities = trial.model(brief.points["best"].parameters).class_probabilities(
+            task.train.features[held_out]
+        )
+        right = probabilities[np.arange(len(held_out)), task.train.labels[held_out]]
+        losses.append(-np.log(right + 1 / len(held_out)).mean())
     return finalists[int(np.argmin(losses))]
 
 
@@ -175,19 +171,19 @@ def variational_classifier(
     spec: VariationalClassifier, inputs: Inputs, saved: Bundle | None, remote: Remote | None
 ) -> Iterator[Event]:
     began = time.perf_counter()
-    task, own = Classification(spec, inputs), saved and saved_problem(saved)
-    device = device_for(spec, inputs, own, remote)
-    scale: Scale
+    task, own = ClassificationTask(spec, inputs), saved and saved_problem(saved)
+    runner = runner_for(spec, inputs, own, remote)
+    scale: FixedScaling
     if own:
-        scale = TypeAdapter(Scale).validate_python(own.document["scale"])
+        scale = TypeAdapter(FixedScaling).validate_python(own.document["scale"])
     else:
-        scale = yield from _choose_scale(spec, task, device.shots)
-    problem = Training(spec, task, scale, device, np.arange(len(task.labels)), spec.batch)
+        scale = yield from _choose_scale(spec, task, runner.shots)
+    problem = ClassifierTraining(spec, task, scale, runner, np.arange(len(task.labels)), spec.batch)
     tolerance = spec.optimizer.tolerance
     if tolerance is None:
         tolerance = 0.0 if problem.noisy else TOLERANCE
     minimization = Minimization(
         problem, spec.optimizer, tolerance=tolerance, patience=MAX_ITERATIONS, seed=spec.seed, saved=saved
     )
-    prepared = time.perf_counter() - began
-    yield timed(problem.result(*(yield from minimization.run())), minimization, prepared)
+    setup_seconds = time.perf_counter() - began
+    yield with_total_time(problem.result(*(yield from minimization.run())), minimization, setup_seconds)

@@ -1,4 +1,4 @@
-"""A classifier's rows, and the search for the scale at which their features become angles."""
+"""A classifier's data, and the search for the scaling that turns its features into angles."""
 
 from collections.abc import Generator, Sequence
 
@@ -10,31 +10,25 @@ from qbm_engine.core.protocol import Array, Inputs
 from qbm_engine.core.result import Part
 from qbm_engine.data.data import Examples
 from qbm_engine.data.loading import splits_for
-from qbm_engine.learners import plots, simulation
+from qbm_engine.learners import plots
 from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling, NoScaling, StandardScaling
-from qbm_engine.learners.classifiers.feature_maps import Embedding
-from qbm_engine.learners.classifiers.spec import SEARCH_ROWS, KernelSvm, VariationalClassifier
-from qbm_engine.learners.classifiers.svm import (
-    PENALTIES,
-    Trial,
-    cross_validate,
-    originals,
-    ranks,
-)
+from qbm_engine.learners.classifiers.feature_maps import Embedding, overlaps
+from qbm_engine.learners.classifiers.spec import SEARCH_ROWS, ClassifierSpec
+from qbm_engine.learners.classifiers.svm import PENALTIES, Validation, cross_validate, distinct_rows, ranks
 
-Scale = NoScaling | StandardScaling
-SCALES: list[Scale] = [
+FixedScaling = NoScaling | StandardScaling
+SCALINGS: list[FixedScaling] = [
     NoScaling(),
     *(StandardScaling(factor=factor, center=np.pi) for factor in (0.05, 0.1, 0.2, 0.4, 0.8)),
     *(StandardScaling(factor=factor) for factor in (0.01, 0.025, 0.06, 0.15, 0.4)),
 ]
-"""Around π the products of the zz map vanish, and around 0 they turn each qubit by its neighbors."""
+"""Centered on π, the zz map's two-qubit angles are nearly 0. Centered on 0, they are nearly linear."""
 MAX_ANGLE = 1e6
-"""Larger features are not tried as they are."""
+"""If a feature is larger than this, the scaling `none` is not tried."""
 
 
-class Classification:
-    def __init__(self, spec: KernelSvm | VariationalClassifier, inputs: Inputs) -> None:
+class ClassificationTask:
+    def __init__(self, spec: ClassifierSpec, inputs: Inputs) -> None:
         splits = splits_for(spec, inputs, numeric=True)
         assert isinstance(splits.train, Examples)
         assert splits.codec
@@ -50,17 +44,17 @@ class Classification:
         self.axes = plots.principal_axes(features, spec.reduced_to) if spec.reduced_to else None
         axes = np.eye(features.shape[1]) if self.axes is None else self.axes
         self.standard = axes / ((features @ axes).std(axis=0).max() or 1.0)
-        """Takes features to one number a qubit, of which the widest has a spread of 1."""
+        """Maps the features to one number for each qubit, scaled so that the largest deviation is 1."""
         sampled = self.sample(SEARCH_ROWS)
-        self.searched = sampled[originals(features[sampled], self.labels[sampled])]
+        self.searched = sampled[distinct_rows(features[sampled], self.labels[sampled])]
 
     def sample(self, most: int) -> Array:
-        """Training rows at random, with the classes in proportion and none left out."""
+        """A stratified sample of the training rows, in which every class appears."""
         shuffled = np.random.default_rng([self.spec.seed, 4]).permutation(len(self.labels))
         labels = self.labels[shuffled]
         return shuffled[np.argsort(ranks(labels) / np.bincount(labels)[labels], kind="stable")[:most]]
 
-    def embedding(self, scale: Scale) -> Embedding:
+    def embedding(self, scale: FixedScaling) -> Embedding:
         if isinstance(scale, StandardScaling):
             matrix, offset = scale.factor * self.standard, np.full(self.standard.shape[1], scale.center)
         elif self.axes is None:
@@ -71,16 +65,16 @@ class Classification:
 
     def search(
         self, shots: int | None, penalties: Sequence[float] = PENALTIES
-    ) -> Generator[Progress, None, list[tuple[Trial, Scale]]]:
-        """Each scale with how its kernel cross-validates, the best first. Shots are simulated."""
+    ) -> Generator[Progress, None, list[tuple[Validation, FixedScaling]]]:
+        """Cross-validate the kernel of each scaling, and list the best first. Shot noise is simulated."""
         features, labels = self.train.features[self.searched], self.labels[self.searched]
-        scales = [self.spec.scaling] if not isinstance(self.spec.scaling, AutoScaling) else SCALES
+        scales = [self.spec.scaling] if not isinstance(self.spec.scaling, AutoScaling) else SCALINGS
         if len(scales) > 1 and np.abs(self.codec.unscaled(features)).max() > MAX_ANGLE:
             scales = scales[1:]
         random, trials = np.random.default_rng([self.spec.seed, 5]), []
         for number, scale in enumerate(scales, 1):
             yield Progress(f"Cross-validating scale {number} of {len(scales)}", 0.0)
-            kernel = simulation.overlaps(self.embedding(scale).vectors(features))
+            kernel = overlaps(self.embedding(scale).vectors(features))
             if shots:
                 kernel = np.triu(random.binomial(shots, kernel.clip(0, 1)) / shots, 1)
                 kernel += kernel.T + np.eye(len(kernel))

@@ -10,46 +10,45 @@ from numpy.random import Generator
 from scipy.sparse import csc_array
 from threadpoolctl import threadpool_limits
 
+from qbm_engine.backends.runners import StatevectorRunner
 from qbm_engine.core.events import Checkpoint, Event, Progress
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
 from qbm_engine.core.result import Figures, Report, Result, Source, Stop, Summary
 from qbm_engine.data.encodings import bits_for
 from qbm_engine.learners import plots
-from qbm_engine.learners.batching import CACHED_NUMBERS, batches
-from qbm_engine.learners.devices import Exact, device_for
-from qbm_engine.learners.training import with_one_blas_thread
-from qbm_engine.learners.unsupervised.grover import find_minima
-from qbm_engine.learners.unsupervised.rows import Rows
-from qbm_engine.learners.unsupervised.spec import Kmeans
-from qbm_engine.learners.unsupervised.swap_test import Encoded, squared_distances
+from qbm_engine.learners.kmeans.grover import find_minima
+from qbm_engine.learners.kmeans.spec import Kmeans
+from qbm_engine.learners.kmeans.swap_test import EncodedVectors, squared_distances
+from qbm_engine.learners.running import runner_for, with_one_blas_thread
+from qbm_engine.learners.unsupervised.rows import NumericRows, VectorModel
+from qbm_engine.simulators.statevector.chunks import CACHED_NUMBERS, chunks
 
 TOLERANCE = 1e-4
-"""A start has converged once Σ(a center's move)² is below this share of a feature's mean variance
-within the clusters. The whole variance would not do: one far row can make it as large as it likes."""
+"""A start has converged when the centers' squared moves add up to less than this fraction of a feature's
+mean variance within the clusters. The total variance is not used, since one outlier can dominate it."""
 ROUNDING = 1e-16
-"""An inertia below this share of the whole is lost in rounding."""
+"""An inertia below this fraction of the total sum of squares is lost in rounding."""
 
 
-class Centers:
-    """A stored clustering."""
-
-    def __init__(self, model: Bundle) -> None:
-        self.units, self.vectors = model.arrays["units"], model.arrays["vectors"]
-
+class Centers(VectorModel):
     def predict(self, features: Array) -> Array:
-        centers = Encoded.of(self.vectors)
-        parts = (Encoded.of(features[r] * self.units) for r in batches(len(features), len(self.vectors)))
-        return np.concatenate([squared_distances(p, centers, Exact()).argmin(axis=0) for p in parts])
+        centers = EncodedVectors.of(self.vectors)
+        parts = (
+            EncodedVectors.of(features[r] * self.units) for r in chunks(len(features), len(self.vectors))
+        )
+        return np.concatenate(
+            [squared_distances(p, centers, StatevectorRunner()).argmin(axis=0) for p in parts]
+        )
 
 
 @dataclass
-class Counters:
+class KmeansCounters:
     start: int = 0
     step: int = 0
-    """Within the start."""
+    """The iteration within the current start."""
     iterations: int = 0
     inertia: float | None = None
-    """Of the best start that has ended."""
+    """The lowest inertia of any start that has ended."""
     converged: bool = False
     compute_seconds: float = 0.0
     total_seconds: float = 0.0
@@ -57,12 +56,16 @@ class Counters:
 
 class Clustering:
     def __init__(self, spec: Kmeans, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> None:
-        self.counters = Counters(**saved.document["counters"]) if saved else Counters()
+        self.counters = KmeansCounters(**saved.document["counters"]) if saved else KmeansCounters()
         self.began = time.perf_counter() - self.counters.total_seconds
         self.arrays = dict(saved.arrays) if saved else {}
-        """The `current` centers; the `centers` and `labels` of the best start."""
-        self.spec, self.rows, self.device = spec, Rows(spec, inputs), device_for(spec, inputs, saved, remote)
-        self.vectors, self.encoded = self.rows.vectors, Encoded.of(self.rows.vectors)
+        """Holds the `current` centers, and the `centers` and `labels` of the best start."""
+        self.spec, self.rows, self.runner = (
+            spec,
+            NumericRows(spec, inputs),
+            runner_for(spec, inputs, saved, remote),
+        )
+        self.vectors, self.encoded = self.rows.vectors, EncodedVectors.of(self.rows.vectors)
         self.total = float(np.square(self.encoded.norms).sum())
 
     def events(self) -> Iterator[Event]:
@@ -80,7 +83,7 @@ class Clustering:
     def _iterate(self, random: Generator) -> float:
         """Assign the rows and move the centers. A start ends with the centers that its labels came from."""
         counters, arrays = self.counters, self.arrays
-        centers = arrays["current"] if counters.step else self._seeded(random)
+        centers = arrays["current"] if counters.step else self._initial_centers(random)
         labels, count = self._nearest(centers, random), len(self.vectors)
         members = csc_array((np.ones(count), labels, np.arange(count + 1)), (len(centers), count))
         sums, sizes = members @ self.vectors, np.bincount(labels, minlength=len(centers))
@@ -100,7 +103,7 @@ class Clustering:
                 counters.inertia, counters.converged = inertia, converged
         return inertia
 
-    def _seeded(self, random: Generator) -> Array:
+    def _initial_centers(self, random: Generator) -> Array:
         from sklearn.cluster import kmeans_plusplus
 
         squares, seed = np.square(self.encoded.norms), int(random.integers(2**32))
@@ -109,12 +112,12 @@ class Clustering:
         )
 
     def _nearest(self, centers: Array, random: Generator) -> Array:
-        encoded, labels, grover = Encoded.of(centers), [], self.spec.nearest == "grover"
-        parts = batches(len(self.vectors), len(centers), CACHED_NUMBERS)
-        for rows in [slice(None)] if self.device.shots else parts:
-            part = Encoded(self.encoded.states[rows], self.encoded.norms[rows])
-            squares = squared_distances(part, encoded, self.device)
-            labels.append(find_minima(squares.T, self.device, random) if grover else squares.argmin(axis=0))
+        encoded, labels, grover = EncodedVectors.of(centers), [], self.spec.nearest == "grover"
+        parts = chunks(len(self.vectors), len(centers), CACHED_NUMBERS)
+        for rows in [slice(None)] if self.runner.shots else parts:
+            part = EncodedVectors(self.encoded.states[rows], self.encoded.norms[rows])
+            squares = squared_distances(part, encoded, self.runner)
+            labels.append(find_minima(squares.T, self.runner, random) if grover else squares.argmin(axis=0))
         return np.concatenate(labels)
 
     def _squares(self, centers: Array, labels: Array) -> Array:
@@ -124,7 +127,7 @@ class Clustering:
         best = self._result(Stop.INTERRUPTED, Report()) if "labels" in self.arrays else None
         self.counters.total_seconds = time.perf_counter() - self.began
         return Checkpoint(
-            Bundle({"counters": asdict(self.counters), **self.device.save()}, dict(self.arrays)), best
+            Bundle({"counters": asdict(self.counters), **self.runner.save()}, dict(self.arrays)), best
         )
 
     def _result(self, stop: Stop, comparison: Report) -> Result:
@@ -135,7 +138,9 @@ class Clustering:
             "feature_names": rows.codec.feature_names,
         }
         sizes, (starts, iterations) = np.bincount(labels, minlength=len(centers)), self.spec.limits
-        empty = [] if sizes.all() else [f"Only {np.count_nonzero(sizes)} clusters have rows. Ask for fewer."]
+        empty = (
+            [] if sizes.all() else [f"Only {np.count_nonzero(sizes)} clusters have rows. Lower `clusters`."]
+        )
         seconds = counters.compute_seconds, time.perf_counter() - self.began
         report = Report(
             [Figures({"inertia": float(self._squares(centers, labels).sum())})],
@@ -151,7 +156,7 @@ class Clustering:
         summary = Summary(stop, counters.iterations, counters.iterations, *seconds)
         qubits = 2 * bits_for(centers.shape[1] + 1) + 1
         return Result(
-            report + comparison + self.device.report(),
+            report + comparison + self.runner.report(),
             summary,
             rows.model(self.spec.type, qubits, shown, centers),
         )
@@ -165,17 +170,17 @@ class Clustering:
         baseline = KMeans(clusters, n_init=self.spec.limits[0], random_state=self.spec.seed % 2**32)
         with threadpool_limits(1, "openmp"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Number of distinct clusters")
-            theirs = baseline.fit(self.vectors).labels_
-        metrics = {"inertia": float(baseline.inertia_), "agreement": adjusted_rand_score(theirs, labels)}
+            classical = baseline.fit(self.vectors).labels_
+        metrics = {"inertia": float(baseline.inertia_), "agreement": adjusted_rand_score(classical, labels)}
         figures = [Figures(metrics, Source.BASELINE)]
         if classed.any():
-            for source, found in (Source.MODEL, labels), (Source.BASELINE, theirs):
+            for source, found in (Source.MODEL, labels), (Source.BASELINE, classical):
                 agreement = adjusted_rand_score(self.rows.labels[classed], found[classed])
                 figures.append(Figures({"class_agreement": agreement}, source))
-        shared = np.bincount(theirs * clusters + labels, minlength=clusters**2).reshape(clusters, clusters)
-        plane = self.rows.plane()
+        shared = np.bincount(classical * clusters + labels, minlength=clusters**2).reshape(clusters, clusters)
+        plane = plots.Plane.through(self.vectors, self.rows.codec, self.rows.units)
         plot = plane.drawing(
-            self.vectors, cluster=labels, baseline_cluster=linear_sum_assignment(-shared)[1][theirs]
+            self.vectors, cluster=labels, baseline_cluster=linear_sum_assignment(-shared)[1][classical]
         )
         drawing = plots.as_artifact(plot | {"centers": plane.places(self.arrays["centers"])})
         stop = Stop.CONVERGED if self.counters.converged else Stop.MAX_ITERATIONS

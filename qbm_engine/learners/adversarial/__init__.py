@@ -1,1 +1,0 @@
-"""`gan`: a generator and a discriminator that train against each other."""
