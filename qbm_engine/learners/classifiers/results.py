@@ -89,6 +89,5 @@ class ClassifierResults:
         if accuracy is None or accuracy > chance + 0.1 * (1 - chance):
             return []
         advice = "another feature map" if isinstance(task.spec.scaling, AutoScaling) else 'scaling "auto"'
-        return [
-            f"An accuracy of {accuracy:.2f} is about that of always guessing the commonest class. Try {advice}."
-        ]
+        message = f"An accuracy of {accuracy:.2f} is about that of always guessing the commonest class."
+        return [f"{message} Try {advice}."]

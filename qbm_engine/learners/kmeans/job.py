@@ -1,21 +1,19 @@
 """The job `kmeans`: Lloyd's algorithm on distances from swap tests."""
 
 import time
-import warnings
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csc_array
-from threadpoolctl import threadpool_limits
 
 from qbm_engine.backends.runners import StatevectorRunner
 from qbm_engine.core.events import Checkpoint, Event, Progress
-from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
-from qbm_engine.core.result import Figures, Report, Result, Source, Stop, Summary
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote
+from qbm_engine.core.result import Figures, Report, Result, Stop, Summary
 from qbm_engine.data.encodings import bits_for
-from qbm_engine.learners import plots
+from qbm_engine.learners.kmeans.baseline import compare
 from qbm_engine.learners.kmeans.grover import find_minima
 from qbm_engine.learners.kmeans.spec import Kmeans
 from qbm_engine.learners.kmeans.swap_test import EncodedVectors, squared_distances
@@ -66,7 +64,8 @@ class Clustering:
             runner_for(spec, inputs, saved, remote),
         )
         self.vectors, self.encoded = self.rows.vectors, EncodedVectors.of(self.rows.vectors)
-        self.total = float(np.square(self.encoded.norms).sum())
+        self.weights = self.rows.weights
+        self.total = float(self.weights @ np.square(self.encoded.norms))
 
     def events(self) -> Iterator[Event]:
         counters, starts = self.counters, self.spec.limits[0]
@@ -78,20 +77,21 @@ class Clustering:
             yield Progress(
                 f"Start {start}: inertia {inertia:.6g}", counters.start / starts, row, self._checkpoint
             )
-        yield self._final()
+        stop = Stop.CONVERGED if counters.converged else Stop.MAX_ITERATIONS
+        yield self._result(stop, compare(self.spec, self.rows, self.arrays["centers"], self.arrays["labels"]))
 
     def _iterate(self, random: Generator) -> float:
         """Assign the rows and move the centers. A start ends with the centers that its labels came from."""
         counters, arrays = self.counters, self.arrays
         centers = arrays["current"] if counters.step else self._initial_centers(random)
         labels, count = self._nearest(centers, random), len(self.vectors)
-        members = csc_array((np.ones(count), labels, np.arange(count + 1)), (len(centers), count))
-        sums, sizes = members @ self.vectors, np.bincount(labels, minlength=len(centers))
+        members = csc_array((self.weights, labels, np.arange(count + 1)), (len(centers), count))
+        sums, sizes = members @ self.vectors, np.bincount(labels, self.weights, len(centers))
         inertia = max(0.0, self.total + float(np.vdot(sizes[:, None] * centers - 2 * sums, centers)))
-        moved = sums / sizes.clip(1)[:, None]
+        moved = sums / np.where(sizes > 0, sizes, 1)[:, None]
         if empty := np.count_nonzero(sizes == 0):
             moved[sizes == 0] = self.vectors[np.argsort(self._squares(centers, labels))[-empty:]]
-        allowed = TOLERANCE * max(inertia, ROUNDING * self.total) / self.vectors.size
+        allowed = TOLERANCE * max(inertia, ROUNDING * self.total) / (sizes.sum() * centers.shape[1])
         converged = bool(np.square(moved - centers).sum() <= allowed)
         arrays["current"] = moved
         counters.step += 1
@@ -107,9 +107,8 @@ class Clustering:
         from sklearn.cluster import kmeans_plusplus
 
         squares, seed = np.square(self.encoded.norms), int(random.integers(2**32))
-        return np.asarray(
-            kmeans_plusplus(self.vectors, self.spec.clusters, x_squared_norms=squares, random_state=seed)[0]
-        )
+        known = {"sample_weight": self.weights, "x_squared_norms": squares}
+        return np.asarray(kmeans_plusplus(self.vectors, self.spec.clusters, random_state=seed, **known)[0])
 
     def _nearest(self, centers: Array, random: Generator) -> Array:
         encoded, labels, grover = EncodedVectors.of(centers), [], self.spec.nearest == "grover"
@@ -121,7 +120,8 @@ class Clustering:
         return np.concatenate(labels)
 
     def _squares(self, centers: Array, labels: Array) -> Array:
-        return np.asarray(np.square(self.vectors - centers[labels]).sum(axis=1))
+        """What each row adds to the inertia."""
+        return np.asarray(self.weights * np.square(self.vectors - centers[labels]).sum(axis=1))
 
     def _checkpoint(self) -> Checkpoint:
         best = self._result(Stop.INTERRUPTED, Report()) if "labels" in self.arrays else None
@@ -133,25 +133,20 @@ class Clustering:
     def _result(self, stop: Stop, comparison: Report) -> Result:
         centers, labels = self.arrays["centers"], self.arrays["labels"]
         counters, rows = self.counters, self.rows
-        shown = {
+        shown: Json = {
             "centers": rows.codec.unscaled(centers / rows.units).tolist(),
             "feature_names": rows.codec.feature_names,
         }
-        sizes, (starts, iterations) = np.bincount(labels, minlength=len(centers)), self.spec.limits
+        sizes, (starts, iterations) = np.bincount(labels, self.weights, len(centers)), self.spec.limits
         empty = (
             [] if sizes.all() else [f"Only {np.count_nonzero(sizes)} clusters have rows. Lower `clusters`."]
         )
         seconds = counters.compute_seconds, time.perf_counter() - self.began
+        inertia = Figures({"inertia": float(self._squares(centers, labels).sum())})
+        details = shown | {"labels": labels.tolist(), "sizes": sizes.round().astype(int).tolist()}
+        details["baseline"] = {"type": "kmeans", "starts": starts}
         report = Report(
-            [Figures({"inertia": float(self._squares(centers, labels).sum())})],
-            rows.notes + empty,
-            {"starts": starts, "max_iterations": iterations},
-            shown
-            | {
-                "labels": labels.tolist(),
-                "sizes": sizes.tolist(),
-                "baseline": {"type": "kmeans", "starts": starts},
-            },
+            [inertia], rows.notes + empty, {"starts": starts, "max_iterations": iterations}, details
         )
         summary = Summary(stop, counters.iterations, counters.iterations, *seconds)
         qubits = 2 * bits_for(centers.shape[1] + 1) + 1
@@ -160,31 +155,6 @@ class Clustering:
             summary,
             rows.model(self.spec.type, qubits, shown, centers),
         )
-
-    def _final(self) -> Result:
-        from scipy.optimize import linear_sum_assignment
-        from sklearn.cluster import KMeans
-        from sklearn.metrics import adjusted_rand_score
-
-        labels, clusters, classed = self.arrays["labels"], self.spec.clusters, self.rows.labels >= 0
-        baseline = KMeans(clusters, n_init=self.spec.limits[0], random_state=self.spec.seed % 2**32)
-        with threadpool_limits(1, "openmp"), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Number of distinct clusters")
-            classical = baseline.fit(self.vectors).labels_
-        metrics = {"inertia": float(baseline.inertia_), "agreement": adjusted_rand_score(classical, labels)}
-        figures = [Figures(metrics, Source.BASELINE)]
-        if classed.any():
-            for source, found in (Source.MODEL, labels), (Source.BASELINE, classical):
-                agreement = adjusted_rand_score(self.rows.labels[classed], found[classed])
-                figures.append(Figures({"class_agreement": agreement}, source))
-        shared = np.bincount(classical * clusters + labels, minlength=clusters**2).reshape(clusters, clusters)
-        plane = plots.Plane.through(self.vectors, self.rows.codec, self.rows.units)
-        plot = plane.drawing(
-            self.vectors, cluster=labels, baseline_cluster=linear_sum_assignment(-shared)[1][classical]
-        )
-        drawing = plots.as_artifact(plot | {"centers": plane.places(self.arrays["centers"])})
-        stop = Stop.CONVERGED if self.counters.converged else Stop.MAX_ITERATIONS
-        return self._result(stop, Report(figures) + drawing)
 
 
 @with_one_blas_thread

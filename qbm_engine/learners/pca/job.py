@@ -35,10 +35,11 @@ def pca(spec: Pca, inputs: Inputs, saved: Bundle | None, remote: Remote | None) 
         NumericRows(spec, inputs),
         runner_for(spec, inputs, None, remote),
     )
-    if not np.ptp(rows.vectors, axis=0).any():
+    if not np.ptp(rows.vectors[rows.weights > 0], axis=0).any():
         raise SpecError(Fault("/dataset", "All rows are equal, so the data has no variance to analyze."))
     yield Progress("Estimating the phases", 0.0)
-    computing, bits, covariance = time.perf_counter(), spec.precision_bits, rows.vectors.T @ rows.vectors
+    computing, bits, unweighted = time.perf_counter(), spec.precision_bits, rows.unweighted()
+    covariance = unweighted.T @ unweighted
     matrix = covariance / covariance.trace()
     count = spec.components or min(DEFAULT_COMPONENTS, *rows.vectors.shape)
     if isinstance(runner, ShotRunner):
@@ -50,7 +51,7 @@ def pca(spec: Pca, inputs: Inputs, saved: Bundle | None, remote: Remote | None) 
     ratios, components = ratios[kept], vectors.T[kept]
     components *= np.sign(components[np.arange(count), np.abs(components).argmax(axis=1)])[:, None]
     compute_seconds = time.perf_counter() - computing
-    baseline = PCA(svd_solver="covariance_eigh").fit(rows.vectors)
+    baseline = PCA(svd_solver="covariance_eigh").fit(unweighted)
     exact = baseline.explained_variance_ratio_
     shown = {
         "explained_variance_ratio": ratios.tolist(),

@@ -13,13 +13,23 @@ from qbm_engine.models.usage import Usage
 class NumericRows:
     def __init__(self, spec: UnsupervisedSpec, inputs: Inputs) -> None:
         loaded = load(spec.rows, inputs, spec.seed, numeric=True)
-        assert isinstance(loaded.data, Examples)
+        data = loaded.data
+        assert isinstance(data, Examples)
         assert loaded.codec
-        self.codec, self.labels, self.notes = loaded.codec, loaded.data.labels, list(loaded.notes)
+        self.codec, self.labels, self.notes = loaded.codec, data.labels, list(loaded.notes)
+        self.weights = data.weights * data.count if self.codec.weights else np.ones(len(self.labels))
+        """How many observations each row stands for."""
         scales = np.array(self.codec.scales)
         self.units = scales if spec.scaling == "none" else np.ones_like(scales)
         """The factor from each standardized feature to its entry in `vectors`."""
-        self.vectors = np.multiply(loaded.data.features, self.units, order="C")
+        self.vectors = np.multiply(data.features, self.units, order="C")
+
+    def unweighted(self) -> Array:
+        """Rows without weights that have a mean of 0 and, up to a factor, the same covariance as these."""
+        if not self.codec.weights:
+            return self.vectors
+        scaled = self.vectors * np.sqrt(self.weights)[:, None]
+        return np.vstack([scaled, -scaled])
 
     def model(self, kind: str, qubits: int, shown: Json, vectors: Array) -> Bundle:
         """The stored model, which `VectorModel` reads. `shown` goes into its document."""

@@ -14,12 +14,12 @@ MAX_PCA_FEATURES = 2_048
 
 
 class _NumericColumns(Stored):
-    """A table whose text columns stay out even if it has a target, which is used only for scoring."""
+    """A table whose text and date columns stay out even if it has a target, which is only for scoring."""
 
     def layout(self, table: Table, pointer: str, numeric: bool = False) -> Layout:
         layout, named = super().layout(table, pointer, numeric), self.overrides(table, pointer)
         kept = [
-            v for v in layout.variables if table.columns[v.position].kind != "text" or v.position in named
+            v for v in layout.variables if table.columns[v.position].kind == "number" or v.position in named
         ]
         if not kept:
             raise SpecError(
