@@ -53,9 +53,8 @@ class ShotRunner:
         shifts = np.pi / 2 * np.eye(trained, batch.size, batch.size - trained)
         shifted = batch.angles + np.vstack([np.zeros(batch.size), shifts, -shifts])[:, None]
         [found] = self.distributions([batch.at(shifted.reshape(-1, batch.size))], measured)
-        unshifted, ahead, behind = np.split(
-            found.reshape(len(shifted), len(batch.angles), -1), [1, 1 + trained]
-        )
+        by_shift = found.reshape(len(shifted), len(batch.angles), -1)
+        unshifted, ahead, behind = np.split(by_shift, [1, 1 + trained])
         return Quantity(unshifted[0], pull_back=lambda weights: np.tensordot(ahead - behind, weights / 2))
 
     def distributions(self, circuits: Sequence[CircuitBatch], measured: int) -> list[Array]:

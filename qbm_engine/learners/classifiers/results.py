@@ -57,7 +57,7 @@ class ClassifierResults:
         scores = self.scores(logits)
         report = own + Report(
             [*scores, *self.baseline.figures],
-            [*self.task.notes, *self._warnings([*scores, *own.figures])],
+            [*self.task.notes, *self._warnings([*own.figures, *scores])],
             {"scaling": self.scale.model_dump(), "components": spec.reduced_to},
             {"classes": codec.classes, "baseline": self.baseline.settings},
         )
@@ -80,9 +80,7 @@ class ClassifierResults:
     def _warnings(self, figures: list[Figures]) -> list[str]:
         """A quantum classifier can fit its training rows and yet do no better than chance on new ones."""
         task = self.task
-        accuracies = {
-            part: flattened(values)["accuracy"] for values, _, part in figures if "accuracy" in values
-        }
+        accuracies = {part: flattened(values).get("accuracy") for values, _, part in figures}
         accuracy = accuracies.get(Part.TEST if task.test else Part.VALIDATION, accuracies[Part.TRAINING])
         labels = (task.test or task.train).labels
         chance = np.bincount(labels).max() / len(labels)

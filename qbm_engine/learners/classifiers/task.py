@@ -1,6 +1,6 @@
 """A classifier's data, and the search for the scaling that turns its features into angles."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling, NoScal
 from qbm_engine.learners.classifiers.feature_maps import Embedding, overlaps
 from qbm_engine.learners.classifiers.spec import SEARCH_ROWS, ClassifierSpec
 from qbm_engine.learners.classifiers.svm import PENALTIES, Validation, cross_validate, distinct_rows, ranks
+from qbm_engine.learners.running import Steps
 
 FixedScaling = NoScaling | StandardScaling
 SCALINGS: list[FixedScaling] = [
@@ -65,7 +66,7 @@ class ClassificationTask:
 
     def search(
         self, shots: int | None, penalties: Sequence[float] = PENALTIES
-    ) -> Generator[Progress, None, list[tuple[Validation, FixedScaling]]]:
+    ) -> Steps[list[tuple[Validation, FixedScaling]]]:
         """Cross-validate the kernel of each scaling, and list the best first. Shot noise is simulated."""
         features, labels = self.train.features[self.searched], self.labels[self.searched]
         scales = [self.spec.scaling] if not isinstance(self.spec.scaling, AutoScaling) else SCALINGS

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.backends.runners import Runner, StatevectorRunner
-from qbm_engine.circuits.library import amplitude_encoding
+from qbm_engine.circuits.library import amplitude_encoding, cx_layers, ising_layers
 from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.matrices import fidelity
 from qbm_engine.core.protocol import Array, Bundle
@@ -16,6 +16,7 @@ from qbm_engine.core.result import Values, flattened
 from qbm_engine.data.data import Data, Patterns, QuantumState
 from qbm_engine.jobs.inference.models import RowModel
 from qbm_engine.learners.gan.players import LOGIT_UNIT, MEASUREMENT, Discriminator, GanGenerator, Mixture
+from qbm_engine.learners.gan.spec import Gan
 from qbm_engine.learners.running import LearnerProblem
 from qbm_engine.methods.tabulated import Tabulated
 from qbm_engine.optimizers.problem import Observation, Point
@@ -78,21 +79,28 @@ class RealData:
         return metrics
 
 
-@dataclass(eq=False)
 class Game(LearnerProblem):
     """The generator minimizes Σ q·log σ(−logit) for its distribution q. The discriminator maximizes it.
 
     The usual non-saturating loss would drop modes, and ends at a KL of 3 on 3×3 bars and stripes.
     """
 
-    data: RealData
-    generator: GanGenerator
-    discriminator: Discriminator
-    runner: Runner
-
-    @property
-    def noisy(self) -> bool:
-        return bool(self.runner.shots)
+    def __init__(self, spec: Gan, data: RealData, runner: Runner, saved: Bundle | None) -> None:
+        self.data, self.runner, self.noisy = data, runner, bool(runner.shots)
+        units, rank = data.units, len(data.mixture.weights) if spec.quantum else 1
+        ancillas, layers, measurement_layers = spec.circuits(units, rank)
+        generator, discriminator = spec.generator.model_dump(), spec.chosen_discriminator.model_dump()
+        circuit = measurement = None
+        if spec.generator.type == "circuit":
+            circuit = cx_layers(units + ancillas, layers, "YZ" if spec.quantum else "Y")
+            generator |= {"layers": layers, "ancillas": ancillas}
+        if spec.quantum:
+            measurement = ising_layers(units, measurement_layers)
+            discriminator["layers"] = measurement_layers
+        self.settings = {"generator": generator, "discriminator": discriminator}
+        self.generator = GanGenerator(units, circuit)
+        arrays = saved.arrays if saved else {}
+        self.discriminator = Discriminator(spec.chosen_discriminator, units, measurement, arrays)
 
     def start(self, attempt: int, random: Generator) -> Array:
         self.discriminator.start(random)
@@ -140,17 +148,15 @@ class Game(LearnerProblem):
 
     def observe(self, point: Point) -> Observation:
         """Adversarial losses do not measure the fit, so the best iterate is the one closest to the data."""
-        metrics = self.data.metrics(
-            self.generated(point.parameters, whole=bool(self.discriminator.measurement))
-        )
+        generated = self.generated(point.parameters, whole=bool(self.discriminator.measurement))
+        metrics = self.data.metrics(generated)
         distance = 1 - metrics["fidelity"] if "fidelity" in metrics else metrics["kl_divergence"]
         return Observation(metrics | (point.state or {}), None if self.noisy else distance)
 
     def _measure(self, mixture: Mixture, trained: int) -> Quantity:
         gates, units = mixture.gates, self.data.units
         if measurement := self.discriminator.measurement:
-            gates = gates.then(
-                measurement.at(self.discriminator.weights[MEASUREMENT]).on(range(units), gates.qubits)
-            )
+            rotation = measurement.at(self.discriminator.weights[MEASUREMENT])
+            gates = gates.then(rotation.on(range(units), gates.qubits))
             trained += measurement.size
         return self.runner.run(gates, units, trained)

@@ -102,16 +102,18 @@ class Gan(TestedLearner, OptimizedLearner):
         quantum = isinstance(self.dataset, DensityMatrix | Thermal) or self.generator.type == "classical"
         return self.discriminator or (QuantumDiscriminator() if quantum else ClassicalDiscriminator())
 
+    @property
+    def quantum(self) -> bool:
+        """Whether the discriminator is quantum, so that the generator must learn a whole state."""
+        return self.chosen_discriminator.type == "quantum"
+
     def optimizer_defaults(self, chosen: object) -> Json:
         """Against a quantum discriminator a circuit learns slowly, so that the discriminator keeps up."""
-        slow = self.generator.type == "circuit" and self.chosen_discriminator.type == "quantum"
+        slow = self.generator.type == "circuit" and self.quantum
         rate = (0.005 if slow else GENERATOR_ADAM.learning_rate) * (2 if self.sampled else 1)
-        adam = (
-            {"learning_rate": rate, "beta1": GENERATOR_ADAM.beta1}
-            if chosen in (None, "adam", "amsgrad")
-            else {}
-        )
-        return {"type": "adam", "max_iterations": 200 if self.sampled else 1000, **adam}
+        defaults = {"type": "adam", "max_iterations": 200 if self.sampled else 1000}
+        adam = {"learning_rate": rate, "beta1": GENERATOR_ADAM.beta1}
+        return defaults | adam if chosen in (None, "adam", "amsgrad") else defaults
 
     @model_validator(mode="after")
     def _check_pairing(self) -> Self:
@@ -119,20 +121,17 @@ class Gan(TestedLearner, OptimizedLearner):
             message = "The generator and the discriminator are both classical. Make one of them a circuit."
             raise invalid(message, "discriminator")
         if self.generator.type == "classical" and self.backend.type != "statevector" and not self.sampled:
-            raise invalid(
-                "A classical generator has no circuit to read out. Leave `runs` out.", "backend", "runs"
-            )
+            message = "A classical generator has no circuit to read out. Leave `runs` out."
+            raise invalid(message, "backend", "runs")
         if not isinstance(self.optimizer, Moments | GradientDescent):
             message = f"Expected adam, amsgrad or gradient_descent, got {self.optimizer.type}."
-            raise invalid(
-                f"{message} It needs a fixed loss, and a GAN's changes with every step.", "optimizer"
-            )
+            raise invalid(f"{message} The others need a loss that stays the same between steps.", "optimizer")
         return self
 
     def circuits(self, units: int, rank: int) -> CircuitSizes:
         """The default sizes follow from the number of real parameters in a state of that rank."""
         discriminator, generator = self.chosen_discriminator, self.generator
-        quantum, ancillas, layers, measurement = isinstance(discriminator, QuantumDiscriminator), 0, 0, 0
+        quantum, ancillas, layers, measurement = self.quantum, 0, 0, 0
         if isinstance(generator, CircuitGenerator):
             ancillas = (rank - 1).bit_length() * quantum if generator.ancillas is None else generator.ancillas
             qubits = units + ancillas
@@ -146,11 +145,10 @@ class Gan(TestedLearner, OptimizedLearner):
         if shape.kind in ("examples", "expectations"):
             found = "rows with a target" if shape.kind == "examples" else "expectation values"
             raise SpecError(Fault("/dataset", f"Expected bit strings, a table or a state, got {found}."))
-        quantum = isinstance(self.chosen_discriminator, QuantumDiscriminator)
-        if quantum and shape.missing:
+        if self.quantum and shape.missing:
             message = 'A quantum discriminator cannot measure rows with missing cells. Use a "classical" one.'
             raise SpecError(Fault("/discriminator", message))
-        most = MAX_QUANTUM_UNITS if quantum else MAX_UNITS
+        most = MAX_QUANTUM_UNITS if self.quantum else MAX_UNITS
         what = f"units for a {self.chosen_discriminator.type} discriminator"
         check_count(shape.units, most, what, "/dataset", "Use fewer columns or units.")
         check_fractions(shape, self.test_fraction, None)
@@ -161,10 +159,7 @@ class Gan(TestedLearner, OptimizedLearner):
         return shape
 
     def cost(self, documents: Documents) -> LearnerCost:
-        shape, quantum = (
-            self._check_data(documents),
-            isinstance(self.chosen_discriminator, QuantumDiscriminator),
-        )
+        shape, quantum, hidden = self._check_data(documents), self.quantum, self.chosen_discriminator.hidden
         units, strings = shape.units, 2**shape.units
         rank = strings if shape.kind == "state" else min(shape.rows, strings)
         ancillas, layers, measurement_layers = self.circuits(units, rank)
@@ -172,17 +167,11 @@ class Gan(TestedLearner, OptimizedLearner):
         measurement = (2 * units + measurement_layers * (3 * units - 1)) * quantum
         gates, runs = generating + measurement, 1 if isinstance(self.generator, CircuitGenerator) else strings
         evaluations = (1 + self.optimizer.restarts) * (1 + self.optimizer.max_iterations)
-        network = DISCRIMINATOR_STEPS * (6e-5 + 5e-9 * strings * self.chosen_discriminator.hidden)
-        sweeps = (
-            24 * sweep_seconds(units + ancillas, gates)
-            + 6 * rank * sweep_seconds(units, measurement) * quantum
-        )
+        network = DISCRIMINATOR_STEPS * (6e-5 + 5e-9 * strings * hidden)
+        sweeps = 24 * sweep_seconds(units + ancillas, gates)
+        sweeps += 6 * rank * sweep_seconds(units, measurement) * quantum
         seconds = evaluations * (5e-4 + 2 * network + sweeps) + 1e-7 * shape.cells
-        memory = (
-            sweep_bytes(units + ancillas, gates)
-            + 48 * strings * self.chosen_discriminator.hidden
-            + 24 * shape.cells
-        )
+        memory = sweep_bytes(units + ancillas, gates) + 48 * strings * hidden + 24 * shape.cells
         circuits = runs * (1 + 2 * gates) + rank * (1 + 2 * measurement) * quantum
         demand = Demand(units + ancillas, 1, 1, gates)
         if self.sampled:

@@ -1,7 +1,6 @@
 """The job `kernel_svm`: a support vector machine with the kernel K(x, y) = |⟨Φ(x)|Φ(y)⟩|²."""
 
 import time
-from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -9,9 +8,9 @@ import numpy as np
 
 from qbm_engine.backends.outcomes import semidefinite
 from qbm_engine.backends.runners import ShotRunner
-from qbm_engine.core.events import Checkpoint, Event, Progress
+from qbm_engine.core.events import Checkpoint, Progress
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote
-from qbm_engine.core.result import Figures, Part, Report, Stop, Summary, npy
+from qbm_engine.core.result import Figures, Part, Report, Result, Stop, Summary, npy
 from qbm_engine.learners import plots
 from qbm_engine.learners.classifiers.feature_maps import Embedding, overlaps
 from qbm_engine.learners.classifiers.model import TrainedClassifier
@@ -19,7 +18,7 @@ from qbm_engine.learners.classifiers.results import ClassifierResults
 from qbm_engine.learners.classifiers.svm import PENALTIES, SupportVectors
 from qbm_engine.learners.classifiers.task import ClassificationTask
 from qbm_engine.learners.kernel_svm.spec import KernelSvm, entries_per_checkpoint
-from qbm_engine.learners.running import runner_for, with_one_blas_thread
+from qbm_engine.learners.running import Steps, learner_job, runner_for
 from qbm_engine.simulators.statevector.chunks import chunks
 
 HEAT_MAP_ROWS = 128
@@ -54,20 +53,18 @@ class MeasuredKernel:
         self.runner, self.embedding = runner, embedding
         self.entries = dict(saved.arrays) if saved else {}
 
-    def square(self, features: Array) -> Generator[Progress, None, Array]:
+    def square(self, features: Array) -> Steps[Array]:
         kernel, (left, right) = np.eye(len(features)), np.triu_indices(len(features), 1)
         entries = yield from self._measure("training", features, features, left, right)
         kernel[left, right] = kernel[right, left] = entries
         return semidefinite(kernel)
 
-    def between(self, features: Array, others: Array) -> Generator[Progress, None, Array]:
+    def between(self, features: Array, others: Array) -> Steps[Array]:
         left, right = np.indices((len(features), len(others))).reshape(2, -1)
         entries = yield from self._measure("test", features, others, left, right)
         return entries.reshape(len(features), len(others))
 
-    def _measure(
-        self, part: str, features: Array, others: Array, left: Array, right: Array
-    ) -> Generator[Progress, None, Array]:
+    def _measure(self, part: str, features: Array, others: Array, left: Array, right: Array) -> Steps[Array]:
         forward, backward = self.embedding.gates(features), self.embedding.gates(others).inverse()
         self.entries.setdefault(part, np.empty(0))
         while (done := len(self.entries[part])) < len(left):
@@ -81,11 +78,9 @@ class MeasuredKernel:
         return self.entries[part]
 
 
-@with_one_blas_thread
-def kernel_svm(
-    spec: KernelSvm, inputs: Inputs, saved: Bundle | None, remote: Remote | None
-) -> Iterator[Event]:
-    began, task = time.perf_counter(), ClassificationTask(spec, inputs)
+@learner_job
+def kernel_svm(spec: KernelSvm, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Steps[Result]:
+    task = ClassificationTask(spec, inputs)
     runner = runner_for(spec, inputs, saved, remote)
     (validation, scale), *_ = yield from task.search(runner.shots, [spec.C] if spec.C else PENALTIES)
     embedding, features = task.embedding(scale), task.train.features
@@ -102,9 +97,8 @@ def kernel_svm(
     yield Progress("Solving for the support vectors")
     svm = SupportVectors.fit(kernel, task.labels, validation.penalty)
     support, temperature = features[svm.support], np.array([validation.temperature])
-    model = KernelModel(
-        embedding, task.train.classes, task.present, *vars(svm).values(), support, temperature
-    )
+    classes = task.train.classes
+    model = KernelModel(embedding, classes, task.present, *vars(svm).values(), support, temperature)
     parts = chunks(len(kernel), len(support))
     logits = [model.from_kernel(kernel[rows].take(svm.support, axis=1)) for rows in parts]
     if task.test and measured:
@@ -115,20 +109,16 @@ def kernel_svm(
     yield Progress("Fitting the baseline", 1.0)
     results = ClassifierResults(task, scale)
     plot = results.drawing(model) | {"kernel": _heat_map(kernel, task.train.labels)}
+    cross_validated = Figures({"accuracy": validation.accuracy}, part=Part.VALIDATION)
+    kernel = kernel if len(kernel) <= DOUBLE_PRECISION_ROWS else kernel.astype(np.float32)
     own = Report(
-        [
-            Figures({"accuracy": validation.accuracy}, part=Part.VALIDATION),
-            Figures({"support_vectors": len(support)}),
-        ],
+        [cross_validated, Figures({"support_vectors": len(support)})],
         settings={"C": validation.penalty},
-        artifacts={
-            "kernel.npy": npy(kernel if len(kernel) <= DOUBLE_PRECISION_ROWS else kernel.astype(np.float32))
-        },
+        artifacts={"kernel.npy": npy(kernel)},
     )
-    summary = Summary(Stop.CONVERGED, 0, 1, compute_seconds, time.perf_counter() - began)
-    yield results.result(
-        model, np.concatenate(logits), own + plots.as_artifact(plot) + runner.report(), summary
-    )
+    summary = Summary(Stop.CONVERGED, 0, 1, compute_seconds, compute_seconds)
+    own += plots.as_artifact(plot) + runner.report()
+    return results.result(model, np.concatenate(logits), own, summary)
 
 
 def _heat_map(kernel: Array, labels: Array) -> Json:

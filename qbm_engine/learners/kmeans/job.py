@@ -1,7 +1,6 @@
 """The job `kmeans`: Lloyd's algorithm on distances from swap tests."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -9,15 +8,15 @@ from numpy.random import Generator
 from scipy.sparse import csc_array
 
 from qbm_engine.backends.runners import StatevectorRunner
-from qbm_engine.core.events import Checkpoint, Event, Progress
-from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote
+from qbm_engine.core.events import Checkpoint, Progress
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
 from qbm_engine.core.result import Figures, Report, Result, Stop, Summary
 from qbm_engine.data.encodings import bits_for
 from qbm_engine.learners.kmeans.baseline import compare
 from qbm_engine.learners.kmeans.grover import find_minima
 from qbm_engine.learners.kmeans.spec import Kmeans
 from qbm_engine.learners.kmeans.swap_test import EncodedVectors, squared_distances
-from qbm_engine.learners.running import runner_for, with_one_blas_thread
+from qbm_engine.learners.running import Steps, learner_job, runner_for
 from qbm_engine.learners.unsupervised.rows import NumericRows, VectorModel
 from qbm_engine.simulators.statevector.chunks import CACHED_NUMBERS, chunks
 
@@ -31,12 +30,11 @@ ROUNDING = 1e-16
 class Centers(VectorModel):
     def predict(self, features: Array) -> Array:
         centers = EncodedVectors.of(self.vectors)
-        parts = (
-            EncodedVectors.of(features[r] * self.units) for r in chunks(len(features), len(self.vectors))
-        )
-        return np.concatenate(
-            [squared_distances(p, centers, StatevectorRunner()).argmin(axis=0) for p in parts]
-        )
+        labels = np.empty(len(features), np.intp)
+        for rows in chunks(len(features), len(self.vectors)):
+            encoded = EncodedVectors.of(features[rows] * self.units)
+            labels[rows] = squared_distances(encoded, centers, StatevectorRunner()).argmin(axis=0)
+        return labels
 
 
 @dataclass
@@ -58,27 +56,25 @@ class Clustering:
         self.began = time.perf_counter() - self.counters.total_seconds
         self.arrays = dict(saved.arrays) if saved else {}
         """Holds the `current` centers, and the `centers` and `labels` of the best start."""
-        self.spec, self.rows, self.runner = (
-            spec,
-            NumericRows(spec, inputs),
-            runner_for(spec, inputs, saved, remote),
-        )
-        self.vectors, self.encoded = self.rows.vectors, EncodedVectors.of(self.rows.vectors)
-        self.weights = self.rows.weights
+        self.spec, self.rows = spec, NumericRows(spec, inputs)
+        self.runner = runner_for(spec, inputs, saved, remote)
+        self.vectors, self.weights = self.rows.vectors, self.rows.weights
+        self.encoded = EncodedVectors.of(self.vectors)
         self.total = float(self.weights @ np.square(self.encoded.norms))
 
-    def events(self) -> Iterator[Event]:
+    def events(self) -> Steps[Result]:
         counters, starts = self.counters, self.spec.limits[0]
         while counters.start < starts:
             began, start = time.perf_counter(), counters.start + 1
             inertia = self._iterate(np.random.default_rng([self.spec.seed, 8, counters.start, counters.step]))
             counters.compute_seconds += time.perf_counter() - began
             row = {"iteration": counters.iterations, "loss": inertia, "start": start}
-            yield Progress(
-                f"Start {start}: inertia {inertia:.6g}", counters.start / starts, row, self._checkpoint
-            )
+            message = f"Start {start}: inertia {inertia:.6g}"
+            yield Progress(message, counters.start / starts, row, self._checkpoint)
         stop = Stop.CONVERGED if counters.converged else Stop.MAX_ITERATIONS
-        yield self._result(stop, compare(self.spec, self.rows, self.arrays["centers"], self.arrays["labels"]))
+        return self._result(
+            stop, compare(self.spec, self.rows, self.arrays["centers"], self.arrays["labels"])
+        )
 
     def _iterate(self, random: Generator) -> float:
         """Assign the rows and move the centers. A start ends with the centers that its labels came from."""
@@ -126,37 +122,27 @@ class Clustering:
     def _checkpoint(self) -> Checkpoint:
         best = self._result(Stop.INTERRUPTED, Report()) if "labels" in self.arrays else None
         self.counters.total_seconds = time.perf_counter() - self.began
-        return Checkpoint(
-            Bundle({"counters": asdict(self.counters), **self.runner.save()}, dict(self.arrays)), best
-        )
+        document = {"counters": asdict(self.counters), **self.runner.save()}
+        return Checkpoint(Bundle(document, dict(self.arrays)), best)
 
     def _result(self, stop: Stop, comparison: Report) -> Result:
         centers, labels = self.arrays["centers"], self.arrays["labels"]
         counters, rows = self.counters, self.rows
-        shown: Json = {
-            "centers": rows.codec.unscaled(centers / rows.units).tolist(),
-            "feature_names": rows.codec.feature_names,
-        }
         sizes, (starts, iterations) = np.bincount(labels, self.weights, len(centers)), self.spec.limits
-        empty = (
-            [] if sizes.all() else [f"Only {np.count_nonzero(sizes)} clusters have rows. Lower `clusters`."]
+        shown = {"centers": rows.codec.unscaled(centers / rows.units).tolist()}
+        details = {"labels": labels.tolist(), "sizes": sizes.round().astype(int).tolist()}
+        report = Report(
+            [Figures({"inertia": float(self._squares(centers, labels).sum())})],
+            [] if sizes.all() else [f"Only {np.count_nonzero(sizes)} clusters have rows. Lower `clusters`."],
+            {"starts": starts, "max_iterations": iterations},
+            {**shown, **details, "baseline": {"type": "kmeans", "starts": starts}},
         )
         seconds = counters.compute_seconds, time.perf_counter() - self.began
-        inertia = Figures({"inertia": float(self._squares(centers, labels).sum())})
-        details = shown | {"labels": labels.tolist(), "sizes": sizes.round().astype(int).tolist()}
-        details["baseline"] = {"type": "kmeans", "starts": starts}
-        report = Report(
-            [inertia], rows.notes + empty, {"starts": starts, "max_iterations": iterations}, details
-        )
         summary = Summary(stop, counters.iterations, counters.iterations, *seconds)
-        qubits = 2 * bits_for(centers.shape[1] + 1) + 1
-        return Result(
-            report + comparison + self.runner.report(),
-            summary,
-            rows.model(self.spec.type, qubits, shown, centers),
-        )
+        model = rows.model(self.spec.type, 2 * bits_for(centers.shape[1] + 1) + 1, shown, centers)
+        return Result(rows.report() + report + comparison + self.runner.report(), summary, model)
 
 
-@with_one_blas_thread
-def kmeans(spec: Kmeans, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
+@learner_job
+def kmeans(spec: Kmeans, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Steps[Result]:
     return Clustering(spec, inputs, saved, remote).events()

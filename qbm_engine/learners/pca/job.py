@@ -1,20 +1,19 @@
 """The job `pca`: the principal components as the eigenvectors of ρ = covariance / its trace."""
 
 import time
-from collections.abc import Iterator
 
 import numpy as np
 
 from qbm_engine.backends.runners import ShotRunner
 from qbm_engine.core.errors import Fault, SpecError
-from qbm_engine.core.events import Event, Progress
+from qbm_engine.core.events import Progress
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
 from qbm_engine.core.result import Figures, Report, Result, Stop, Summary
 from qbm_engine.data.encodings import bits_for
 from qbm_engine.learners import plots
 from qbm_engine.learners.pca import phase_estimation
 from qbm_engine.learners.pca.spec import DEFAULT_COMPONENTS, Pca
-from qbm_engine.learners.running import runner_for, with_one_blas_thread
+from qbm_engine.learners.running import Steps, learner_job, runner_for
 from qbm_engine.learners.unsupervised.rows import NumericRows, VectorModel
 
 EQUAL_RATIOS = 1e-12
@@ -26,15 +25,11 @@ class Projection(VectorModel):
         return np.asarray((features * self.units) @ self.vectors.T)
 
 
-@with_one_blas_thread
-def pca(spec: Pca, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
+@learner_job
+def pca(spec: Pca, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Steps[Result]:
     from sklearn.decomposition import PCA
 
-    began, rows, runner = (
-        time.perf_counter(),
-        NumericRows(spec, inputs),
-        runner_for(spec, inputs, None, remote),
-    )
+    rows, runner = NumericRows(spec, inputs), runner_for(spec, inputs, None, remote)
     if not np.ptp(rows.vectors[rows.weights > 0], axis=0).any():
         raise SpecError(Fault("/dataset", "All rows are equal, so the data has no variance to analyze."))
     yield Progress("Estimating the phases", 0.0)
@@ -57,7 +52,6 @@ def pca(spec: Pca, inputs: Inputs, saved: Bundle | None, remote: Remote | None) 
         "explained_variance_ratio": ratios.tolist(),
         "resolution": 2.0**-bits,
         "components": components.tolist(),
-        "feature_names": rows.codec.feature_names,
     }
     metrics = {
         "largest_error": float(np.abs(ratios - exact[:count]).max()),
@@ -68,11 +62,11 @@ def pca(spec: Pca, inputs: Inputs, saved: Bundle | None, remote: Remote | None) 
         "baseline_explained_variance_ratio": exact[:count].tolist(),
         "baseline": {"type": "pca"},
     }
-    report = Report([Figures(metrics)], rows.notes + _warnings(ratios), {"components": count}, details)
-    summary = Summary(Stop.CONVERGED, 0, 1, compute_seconds, time.perf_counter() - began)
+    report = rows.report() + Report([Figures(metrics)], _warnings(ratios), {"components": count}, details)
+    summary = Summary(Stop.CONVERGED, 0, 1, compute_seconds, compute_seconds)
     plot = plots.Plane.principal(components.T).drawing(rows.vectors)
     model = rows.model(spec.type, bits + 2 * bits_for(len(matrix)), shown, components)
-    yield Result(report + runner.report() + plots.as_artifact(plot), summary, model)
+    return Result(report + runner.report() + plots.as_artifact(plot), summary, model)
 
 
 def _overlaps(components: Array, vectors: Array, ratios: Array) -> Array:

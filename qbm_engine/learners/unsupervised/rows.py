@@ -3,6 +3,7 @@
 import numpy as np
 
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Json
+from qbm_engine.core.result import Report
 from qbm_engine.data.data import Examples
 from qbm_engine.data.loading import load
 from qbm_engine.learners.unsupervised.spec import UnsupervisedSpec
@@ -16,7 +17,7 @@ class NumericRows:
         data = loaded.data
         assert isinstance(data, Examples)
         assert loaded.codec
-        self.codec, self.labels, self.notes = loaded.codec, data.labels, list(loaded.notes)
+        self.codec, self.labels, self.notes = loaded.codec, data.labels, loaded.notes
         self.weights = data.weights * data.count if self.codec.weights else np.ones(len(self.labels))
         """How many observations each row stands for."""
         scales = np.array(self.codec.scales)
@@ -31,6 +32,9 @@ class NumericRows:
         scaled = self.vectors * np.sqrt(self.weights)[:, None]
         return np.vstack([scaled, -scaled])
 
+    def report(self) -> Report:
+        return Report(warnings=self.notes, details={"feature_names": self.codec.feature_names})
+
     def model(self, kind: str, qubits: int, shown: Json, vectors: Array) -> Bundle:
         """The stored model, which `VectorModel` reads. `shown` goes into its document."""
         row_seconds = 1e-9 * vectors.size + 1e-7 * len(vectors)
@@ -42,7 +46,8 @@ class NumericRows:
             seconds=0.01,
             row_seconds=row_seconds,
         )
-        return stored(kind, self.codec, usage, shown, {"units": self.units, "vectors": vectors})
+        document = shown | self.report().details
+        return stored(kind, self.codec, usage, document, {"units": self.units, "vectors": vectors})
 
 
 class VectorModel:

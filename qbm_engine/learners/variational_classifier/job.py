@@ -1,9 +1,7 @@
 """The job `variational_classifier`: it minimizes the cross-entropy of softmax(gain · parities + bias)."""
 
-import time
 from collections import deque
-from collections.abc import Generator as Steps
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -12,7 +10,7 @@ from numpy.random import Generator
 from pydantic import TypeAdapter
 
 from qbm_engine.backends.runners import Runner, StatevectorRunner
-from qbm_engine.core.events import Event, Progress
+from qbm_engine.core.events import Progress
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote
 from qbm_engine.core.result import Figures, Report, Result, Summary
 from qbm_engine.learners import plots
@@ -20,7 +18,7 @@ from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling
 from qbm_engine.learners.classifiers.results import ClassifierResults
 from qbm_engine.learners.classifiers.svm import ranks
 from qbm_engine.learners.classifiers.task import ClassificationTask, FixedScaling
-from qbm_engine.learners.running import LearnerProblem, runner_for, with_one_blas_thread, with_total_time
+from qbm_engine.learners.running import LearnerProblem, Steps, learner_job, runner_for
 from qbm_engine.learners.variational_classifier.readout import Readout, VariationalModel, logits
 from qbm_engine.learners.variational_classifier.spec import VariationalClassifier
 from qbm_engine.optimizers.minimization import Minimization
@@ -96,9 +94,8 @@ class ClassifierTraining(LearnerProblem):
 
     def result(self, point: Point, summary: Summary) -> Result:
         """An interrupted job is scored on the statevector, so that a checkpoint costs no shots."""
-        features, final = self.task.all_features, summary.final
-        model = self.model(point.parameters)
-        if final and self.runner.shots:
+        features, model = self.task.all_features, self.model(point.parameters)
+        if summary.final and self.runner.shots:
             parities = self.readout.measure(model.angles, self.embedding.gates(features), self.runner, False)
             scores = logits(parities.value, model.gains, model.biases)
         else:
@@ -108,7 +105,7 @@ class ClassifierTraining(LearnerProblem):
             settings={"layers": self.spec.layers, "batch_size": self.batch},
             details={"gain": model.gains.tolist(), "bias": model.biases.tolist()},
         )
-        if final:
+        if summary.final:
             report += plots.as_artifact(self.results.drawing(model))
         return self.results.result(model, scores, report + self.runner.report(), summary)
 
@@ -121,7 +118,7 @@ class ClassifierTraining(LearnerProblem):
         return parameters[:size], linear[:-1], linear[-1]
 
     def _sums(self, angles: Array, gains: Array, biases: Array, rows: Array | slice, gradient: bool) -> Array:
-        """Sums over some rows: the cross-entropy, the correct predictions, and the entropy's gradient."""
+        """Sums over some rows: the cross-entropy, the correct predictions, and the former's gradient."""
         if self.sampled:
             prepared = self.embedding.gates(self.features[rows])
             parities = self.readout.measure(angles, prepared, self.runner, gradient)
@@ -141,7 +138,7 @@ class ClassifierTraining(LearnerProblem):
 
 def _choose_scale(
     spec: VariationalClassifier, task: ClassificationTask, shots: int | None
-) -> Steps[Progress, None, FixedScaling]:
+) -> Steps[FixedScaling]:
     """Shortlist the scalings by their kernels, and choose among those by a short training of the circuit."""
     if not isinstance(spec.scaling, AutoScaling):
         return spec.scaling
@@ -158,19 +155,17 @@ def _choose_scale(
             trial, optimizer, tolerance=TOLERANCE, patience=MAX_ITERATIONS, seed=spec.seed, saved=None
         )
         deque(brief.run(), maxlen=0)
-        probabilities = trial.model(brief.points["best"].parameters).class_probabilities(
-            task.train.features[held_out]
-        )
+        model = trial.model(brief.points["best"].parameters)
+        probabilities = model.class_probabilities(task.train.features[held_out])
         right = probabilities[np.arange(len(held_out)), task.train.labels[held_out]]
         losses.append(-np.log(right + 1 / len(held_out)).mean())
     return finalists[int(np.argmin(losses))]
 
 
-@with_one_blas_thread
+@learner_job
 def variational_classifier(
     spec: VariationalClassifier, inputs: Inputs, saved: Bundle | None, remote: Remote | None
-) -> Iterator[Event]:
-    began = time.perf_counter()
+) -> Steps[Result]:
     task, own = ClassificationTask(spec, inputs), saved and saved_problem(saved)
     runner = runner_for(spec, inputs, own, remote)
     scale: FixedScaling
@@ -185,5 +180,4 @@ def variational_classifier(
     minimization = Minimization(
         problem, spec.optimizer, tolerance=tolerance, patience=MAX_ITERATIONS, seed=spec.seed, saved=saved
     )
-    setup_seconds = time.perf_counter() - began
-    yield with_total_time(problem.result(*(yield from minimization.run())), minimization, setup_seconds)
+    return problem.result(*(yield from minimization.run()))
