@@ -22,7 +22,7 @@ PAIRS = LANES // 2
 def simulate_batch(batch: CircuitBatch) -> Array:
     """The state that each run makes from |0…0⟩."""
     tiled = _tiled(batch.circuit)
-    return _simulate(tiled.tiles, _contiguous(batch.angles), tiled.start)
+    return _simulate(tiled.tables, _contiguous(batch.angles), tiled.start)
 
 
 def state_vectors(batch: CircuitBatch) -> Array:
@@ -39,7 +39,7 @@ def pull_back_batch(batch: CircuitBatch, states: Array, cotangents: Array, begin
 
     This is the adjoint method: each state goes back through the gates beside its cotangent.
     """
-    tiles = _tiled(batch.circuit).tiles
+    tiles = _tiled(batch.circuit).tables
     return _pull_back(tiles, _contiguous(batch.angles), states, _contiguous(cotangents), begin)
 
 
