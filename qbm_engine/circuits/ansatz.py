@@ -1,4 +1,4 @@
-"""The circuits that VarQITE moves: n units and n ancillas, which start as Bell pairs."""
+"""The circuits whose angles VarQITE evolves: n units and n ancillas, which start as Bell pairs."""
 
 from collections.abc import Iterable
 
@@ -33,8 +33,8 @@ def term_rotations(terms: Terms, layer: int) -> list[str]:
 def commutators(terms: Terms) -> Terms:
     """The Pauli strings of i[Pₐ, P_b]. Rotating the units by them undoes the effect of the gates' order."""
     grid = terms.grid()
-    clashes = (grid & X > 0).astype(np.float32) @ (grid & Z > 0).T
-    a, b = np.nonzero(np.triu((clashes + clashes.T) % 2))
+    x_on_z = (grid & X > 0).astype(np.float32) @ (grid & Z > 0).T
+    a, b = np.nonzero(np.triu((x_on_z + x_on_z.T) % 2))
     products = grid[a] ^ grid[b]
     firsts = np.unique(products.view(f"V{terms.units}").ravel(), return_index=True)[1]
     return Terms.from_grid(products[np.sort(firsts)])

@@ -12,7 +12,7 @@ from qbm_engine.circuits.circuit import CX, Circuit
 from qbm_engine.core.protocol import Array
 
 INTO_Z = {"X": ("h",), "Y": ("sdg", "h"), "Z": (), "I": ()}
-"""The gates after which a letter reads as Z."""
+"""For each Pauli operator, the gates after which measuring Z measures it."""
 INVERSES = {"s": "sdg", "sdg": "s"}
 
 THROUGH_CX = {
@@ -23,7 +23,7 @@ THROUGH_CX = {
 
 
 class Gate(NamedTuple):
-    """A rotation turns by `sign` times the circuit's angle number `angle`."""
+    """A gate by its Qiskit name. A rotation's angle is `sign` times the circuit's angle number `angle`."""
 
     name: str
     qubits: tuple[int, ...]
@@ -44,15 +44,11 @@ def plain_gates(circuit: Circuit, angles: int | None = None) -> list[Gate]:
 
 def qasm(circuit: Circuit, angles: Array) -> str:
     """OpenQASM 3. The units are the highest qubits, so that their bit strings read as in results."""
-    return _qasm_form(circuit).format(*angles.tolist(), *(-angles).tolist())
-
-
-@lru_cache(4)
-def _qasm_form(circuit: Circuit) -> str:
     lines = ["OPENQASM 3.0;", 'include "stdgates.inc";', f"qubit[{circuit.qubits}] q;"]
+    names, values = [f"q[{qubit}]" for qubit in reversed(range(circuit.qubits))], angles.tolist()
     for name, qubits, angle, sign in _gates(circuit):
-        turn = "" if angle is None else f"({{{angle + (sign < 0) * circuit.size}!r}})"
-        lines.append(f"{name}{turn} {', '.join(f'q[{circuit.qubits - 1 - q}]' for q in qubits)};")
+        argument = "" if angle is None else f"({sign * values[angle]!r})"
+        lines.append(f"{name}{argument} {', '.join(names[qubit] for qubit in qubits)};")
     return "\n".join(lines) + "\n"
 
 
@@ -85,13 +81,13 @@ def _before_pairs(label: str, pairs: int) -> tuple[str, int]:
 
 
 def _rotation(label: str, sign: int, angle: int) -> Iterator[Gate]:
-    """Gather the string's parity on its last qubit, turn that, and undo the gathering."""
+    """Compute the string's parity on its last qubit, rotate that about Z, and uncompute the parity."""
     sites = [site for site, letter in enumerate(label) if letter != "I"]
     if len(sites) <= 1:
         yield from (Gate("r" + label[site].lower(), (site,), angle, sign) for site in sites)
         return
-    gather = [Gate(name, (site,)) for site in sites for name in INTO_Z[label[site]]]
-    gather += [Gate("cx", pair) for pair in pairwise(sites)]
-    yield from gather
+    compute = [Gate(name, (site,)) for site in sites for name in INTO_Z[label[site]]]
+    compute += [Gate("cx", pair) for pair in pairwise(sites)]
+    yield from compute
     yield Gate("rz", (sites[-1],), angle, sign)
-    yield from (gate.inverse()._replace(sign=1) for gate in reversed(gather))
+    yield from (gate.inverse()._replace(sign=1) for gate in reversed(compute))

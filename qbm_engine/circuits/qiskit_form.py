@@ -18,23 +18,23 @@ class QiskitForm:
     """
 
     def __init__(self, qubits: int, gates: Sequence[Gate], measured: Iterable[int]) -> None:
-        turns, measured = [gate for gate in gates if gate.angle is not None], list(measured)
-        self._angles = np.array([gate.angle for gate in turns], int)
-        self._signs = np.array([gate.sign for gate in turns], float)
-        parameters = iter(ParameterVector("angle", len(turns)))
+        rotations, measured = [gate for gate in gates if gate.angle is not None], list(measured)
+        self._angles = np.array([gate.angle for gate in rotations], int)
+        self._signs = np.array([gate.sign for gate in rotations], float)
+        parameters = iter(ParameterVector("angle", len(rotations)))
         self.circuit = QuantumCircuit(qubits, len(measured))
         for name, sites, angle, _ in gates:
-            turn = () if angle is None else (next(parameters),)
-            getattr(self.circuit, name)(*turn, *(qubits - 1 - site for site in sites))
+            argument = () if angle is None else (next(parameters),)
+            getattr(self.circuit, name)(*argument, *(qubits - 1 - site for site in sites))
         self.circuit.measure([qubits - 1 - site for site in reversed(measured)], self.circuit.clbits)
 
     def values(self, angles: Array) -> Array:
-        """For rows of angles."""
+        """A row of parameter values for each row of angles."""
         return np.asarray(angles[:, self._angles] * self._signs)
 
 
 def in_basis(circuit: Circuit, basis: str) -> QiskitForm:
-    """Measures the leading qubits, each along its letter."""
+    """The circuit, followed by a measurement of the leading qubits in a basis such as "XZ"."""
     gates, read = list(plain_gates(circuit)), dict(enumerate(basis))
     closing = []
     while gates and gates[-1].name == "cx" and gates[-1].qubits[1] not in read:

@@ -1,0 +1,1 @@
+"""Classical simulators of circuits."""

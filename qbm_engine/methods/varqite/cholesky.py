@@ -2,8 +2,9 @@
 
 import numpy as np
 from llvmlite.binding import add_symbol
-from numba import types
+from numba import config, types
 from numba.extending import get_cython_function_address
+from scipy.linalg import lapack
 
 from qbm_engine.core.compiled import kernel
 from qbm_engine.core.protocol import Array
@@ -16,18 +17,35 @@ add_symbol("qbm_dpotrf", get_cython_function_address("scipy.linalg.cython_lapack
 _dpotrf = types.ExternalFunction("qbm_dpotrf", types.void(*[types.voidptr] * 5))
 
 
+def _factor_by_scipy(upper: Array) -> bool:
+    return bool(lapack.dpotrf(upper.T, lower=True, overwrite_a=True)[1] == 0)
+
+
+@kernel
+def _factor_by_lapack(upper: Array) -> bool:
+    """Numba's `np.linalg.cholesky` takes twice as long from 200 angles on."""
+    triangle, order, failure = (
+        np.full(1, LOWER, np.uint8),
+        np.full(1, len(upper), np.int32),
+        np.zeros(1, np.int32),
+    )
+    _dpotrf(triangle.ctypes, order.ctypes, upper.ctypes, order.ctypes, failure.ctypes)
+    return bool(failure[0] == 0)
+
+
+_factor_in_place = _factor_by_scipy if config.DISABLE_JIT else _factor_by_lapack
+
+
 @kernel
 def factor(matrices: Array, ridges: Array, uppers: Array) -> bool:
-    """Write each U with UᵀU = A + λI, and say whether all were definite. One λ may serve all."""
+    """Write each U with UᵀU = A + λI, and return whether all were positive definite. One λ may serve all."""
     size = matrices.shape[1]
-    triangle, order, failure = np.full(1, LOWER, np.uint8), np.full(1, size, np.int32), np.zeros(1, np.int32)
     for case, upper in enumerate(uppers):
         for i in range(size):
             for j in range(size):
                 upper[i, j] = matrices[case, i, j]
             upper[i, i] += ridges[case % len(ridges)]
-        _dpotrf(triangle.ctypes, order.ctypes, upper.ctypes, order.ctypes, failure.ctypes)
-        if failure[0]:
+        if not _factor_in_place(upper):
             return False
     return True
 

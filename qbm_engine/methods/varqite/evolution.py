@@ -1,24 +1,25 @@
 """One evolution through imaginary time, and the gradient of anything computed from its final angles."""
 
-from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Array, Json
 from qbm_engine.methods.varqite.equations import EquationSource
+from qbm_engine.methods.varqite.flows import flow_for
 from qbm_engine.methods.varqite.settings import VarqiteSettings
-from qbm_engine.methods.varqite.settings_spec import Euler
-from qbm_engine.methods.varqite.stepping import OUT_OF_STEPS, UNDER_WAY, Tape
+from qbm_engine.methods.varqite.settings_spec import AdaptiveSteps, Euler
+from qbm_engine.methods.varqite.stepping import OUT_OF_STEPS, UNDER_WAY, StepControl, Tape
 
+DURATION = 0.5
+"""Coefficients include β, so every evolution ends at τ = 1/2."""
 SHOWN_STEPS = 200
 
 
-class Moment(NamedTuple):
-    """The start of a step, under one Hamiltonian."""
+class Stage(NamedTuple):
+    """The solution of the equations at one point of an evolution."""
 
-    size: float
     angles: Array
     rates: Array
     energy: float
@@ -33,14 +34,21 @@ class Evolution:
         settings: VarqiteSettings,
         differentiable: bool,
         sizes: Array | None = None,
-        frugal: bool = False,
+        low_memory: bool = False,
     ) -> None:
-        """A `frugal` one keeps no factors for its gradient, which then takes longer."""
+        """Any `sizes` replace the integrator's steps. `low_memory` trades time for the saved factors."""
         self.settings, self.differentiable = settings, differentiable
-        self._flow = settings.flow(source, angles, differentiable, frugal)
-        # Stopping early would hide the small terms of a Hamiltonian from its gradient.
-        self._control, first_sizes = settings.steps(until_still=not differentiable, sizes=sizes)
-        tape = Tape.starting(angles.reshape(-1, angles.shape[-1]), self._control, first_sizes)
+        self._flow = flow_for(source, angles, settings.regularization, differentiable, low_memory)
+        self._control, integrator = StepControl(settings.tableau), settings.integrator
+        if sizes is None and isinstance(integrator, AdaptiveSteps):
+            # Stopping early would hide the small terms of a Hamiltonian from its gradient.
+            self._control = StepControl(
+                settings.tableau, cast(float, integrator.tolerance), not differentiable
+            )
+        if sizes is None:
+            count = getattr(integrator, "steps", 1)
+            sizes = np.full(count, DURATION / count)
+        tape = Tape.starting(np.atleast_2d(angles), self._control, sizes)
         self._flow.fill(tape, self._control)
         while tape.outcome == UNDER_WAY:
             self._flow.fill(tape := tape.doubled(), self._control)
@@ -48,7 +56,7 @@ class Evolution:
         self.sizes = tape.sizes[: tape.row // self._stages]
         self.angles = tape.angles[tape.row].reshape(angles.shape)
         self.unfinished = tape.outcome == OUT_OF_STEPS
-        """It ran out of steps, and is judged where it stands."""
+        """Whether it ran out of steps. Its state is then checked for accuracy like any other."""
         if not (tape.row and np.isfinite(self.angles).all()):
             raise JobError("diverged", "VarQITE could not take a step. Scale the Hamiltonian down.")
 
@@ -58,10 +66,6 @@ class Evolution:
         weights = np.outer(self.sizes, self.settings.tableau.weights[-1]).ravel()
         return np.asarray(weights @ np.sqrt(np.maximum(self._tape.squared_residuals[: len(weights)], 0)))
 
-    @cached_property
-    def moments(self) -> list[Moment]:
-        return [self._moment(step, size) for step, size in enumerate(self.sizes.tolist())]
-
     def pull_back(self, cotangent: Array) -> Array:
         """The gradient of cotangent · angles in the coefficients. It can be asked for once."""
         cotangents = np.zeros(self._tape.angles[: self._tape.row + 1].shape)
@@ -70,24 +74,26 @@ class Evolution:
         return gradient.reshape(*self.angles.shape[:-1], -1)
 
     def details(self, statevector: EquationSource) -> Json:
-        steps, times = len(self.sizes), np.cumsum([0, *self.sizes]).tolist()
-        shown = range(0, steps, -(-steps // SHOWN_STEPS))
+        """What a result shows under `evolution`."""
+        count, times = len(self.sizes), np.cumsum([0, *self.sizes]).tolist()
+        shown = range(0, count, -(-count // SHOWN_STEPS))
         if self._control.tolerance:
-            end = self._moment(steps)
+            end = self.first_stage(count)
         else:  # fixed steps never solve the stage at their end, and no circuit should run just to show it
             one_stage = self.settings.model_copy(update={"integrator": Euler(steps=1)})
-            end = Evolution(statevector, self.angles, one_stage, False)._moment(0)
-        moments = [*map(self._moment, shown), end]
+            end = Evolution(statevector, self.angles, one_stage, False).first_stage(0)
+        stages = [*map(self.first_stage, shown), end]
         return {
             "angles": len(self.angles),
-            "steps": steps,
+            "steps": count,
             "unfinished": self.unfinished,
-            "tau": [times[step] for step in (*shown, steps)],
-            "energy": [moment.energy for moment in moments],
-            "residual": [moment.residual for moment in moments],
+            "tau": [times[step] for step in (*shown, count)],
+            "energy": [stage.energy for stage in stages],
+            "residual": [stage.residual for stage in stages],
         }
 
-    def _moment(self, step: int, size: float = 0.0) -> Moment:
+    def first_stage(self, step: int) -> Stage:
+        """The stage at the start of a step, for the first case."""
         tape, at = self._tape, (step * self._stages, 0)
         residual = max(tape.squared_residuals.item(at), 0.0) ** 0.5
-        return Moment(size, tape.angles[at], tape.rates[at], tape.energies.item(at), residual)
+        return Stage(tape.angles[at], tape.rates[at], tape.energies.item(at), residual)

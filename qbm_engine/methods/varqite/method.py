@@ -57,9 +57,9 @@ class StatevectorVarqite(Method):
         octaves = np.ceil(np.log2(np.linalg.norm(coefficients, axis=1).clip(1)))
         alike = [np.flatnonzero(octaves == octave) for octave in np.unique(octaves)]
         metric = self.simulator.circuit.size**2
-        most, frugal = max(GROUP_METRIC // metric, 1), len(coefficients) * metric > KEPT_METRIC
+        most, low_memory = max(GROUP_METRIC // metric, 1), len(coefficients) * metric > KEPT_METRIC
         groups = [rows[first : first + most] for rows in alike for first in range(0, len(rows), most)]
-        states = [self.evolve(coefficients[rows], differentiable, frugal=frugal) for rows in groups]
+        states = [self.evolve(coefficients[rows], differentiable, low_memory=low_memory) for rows in groups]
         return Batch(self, coefficients, states, groups)
 
     def evolve(
@@ -68,13 +68,13 @@ class StatevectorVarqite(Method):
         differentiable: bool = False,
         source: EquationSource | None = None,
         sizes: Array | None = None,
-        frugal: bool = False,
+        low_memory: bool = False,
     ) -> PreparedState:
         """If given, `source` replaces the statevector's equations, and `sizes` the integrator's steps."""
         simulator = self.simulator
         source = source or simulator.source(coefficients)
         angles = simulator.circuit.initial_angles + np.zeros((*coefficients.shape[:-1], 1))
-        evolution = Evolution(source, angles, self.chosen, differentiable, sizes, frugal)
+        evolution = Evolution(source, angles, self.chosen, differentiable, sizes, low_memory)
         kind = DiagonalState if simulator.diagonal else PreparedState
         return kind(self, coefficients, evolution)
 

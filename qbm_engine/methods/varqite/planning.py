@@ -149,15 +149,15 @@ class Planner:
 
     def _under_noise(self, method: StatevectorVarqite, shots: int) -> Candidate:
         """The fewest steps that meet the goal, or that come near to all that this ansatz can do."""
-        probes, asked = ShiftCircuits(method.simulator.circuit, self.terms), self.spec.integrator
-        solves = self._regularizations(probes, shots)
+        shift_circuits, asked = ShiftCircuits(method.simulator.circuit, self.terms), self.spec.integrator
+        solves = self._regularizations(shift_circuits, shots)
 
         def best_with(integrator: varqite.Integrator) -> Candidate:
             choices = (
                 VarqiteSettings(ansatz=method.chosen.ansatz, integrator=integrator, regularization=solve)
                 for solve in solves
             )
-            trials = (self._imitate(method, probes, settings, shots) for settings in choices)
+            trials = (self._imitate(method, shift_circuits, settings, shots) for settings in choices)
             self._tried.append(min(trials, key=_error))
             return self._tried[-1]
 
@@ -176,8 +176,8 @@ class Planner:
         enough = max(self.goal, min(map(_error, trials)) / WORTHWHILE)
         return next(trial for trial in trials if trial.error <= enough)
 
-    def _regularizations(self, probes: ShiftCircuits, shots: int) -> list[varqite.Regularization]:
-        asked, stencil = self.spec.regularization, probes.overlaps[0]
+    def _regularizations(self, shift_circuits: ShiftCircuits, shots: int) -> list[varqite.Regularization]:
+        asked, stencil = self.spec.regularization, shift_circuits.overlaps[0]
         entries = np.bincount(np.unique([stencil.first, stencil.second], axis=1).ravel()).max(initial=1)
         strengths = [float(f"{ridge * (entries / shots) ** 0.5:.2g}") for ridge in RIDGES]
         match asked:
@@ -188,13 +188,13 @@ class Planner:
         return [asked]
 
     def _imitate(
-        self, method: StatevectorVarqite, probes: ShiftCircuits, settings: VarqiteSettings, shots: int
+        self, method: StatevectorVarqite, shift_circuits: ShiftCircuits, settings: VarqiteSettings, shots: int
     ) -> Candidate:
         method, errors, steps = copy(method), [], 0
         method.chosen = settings
         for row in self.hamiltonians:
             sizes, known = method.step_sizes(row, self.training), method.simulator.source(row)
-            sources = (NoisySource(known, probes, row, shots, seed) for seed in range(DRAWS))
+            sources = (NoisySource(known, shift_circuits, row, shots, seed) for seed in range(DRAWS))
             states = [method.evolve(row, source=source, sizes=sizes) for source in sources]
             errors.append(1 - sum(map(_fidelity, states)) / DRAWS)
             steps = max(steps, len(states[0].evolution.sizes))

@@ -12,7 +12,7 @@ from qbm_engine.circuits.ansatz import term_rotations
 from qbm_engine.methods.varqite import settings_spec as specs
 from qbm_engine.methods.varqite.cost import most_angles
 from qbm_engine.methods.varqite.evolution import Evolution
-from qbm_engine.methods.varqite.growth import additions
+from qbm_engine.methods.varqite.growth import best_rotations
 from qbm_engine.methods.varqite.settings import VarqiteSettings
 from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.methods.varqite.state import PreparedState
@@ -95,7 +95,7 @@ def _larger(spec: Varqite, ansatz: specs.Ansatz, state: PreparedState) -> specs.
 
 
 def _is_wide(state: PreparedState) -> bool:
-    return len(state.amplitudes) >= WIDE_AMPLITUDES and not state.simulator.program.is_complex
+    return len(state.amplitudes) >= WIDE_AMPLITUDES and not state.simulator.tiled.is_complex
 
 
 def _wants_commutators(ansatz: specs.Ansatz, state: PreparedState) -> bool:
@@ -122,7 +122,7 @@ def _grown(state: PreparedState, limit: int) -> specs.AdaptiveAnsatz | None:
         return None
     layers = -(-len(labels) // len(state.terms))
     more = (label for layer in range(layers, layers + count) for label in term_rotations(state.terms, layer))
-    labels += additions(state, count) or list(islice(more, count))
+    labels += best_rotations(state, count) or list(islice(more, count))
     return specs.AdaptiveAnsatz(labels=labels, max_angles=len(labels))
 
 

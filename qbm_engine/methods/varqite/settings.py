@@ -1,26 +1,19 @@
-"""VarQITE's settings with nothing left open, and the parts that they stand for."""
+"""VarQITE's settings with nothing left open."""
 
-from functools import partial
-from typing import TypeVar, cast
-
-import numpy as np
+from typing import TypeVar
 
 from qbm_engine.core.paulis import Terms
-from qbm_engine.core.protocol import Array
 from qbm_engine.core.spec import Spec
 from qbm_engine.methods.varqite import settings_spec as specs
-from qbm_engine.methods.varqite import velocity
-from qbm_engine.methods.varqite.equations import EquationSource
-from qbm_engine.methods.varqite.flows import Flow, FusedFlow, Solve
 from qbm_engine.methods.varqite.runge_kutta import TABLEAUS, Tableau
 from qbm_engine.methods.varqite.spec import Varqite
-from qbm_engine.methods.varqite.statevector import StatevectorSource
-from qbm_engine.methods.varqite.stepping import Control
 
-AnySpec = TypeVar("Part", bound=Spec)
+AnySetting = TypeVar("Part", bound=Spec)
 
-DURATION = 0.5
-"""Coefficients include β, so every evolution ends at τ = 1/2."""
+FIRST_RIDGE = 1e-4
+"""Strong enough to keep a training loss smooth. Refinement weakens it if it limits the fidelity."""
+FIRST_CUTOFF, FIRST_FIXED_STEP_CUTOFF = 1e-5, 1e-3
+"""A small eigenvalue of A makes an angle turn fast, which only adaptive steps can follow."""
 
 
 class VarqiteSettings(Spec):
@@ -28,35 +21,9 @@ class VarqiteSettings(Spec):
     integrator: specs.Integrator
     regularization: specs.Regularization
 
-    def flow(
-        self, source: EquationSource, angles: Array, differentiable: bool, frugal: bool
-    ) -> Flow | FusedFlow:
-        solve: Solve
-        match self.regularization:
-            case specs.Ridge(strength=strength):
-                ridge = np.array([strength], float)
-                if isinstance(source, StatevectorSource) and source.simulator.is_small(angles):
-                    return FusedFlow(source, ridge, differentiable)
-                solve = partial(velocity.ridge, ridge)
-            case specs.PseudoInverse(cutoff=cutoff):
-                solve = partial(velocity.pseudo_inverse, cast(float, cutoff))
-            case specs.LCurve():
-                solve = velocity.l_curve
-        return Flow(source, angles.shape, solve, keeps=differentiable and not frugal)
-
     @property
     def tableau(self) -> Tableau:
         return TABLEAUS[self.integrator.type]
-
-    def steps(self, until_still: bool, sizes: Array | None = None) -> tuple[Control, Array]:
-        """The control, and the sizes that a tape starts from. Any `sizes` replace the integrator's own."""
-        if sizes is not None:
-            return Control(self.tableau), sizes
-        if isinstance(self.integrator, specs.AdaptiveSteps):
-            tolerance = float(cast(float, self.integrator.tolerance))
-            return Control(self.tableau, tolerance, until_still), np.array([DURATION])
-        count = cast(int, self.integrator.steps)
-        return Control(self.tableau), np.array([DURATION / count] * count)
 
 
 def first_settings(spec: Varqite, terms: Terms) -> VarqiteSettings:
@@ -71,11 +38,12 @@ def first_settings(spec: Varqite, terms: Terms) -> VarqiteSettings:
         case specs.AdaptiveAnsatz():
             labels = shape.circuit(terms).generators
             shape = specs.AdaptiveAnsatz(labels=labels, max_angles=len(labels))
-    adaptive = isinstance(integrator, specs.AdaptiveSteps)
+    cutoff = FIRST_CUTOFF if isinstance(integrator, specs.AdaptiveSteps) else FIRST_FIXED_STEP_CUTOFF
     integrator = _filled(integrator, tolerance=specs.FIRST_TOLERANCE, steps=specs.FIRST_STEPS)
-    regularization = _filled(regularization, strength=1e-4, cutoff=1e-5 if adaptive else 1e-3)
+    regularization = _filled(regularization, strength=FIRST_RIDGE, cutoff=cutoff)
     return VarqiteSettings(ansatz=shape, integrator=integrator, regularization=regularization)
 
 
-def _filled(part: AnySpec, **defaults: float) -> AnySpec:
+def _filled(part: AnySetting, **defaults: float) -> AnySetting:
+    """The setting with each of its open fields at its default."""
     return part.model_copy(update={name: defaults[name] for name, value in part if value is None})

@@ -30,12 +30,13 @@ class PreparedState(Tabulated, State):
         super().__init__(method, coefficients)
         self.simulator, self.evolution = method.simulator, evolution
         self.amplitudes = self.simulator.amplitudes(evolution.angles)
-        parts = 1 + self.simulator.program.is_complex
+        parts = 1 + self.simulator.tiled.is_complex
         self._by_string = self.amplitudes.reshape(*self.batch, parts, 2**self.visible, -1)
 
     @property
     def root(self) -> Array:
-        return self.simulator.program.expand(self.amplitudes).reshape(*self.batch, 2**self.terms.units, -1)
+        """Ψ."""
+        return self.simulator.tiled.expand(self.amplitudes).reshape(*self.batch, 2**self.terms.units, -1)
 
     @cached_property
     def fidelities(self) -> Array:
@@ -57,8 +58,8 @@ class PreparedState(Tabulated, State):
         means = self.expectations(self.terms).value
 
         def gradient() -> Array:
-            pushed = self.simulator.source(self.coefficients).apply(self.amplitudes)
-            return np.asarray(self._pull_back(-2 * (self._log_density_applied() + pushed)) - means)
+            h_psi = self.simulator.source(self.coefficients).apply(self.amplitudes)
+            return np.asarray(self._pull_back(-2 * (self._log_density_applied() + h_psi)) - means)
 
         return scalar(self.entropy() - np.vecdot(self.coefficients, means), gradient)
 
@@ -99,7 +100,7 @@ class PreparedState(Tabulated, State):
         )
 
     def _gathered(self, matrix: Array) -> Array:
-        return self.simulator.program.gather(matrix.reshape(*self.batch, -1))
+        return self.simulator.tiled.gather(matrix.reshape(*self.batch, -1))
 
     def _singular_values(self) -> Array:
         return np.linalg.svd(self.root, compute_uv=False)
@@ -111,7 +112,7 @@ class PreparedState(Tabulated, State):
 
 
 class DiagonalState(PreparedState):
-    """A state whose Ψ is diagonal, so that its amplitudes say everything and no matrix is formed."""
+    """A state whose Ψ is diagonal, so that everything follows from its amplitudes and no matrix is formed."""
 
     @cached_property
     def fidelities(self) -> Array:

@@ -1,137 +1,142 @@
-"""The statevector as a source of McLachlan's equations."""
+"""Computing McLachlan's equations and their pull-back on a statevector, each in one compiled call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 
 import numpy as np
 
 from qbm_engine.circuits.algebra import Operators
 from qbm_engine.circuits.circuit import Circuit
+from qbm_engine.core.compiled import kernel
 from qbm_engine.core.paulis import Terms, parity_signs
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.threads import kernel_threads
-from qbm_engine.methods.varqite import mclachlan
-from qbm_engine.methods.varqite.equations import Equations, Pull
-from qbm_engine.simulators.statevector import vectors
-from qbm_engine.simulators.statevector.lanes import LANES, blocks
-from qbm_engine.simulators.statevector.team import together
-from qbm_engine.simulators.statevector.tiles import TiledCircuit, Tiles
+from qbm_engine.methods.varqite import equations as mclachlan
+from qbm_engine.methods.varqite.equations import AdjointTerm, Equations
+from qbm_engine.simulators.statevector import tangents
+from qbm_engine.simulators.statevector.jacobian import Workspace, gram_matrix, prepare_states
+from qbm_engine.simulators.statevector.sweeps import STATE_BAR, rotation_table, task_count
+from qbm_engine.simulators.statevector.team import Returned, join, next_task, run_in_team
+from qbm_engine.simulators.statevector.tiles import TiledCircuit
+from qbm_engine.simulators.statevector.vectors import Bands, apply, leading_lanes
 
-THREADED_ENTRIES, MAX_THREADS = 300_000, 8
-"""A smaller Jacobian is done before a second thread has woken."""
-SMALL_METRIC = 2**15
-"""The most entries of a stage's metrics for which a whole evolution is one compiled call."""
-GRAM_SHARE = 2048
-"""The fewest rows that are worth a task of their own."""
-STAGGER = 264
-"""Spare rows after each block, so that blocks do not all fall on the same sets of the cache."""
+THREADED_ENTRIES = 300_000
+"""A Jacobian with fewer entries is done before a second thread has woken."""
 
 
 class AnsatzSimulator:
-    """One circuit and one list of terms, compiled for any angles and coefficients.
+    """One circuit and one list of terms, ready for any angles and coefficients.
 
     The units are the circuit's first qubits, so a state is a matrix whose rows the terms act on.
-    Coefficients and angles may have a leading axis, for a batch of Hamiltonians.
+    Coefficients and angles may have a leading axis of cases.
     """
 
     def __init__(self, circuit: Circuit, terms: Terms) -> None:
         operators = Operators.of(terms, circuit.qubits)
         self.circuit, self.terms = circuit, terms
-        self.program = program = TiledCircuit.compile(circuit, operators.flips)
+        self.tiled = tiled = TiledCircuit.compile(circuit, operators.flips)
+        self.workspace, size = Workspace.allocate(tiled.tables, tiled.start), len(tiled.start)
+        self.max_threads = len(self.workspace.sums) if size * circuit.size > THREADED_ENTRIES else 1
+        self._block = self.workspace.columns[0, :size]
         # Unless the imaginary bit can flip alone, iψ lies outside the subspace, and no angle turns the phase.
-        self.imaginary = len(program.start) // 2 if 1 << circuit.qubits in program.space.basis else 0
+        self.imaginary = size // 2 if 1 << circuit.qubits in tiled.space.basis else 0
 
-        ancillas = circuit.qubits - terms.units
-        column_bits = sum(bit < ancillas for bit in program.space.top_bits)
-        flips, signs, scales = program.space.restrict(operators)
-        self.band_flips, self.bands = np.unique(flips >> column_bits, return_inverse=True)
-        rows = np.arange(len(program.start) >> column_bits)
-        self.entries = scales[:, None] * parity_signs(signs[:, None] >> column_bits & rows)
-        """Of each term, on its band."""
-        self._on_band = 1.0 * (self.bands == np.arange(len(self.band_flips))[:, None])
-
-        count = (circuit.size + 1) // LANES + 1
-        shares = min(max(len(program.start) // GRAM_SHARE, 1), MAX_THREADS)
-        self.most_threads = shares if len(program.start) * circuit.size > THREADED_ENTRIES else 1
-        self.room = mclachlan.Room(
-            states=blocks(count + 2, -(-len(program.start) // LANES)),
-            columns=blocks(count, len(program.start) + STAGGER),
-            sums=blocks(shares * count * (count + 1) // 2, LANES).reshape(shares, -1, LANES, LANES),
-            energy=np.zeros(1),
-        )
-        self.room.states.fill(0)
-        self.block = self.room.columns[0, : len(program.start)]
+        column_bits = sum(bit < circuit.qubits - terms.units for bit in tiled.space.top_bits)
+        flips, signs, scales = tiled.space.restrict(operators)
+        self._band_flips, self._bands = np.unique(flips >> column_bits, return_inverse=True)
+        rows = np.arange(size >> column_bits)
+        self._entries = scales[:, None] * parity_signs(signs[:, None] >> column_bits & rows)
+        """Each term's matrix entries, all of which lie on its band."""
+        self._on_band = 1.0 * (self._bands == np.arange(len(self._band_flips))[:, None])
 
     def source(self, coefficients: Array) -> "StatevectorSource":
-        entries = (_cases(coefficients)[:, None] * self._on_band) @ self.entries
-        return StatevectorSource(self, vectors.Bands(self.band_flips, entries, self.imaginary))
+        entries = (np.atleast_2d(coefficients)[:, None] * self._on_band) @ self._entries
+        return StatevectorSource(self, Bands(self._band_flips, entries, self.imaginary))
+
+    def pull_back_entries(self, in_entries: Array) -> Array:
+        """The gradient in the coefficients of H, from the gradient in its matrix entries."""
+        return np.asarray(np.vecdot(in_entries.take(self._bands, axis=1), self._entries))
 
     @property
     def diagonal(self) -> bool:
         """Whether the ancillas stay copies of the units."""
-        return self.circuit.pairs == self.program.space.dimension == self.terms.units
+        return self.circuit.pairs == self.tiled.space.dimension == self.terms.units
 
-    def is_small(self, angles: Array) -> bool:
-        """Whether a stage needs no threads, and its metrics little memory."""
-        return self.most_threads == 1 and angles.size * self.circuit.size <= SMALL_METRIC
-
-    def tangent(self, angles: Array, rates: Array) -> tuple[Array, Array]:
-        """ψ and J·rates."""
-        program, shape = self.program, (*angles.shape[:-1], -1)
-        psi, motion = mclachlan.motions(
-            program.tables, program.start, _cases(angles), _cases(rates), self.block
-        )
-        return psi.reshape(shape), motion.reshape(shape)
+    def tangent(self, angles: Array, rates: Array) -> Array:
+        """ψ and J·rates, stacked."""
+        cases = np.atleast_2d(angles, rates)
+        both = tangents.state_and_tangent(self.tiled.tables, self.tiled.start, *cases, self._block)
+        return both.reshape(2, *angles.shape[:-1], -1)
 
     def amplitudes(self, angles: Array) -> Array:
-        return self.tangent(angles, angles)[0]
+        return np.array(self.tangent(angles, angles)[0])
 
     def pull_back_amplitudes(self, angles: Array, amplitudes: Array, cotangent: Array) -> Array:
         """The gradient of cotangent·ψ in the angles."""
-        arguments = _cases(angles), _cases(amplitudes), _cases(cotangent)
-        shares = mclachlan.pull_back_state(self.program.tables, *arguments, self.block)
-        return np.asarray(shares.sum(axis=0).reshape(angles.shape))
+        cases = np.atleast_2d(angles, amplitudes, cotangent)
+        by_task = tangents.pull_back_state(self.tiled.tables, *cases, self._block)
+        return np.asarray(by_task.sum(axis=0).reshape(angles.shape))
 
 
 @dataclass(frozen=True, eq=False)
 class StatevectorSource:
     simulator: AnsatzSimulator
-    hamiltonian: vectors.Bands
-
-    @property
-    def arguments(self) -> tuple[Tiles, Array, vectors.Bands, mclachlan.Room]:
-        """Those that the kernels begin with."""
-        program = self.simulator.program
-        return program.tables, program.start, self.hamiltonian, self.simulator.room
+    hamiltonian: Bands
 
     def equations(self, angles: Array) -> Equations:
-        found = together(self._threads, mclachlan.equations, *self.arguments, _cases(angles))[0]
-        return Equations(*(found if angles.ndim > 1 else (part[0] for part in found)))
+        found = self._run(stage_equations, np.atleast_2d(angles))[0]
+        return found if angles.ndim > 1 else Equations(*(part[0] for part in found))
 
-    def pull_back(self, angles: Array, pulls: Sequence[Pull]) -> tuple[Array, Array]:
-        entries, shares = np.zeros(self.hamiltonian.entries.shape), []
-        for weights, rates, forced in pulls:
-            arguments = *self.arguments, _cases(angles), Pull(_cases(weights), _cases(rates), forced), entries
-            shares.append(reduce(add, together(self._threads, mclachlan.pull_back, *arguments)))
-        in_angles = reduce(add, shares).sum(axis=0).reshape(angles.shape)
-        return in_angles, self.in_coefficients(entries).reshape(*angles.shape[:-1], -1)
-
-    def in_coefficients(self, in_entries: Array) -> Array:
-        """From a gradient in the entries of H, for each case."""
-        return np.asarray(np.vecdot(in_entries.take(self.simulator.bands, axis=1), self.simulator.entries))
+    def pull_back(self, angles: Array, terms: Sequence[AdjointTerm]) -> tuple[Array, Array]:
+        in_entries, parts = np.zeros(self.hamiltonian.entries.shape), []
+        for mu, nu, force_weight in terms:
+            term = AdjointTerm(np.atleast_2d(mu), np.atleast_2d(nu), force_weight)
+            parts += self._run(stage_pull_back, np.atleast_2d(angles), term, in_entries)
+        in_angles = np.sum(parts, axis=0).sum(axis=0).reshape(angles.shape)
+        return in_angles, self.simulator.pull_back_entries(in_entries).reshape(*angles.shape[:-1], -1)
 
     def apply(self, amplitudes: Array) -> Array:
         """Hψ."""
-        pushed = [vectors.apply(self.hamiltonian, *case) for case in enumerate(_cases(amplitudes))]
-        return np.reshape(pushed, amplitudes.shape)
+        applied = [apply(self.hamiltonian, *case) for case in enumerate(np.atleast_2d(amplitudes))]
+        return np.reshape(applied, amplitudes.shape)
 
-    @property
-    def _threads(self) -> int:
-        most = self.simulator.most_threads if len(self.hamiltonian.entries) == 1 else 1
-        return min(most, kernel_threads()) if most > 1 else 1
+    def _run(self, work: Callable[..., Returned], *arguments: object) -> list[Returned]:
+        """The cases use one workspace in turn, so a team may share only a single case."""
+        most = self.simulator.max_threads if len(self.hamiltonian.entries) == 1 else 1
+        threads = min(most, kernel_threads()) if most > 1 else 1
+        return run_in_team(threads, work, self.simulator.workspace, self.hamiltonian, *arguments)
 
 
-def _cases(values: Array) -> Array:
-    return values if values.ndim > 1 else values[None]
+@kernel
+def stage_equations(team: Array, workspace: Workspace, hamiltonian: Bands, angles: Array) -> Equations:
+    member, (cases, size) = join(team), angles.shape
+    found = Equations(
+        np.empty((cases, size, size)), np.empty((cases, size)), np.empty(cases), np.empty(cases)
+    )
+    for case in range(cases):
+        table = rotation_table(angles[case], 0)
+        while next_task(member, 1):
+            psi = prepare_states(workspace, table)
+            workspace.energy[0] = mclachlan.write_extra_columns(hamiltonian, case, psi, workspace.extra)
+        gram = gram_matrix(member, workspace, table)
+        mclachlan.write_equations(gram, workspace.energy[0], found, case)
+    return found
+
+
+@kernel
+def stage_pull_back(
+    team: Array, workspace: Workspace, hamiltonian: Bands, angles: Array, term: AdjointTerm, in_entries: Array
+) -> Array:
+    """The term's gradient in ω, by task and case. That in the entries of H is added to `in_entries`."""
+    member, tiles, block = join(team), workspace.tiles, workspace.columns[0, : len(workspace.start)]
+    gradient = np.zeros((task_count(tiles), *angles.shape))
+    for case in range(len(angles)):
+        mu, nu = term.mu[case], term.nu[case]
+        tangents.push_forward(member, tiles, workspace.start, angles[case], mu, nu, block)
+        while next_task(member, 1):
+            vectors, cotangents = leading_lanes(block, 3), block.T[STATE_BAR:]
+            mclachlan.differentiate(
+                hamiltonian, case, term.force_weight, vectors, cotangents, in_entries[case]
+            )
+        tangents.pull_back(member, tiles, angles[case], mu, nu, block, gradient[:, case])
+    return gradient

@@ -6,32 +6,35 @@ import numpy as np
 
 from qbm_engine.core.compiled import kernel
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.varqite.equations import Equations
+from qbm_engine.methods.varqite.equations import Equations, squared_length, squared_residual
 from qbm_engine.methods.varqite.runge_kutta import Tableau, add_rows, place_next
 
-ATTEMPTS, MOST_ATTEMPTS, ATTEMPT_BUDGET = 3_000, 100_000, 3_000_000
-"""An evolution gets so many steps, or the budget over its angles squared if they are few. The fastest term
-sets the size of a step, and the slowest one how many are needed."""
-STABLE = 2.0
+MIN_ATTEMPTS, MAX_ATTEMPTS, ATTEMPT_BUDGET = 3_000, 100_000, 3_000_000
+"""An evolution may try budget/angles² steps, kept within these bounds, since a step costs about angles².
+The largest coefficient sets the size of a step, and the smallest one how many are needed."""
+SAFETY, MOST_SHRINKING, MOST_GROWTH = 0.85, 0.2, 3.0
+"""A step takes this fraction of the size that the last error predicts, and changes within these factors."""
+STABILITY_LIMIT = 2.0
 """A step times the fastest rate of decay stays below this; Bogacki–Shampine stops damping at 2.51."""
 FIRST_ROWS = 32
+"""The length of an adaptive evolution's tape, which doubles whenever it is full."""
 
 ROW, TRIED, OUTCOME = range(3)
 """A tape's cursor: the row to solve next, or the last if it has ended; the steps tried; and its outcome."""
 UNDER_WAY, FINISHED, OUT_OF_STEPS = range(3)
 
 
-class Control(NamedTuple):
+class StepControl(NamedTuple):
     """With a `tolerance`, each step is sized so that its estimated error moves the state by at most that."""
 
     tableau: Tableau
     tolerance: float = 0.0
-    until_still: bool = False
+    stops_early: bool = False
     """Stop once the state could not move that far in all the time that is left."""
 
 
 class Tape(NamedTuple):
-    """`sizes` and `remaining` time are by step; the others by stage, and then by case."""
+    """An evolution's record. `sizes` and the `remaining` time are by step; the rest by stage and case."""
 
     cursor: Array
     sizes: Array
@@ -42,8 +45,8 @@ class Tape(NamedTuple):
     squared_residuals: Array
 
     @classmethod
-    def starting(cls, angles: Array, control: Control, sizes: Array) -> Self:
-        """For steps of these sizes; under a tolerance, there is one, which is the whole duration."""
+    def starting(cls, angles: Array, control: StepControl, sizes: Array) -> Self:
+        """A tape for steps of these sizes. Under a tolerance there is one size, the whole duration."""
         rows = FIRST_ROWS if control.tolerance else len(sizes) * len(control.tableau.weights) + 1
         by_step = np.full((2, rows), sizes[0]) if control.tolerance else (sizes, sizes)
         by_angle, by_case = np.empty((2, rows, *angles.shape)), np.empty((2, rows, len(angles)))
@@ -65,20 +68,16 @@ class Tape(NamedTuple):
 
 
 @kernel
-def advance(tape: Tape, control: Control, equations: Equations, rates: Array) -> bool:
-    """Take the solution at the cursor's row, and move on. Says whether there is more to solve, and room.
-
-    r² = Var H + ω̇ᵀAω̇ − 2ω̇ᵀC, where r is the rate of the motion that the ansatz cannot follow.
-    """
-    (metric, force, energy, variance), row, count = equations, tape.cursor[ROW], len(control.tableau.weights)
+def advance(tape: Tape, control: StepControl, equations: Equations, rates: Array) -> bool:
+    """Record the solution of the cursor's row, and move on. Returns whether the tape has a row to solve."""
+    row, count = tape.cursor[ROW], len(control.tableau.weights)
     for case in range(len(rates)):
-        squared = variance[case] + _quadratic(metric[case], rates[case])
         for angle in range(rates.shape[1]):
             tape.rates[row, case, angle] = rates[case, angle]
-            squared -= 2 * rates[case, angle] * force[case, angle]
-        tape.energies[row, case], tape.squared_residuals[row, case] = energy[case], squared
+        tape.energies[row, case] = equations.energy[case]
+        tape.squared_residuals[row, case] = squared_residual(equations, case, rates[case])
     if control.tolerance and row % count == 0:
-        row = tape.cursor[ROW] = count * _next_step(tape, control, metric, row // count)
+        row = tape.cursor[ROW] = count * _next_step(tape, control, equations.metric, row // count)
     if tape.cursor[OUTCOME] == UNDER_WAY:
         place_next(control.tableau, tape.sizes, tape.angles, tape.rates, row)
         tape.cursor[ROW] = row = row + 1
@@ -88,9 +87,9 @@ def advance(tape: Tape, control: Control, equations: Equations, rates: Array) ->
 
 
 @kernel
-def _next_step(tape: Tape, control: Control, metric: Array, step: int) -> int:
-    """Size the step that starts here; or the one that ends here again, if it missed. Returns which."""
-    tableau, tolerance, until_still = control
+def _next_step(tape: Tape, control: StepControl, metric: Array, step: int) -> int:
+    """Size the step that starts here or, if the last one was rejected, that one again. Returns which."""
+    tableau, tolerance, stops_early = control
     row, count = tape.cursor[ROW], len(tableau.weights)
     speed = _distance(metric, np.ones(1), tape.rates, row)
     size = tolerance ** (1 / 3) / speed
@@ -100,38 +99,27 @@ def _next_step(tape: Tape, control: Control, metric: Array, step: int) -> int:
         tape.remaining[step] = tape.remaining[step - 1] - size
         if not error <= 1:
             step -= 1
-        elif tape.remaining[step] <= (tolerance / speed if until_still else 0):
+        elif tape.remaining[step] <= (tolerance / speed if stops_early else 0):
             tape.cursor[OUTCOME] = FINISHED
             return step
-        size *= min(max(0.85 * (error + 1e-9) ** (-1 / 3), 0.2), 3.0)
-        if until_still:  # at the edge of stability the error test alone lets the state shiver for ever
+        size *= min(max(SAFETY * (error + 1e-9) ** (-1 / 3), MOST_SHRINKING), MOST_GROWTH)
+        if stops_early:  # at the edge of stability the error test alone lets the state oscillate forever
             change = np.array([-1.0, 1.0])
             moved = _distance(metric, change, tape.angles, row - 1)
-            size = min(size, STABLE * moved / _distance(metric, change, tape.rates, row - 1))
+            size = min(size, STABILITY_LIMIT * moved / _distance(metric, change, tape.rates, row - 1))
     # Sizes on a grid do not move with the coefficients, so an adjoint that holds them fixed is exact.
     tape.sizes[step] = min(2 ** (np.rint(4 * np.log2(size)) / 4), tape.remaining[step])
     tape.cursor[TRIED] += 1
-    if tape.cursor[TRIED] > min(max(ATTEMPTS, ATTEMPT_BUDGET // metric.shape[1] ** 2), MOST_ATTEMPTS):
+    if tape.cursor[TRIED] > min(max(MIN_ATTEMPTS, ATTEMPT_BUDGET // metric.shape[1] ** 2), MAX_ATTEMPTS):
         tape.cursor[OUTCOME] = OUT_OF_STEPS
     return step
 
 
 @kernel
 def _distance(metric: Array, weights: Array, rows: Array, first: int) -> float:
-    """How far the angles Σ weights[k] · rows[first + k] move the state that they move most. Never 0."""
+    """How far the angles Σ weights[k] · rows[first + k] move the state, at most over cases. Never 0."""
     change, largest = np.zeros(rows.shape[1:]), 1e-300
     add_rows(change, 1.0, weights, rows, first)
     for case in range(len(change)):
-        largest = np.maximum(largest, abs(_quadratic(metric[case], change[case])))
+        largest = np.maximum(largest, abs(squared_length(metric[case], change[case])))
     return float(np.sqrt(largest))
-
-
-@kernel
-def _quadratic(matrix: Array, vector: Array) -> float:
-    total = 0.0
-    for i in range(len(vector)):
-        row = 0.0
-        for j in range(len(vector)):
-            row += matrix[i, j] * vector[j]
-        total += vector[i] * row
-    return total

@@ -4,51 +4,50 @@ A is singular whenever two rotations move the state the same way, so every solve
 All arrays have a leading axis of cases.
 """
 
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.varqite import cholesky
-from qbm_engine.methods.varqite.equations import Equations, Pull
+from qbm_engine.methods.varqite.equations import AdjointTerm, Equations
+from qbm_engine.methods.varqite.settings_spec import PseudoInverse, Regularization, Ridge
 
 L_CURVE_STRENGTHS = np.logspace(-6, -2, 17)
 
 
-class Velocity(Protocol):
-    @property
-    def rates(self) -> Array: ...
-
-    def pulls(self, cotangent: Array) -> list[Pull]:
-        """Scalars whose sum changes with A and C as cotangent · rates does."""
-
-
-@dataclass(slots=True)
-class RidgeVelocity:
+class Velocity(NamedTuple):
     rates: Array
-    factor: Array
-
-    def pulls(self, cotangent: Array) -> list[Pull]:
-        return [Pull(cholesky.solve(self.factor, cotangent), self.rates)]
+    adjoint_terms: Callable[[Array], list[AdjointTerm]]
+    """For a cotangent, the scalars whose sum changes with A and C as cotangent · rates does."""
 
 
-def ridge(strengths: Array, equations: Equations) -> RidgeVelocity:
+def velocity(equations: Equations, regularization: Regularization) -> Velocity:
+    match regularization:
+        case Ridge(strength=strength):
+            return ridge(equations, np.array([strength], float))
+        case PseudoInverse(cutoff=cutoff):
+            return pseudo_inverse(equations, cast(float, cutoff))
+    return ridge(equations, l_curve_corner(equations))
+
+
+def ridge(equations: Equations, strengths: Array) -> Velocity:
     """Solve (A + λI) ω̇ = C. The Cholesky factor is kept because the adjoint solves with the same matrix."""
     factor = np.empty(equations.metric.shape)
     if not cholesky.factor(equations.metric, strengths, factor):
-        raise singular(strengths)
-    return RidgeVelocity(cholesky.solve(factor, equations.force), factor)
+        raise singular_metric(strengths)
+    rates = cholesky.solve(factor, equations.force)
+    return Velocity(rates, lambda cotangent: [AdjointTerm(cholesky.solve(factor, cotangent), rates)])
 
 
-def singular(strengths: Array) -> JobError:
-    return JobError(
-        "singular_metric", f"A ridge of {strengths.min():g} leaves the metric singular. Raise it."
-    )
+def singular_metric(strengths: Array) -> JobError:
+    message = f"VarQITE's matrix A + λI is singular at λ = {strengths.min():g}. Raise the ridge's strength."
+    return JobError("singular_metric", message)
 
 
-def l_curve(equations: Equations) -> RidgeVelocity:
+def l_curve_corner(equations: Equations) -> Array:
     """The ridge at which the curve of log ‖ω̇‖ against log ‖Aω̇ − C‖ bends most.
 
     The strengths are a fixed grid, so the choice is constant under small changes and needs no gradient.
@@ -59,40 +58,28 @@ def l_curve(equations: Equations) -> RidgeVelocity:
     slopes = np.gradient(np.log([L_CURVE_STRENGTHS * sizes, sizes]), axis=-1)
     bends = np.gradient(slopes, axis=-1)
     curvature = np.round((slopes[0] * bends[1] - slopes[1] * bends[0]) / np.hypot(*slopes) ** 3, 3)
-    return ridge(L_CURVE_STRENGTHS[np.argmax(curvature, axis=-1)], equations)
+    return np.asarray(L_CURVE_STRENGTHS[np.argmax(curvature, axis=-1)])
 
 
-@dataclass(slots=True)
-class TruncatedVelocity:
-    rates: Array
-    basis: Array
-    values: Array
-    inverses: Array
-    """1/a for each eigenvalue a that is kept, and 0 for the others, which come first."""
-    force: Array
-    """In the eigenbasis."""
-
-    def pulls(self, cotangent: Array) -> list[Pull]:
-        """Besides the pull of a plain inverse, each kept eigenvector turns toward the dropped ones."""
-        projected, kept = np.vecmat(cotangent, self.basis), self.inverses > 0
-        dropped = np.count_nonzero(~kept, axis=-1)
-        high, low = np.s_[..., dropped.min() :, None], np.s_[..., None, : dropped.max()]
-        gaps = np.where(kept[high] & ~kept[low], self.values[high] - self.values[low], np.inf)
-        turning = projected[high] * self.force[low] + self.force[high] * projected[low]
-        left, sizes, right = np.linalg.svd(self.inverses[high] / gaps * turning, full_matrices=False)
-        left = self.basis[..., dropped.min() :] @ left * sizes[..., None, :]
-        right = self.basis[..., : dropped.max()] @ right.mT
-        rank = np.count_nonzero(sizes > 1e-12 * sizes.sum(axis=-1, keepdims=True), axis=-1).max()
-        return [
-            Pull(np.matvec(self.basis, self.inverses * projected), self.rates),
-            *(Pull(-left[..., k], right[..., k].copy(), forced=0.0) for k in range(rank)),
-        ]
-
-
-def pseudo_inverse(cutoff: float, equations: Equations) -> TruncatedVelocity:
-    """ω̇ = A⁺C, without the eigenvalues below `cutoff` times the largest."""
+def pseudo_inverse(equations: Equations, cutoff: float) -> Velocity:
+    """ω̇ = A⁺C, without the eigenvalues below `cutoff` times the largest. The dropped ones come first."""
     values, basis = np.linalg.eigh(equations.metric)
     kept = values > np.maximum(cutoff * values[..., -1:], 1e-15)
     inverses = np.divide(1, values, out=np.zeros_like(values), where=kept)
     force = np.vecmat(equations.force, basis)
-    return TruncatedVelocity(np.matvec(basis, inverses * force), basis, values, inverses, force)
+    rates = np.matvec(basis, inverses * force)
+
+    def adjoint_terms(cotangent: Array) -> list[AdjointTerm]:
+        """One term is a plain inverse's. The rest turn the kept eigenvectors toward the dropped ones."""
+        projected, dropped = np.vecmat(cotangent, basis), np.count_nonzero(~kept, axis=-1)
+        high, low = np.s_[..., dropped.min() :, None], np.s_[..., None, : dropped.max()]
+        gaps = np.where(kept[high] & ~kept[low], values[high] - values[low], np.inf)
+        turning = projected[high] * force[low] + force[high] * projected[low]
+        left, sizes, right = np.linalg.svd(inverses[high] / gaps * turning, full_matrices=False)
+        left = basis[..., dropped.min() :] @ left * sizes[..., None, :]
+        right = basis[..., : dropped.max()] @ right.mT
+        rank = np.count_nonzero(sizes > 1e-12 * sizes.sum(axis=-1, keepdims=True), axis=-1).max()
+        turns = [AdjointTerm(-left[..., k], right[..., k].copy(), force_weight=0.0) for k in range(rank)]
+        return [AdjointTerm(np.matvec(basis, inverses * projected), rates), *turns]
+
+    return Velocity(rates, adjoint_terms)

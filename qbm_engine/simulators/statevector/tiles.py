@@ -1,4 +1,4 @@
-"""A circuit as the tables that the kernels read."""
+"""A circuit as the tables that the kernels read: its gates in runs, and its amplitudes in tiles."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,21 +7,23 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qbm_engine.circuits.algebra import Operators, Subspace
-from qbm_engine.circuits.circuit import CX, Circuit
-from qbm_engine.core.paulis import Terms, parity_signs
+from qbm_engine.circuits.algebra import Operators, Subspace, without_cx
+from qbm_engine.circuits.circuit import Circuit
+from qbm_engine.core.paulis import parity_signs
 from qbm_engine.core.protocol import Array
 
 TILE_DIMENSION = 9
 """A tile of 2⁹ rows of a block is 32 kB, which the first-level cache holds."""
+MAX_DIMENSION = 32
+"""The kernels index amplitudes with 32 bits."""
 
 
 class Tiles(NamedTuple):
     """Rotations cos(ω/2) + sin(ω/2)·K with K = −iP, in runs that can be applied a tile at a time.
 
     The flips of a run of gates span a small subspace, whose cosets are the run's tiles: row r of tile t is
-    amplitude `corners[run, t] ⊕ offsets[run, r]`. Within a tile, gate k turns the pairs of rows
-    (r, r ⊕ flips[k]) for r in `firsts[k]`, and K takes the first to `senses[k, t]` times the second.
+    amplitude `corners[run, t] ⊕ offsets[run, r]`. Within a tile, gate k rotates the pairs of rows
+    (r, r ⊕ flips[k]) for r in `firsts[k]`, and K takes the first to `signs[k, t]` times the second.
     """
 
     runs: Array
@@ -29,7 +31,7 @@ class Tiles(NamedTuple):
     offsets: Array
     firsts: Array
     flips: Array
-    senses: Array
+    signs: Array
     masks: Array
     """Each gate's flips, signs and scale on the whole state, as in `Operators`."""
 
@@ -46,8 +48,13 @@ class TiledCircuit:
     @classmethod
     def compile(cls, circuit: Circuit, other_flips: Iterable[int] = ()) -> Self:
         """`other_flips` are those of operators that will act on the circuit's state."""
-        pairs, rotations = _without_cx(circuit)
+        stabilizers, rotations = without_cx(circuit)
+        pairs = stabilizers.flips[: circuit.pairs]
         space = Subspace().including({*pairs.tolist(), *rotations.flips.tolist(), *map(int, other_flips)})
+        if space.dimension > MAX_DIMENSION:
+            raise ValueError(
+                f"A statevector holds at most 2^{MAX_DIMENSION} numbers, got 2^{space.dimension}."
+            )
         start = np.zeros(2**space.dimension)
         start[space.coordinates(Subspace().including(pairs).members())] = 2 ** (-circuit.pairs / 2)
         return cls(circuit.qubits, space, start, _tiled(space.restrict(rotations), space.dimension))
@@ -73,20 +80,6 @@ class TiledCircuit:
         return self.space.members()
 
 
-def _without_cx(circuit: Circuit) -> tuple[Array, Operators]:
-    """Move every CX to the start, where it only changes the masks that span the starting state."""
-    qubits, pairs = circuit.qubits, circuit.pairs
-    bell = ["I" * i + "X" + "I" * (pairs - 1) + "X" + "I" * (qubits - pairs - i - 1) for i in range(pairs)]
-    operators = Operators.of(Terms.from_labels(bell + circuit.generators), qubits, power_of_i=-1)
-    passed = pairs
-    for gate in circuit.gates:
-        if isinstance(gate, CX):
-            operators.conjugate(gate, qubits, passed)
-        else:
-            passed += 1
-    return operators.flips[:pairs] % 2**qubits, Operators(*(column[pairs:] for column in operators))
-
-
 def _runs(flips: Array, dimension: int) -> Iterator[tuple[slice, Subspace]]:
     """The longest stretches of gates whose flips span no more than that dimension."""
     first, span = 0, Subspace()
@@ -101,25 +94,25 @@ def _runs(flips: Array, dimension: int) -> Iterator[tuple[slice, Subspace]]:
 
 def _tiled(rotations: Operators, dimension: int) -> Tiles:
     tile = min(dimension, TILE_DIMENSION)
-    runs, corners, offsets, firsts, flips, senses = [], [], [], [], [], []
+    runs, corners, offsets, firsts, flips, signs = [], [], [], [], [], []
     for run, (gates, span) in enumerate(_runs(rotations.flips, tile)):
         free = [1 << bit for bit in range(dimension) if bit not in span.top_bits]
         spare = tile - span.dimension
         span = span.including(free[:spare])
-        inside = span.restrict(Operators(*(column[gates] for column in rotations)))
+        inside = span.restrict(rotations.take(gates))
         even = parity_signs(inside.signs[:, None] & np.arange(2**tile)) > 0
         runs.append(np.full(len(even), run))
         corners.append(Subspace(tuple(free[spare:])).members())
         offsets.append(span.members())
         firsts.append(np.nonzero(even)[1].reshape(len(even), 2**tile // 2))
         flips.append(inside.flips)
-        senses.append(inside.scales[:, None] * parity_signs(rotations.signs[gates, None] & corners[-1]))
+        signs.append(inside.scales[:, None] * parity_signs(rotations.signs[gates, None] & corners[-1]))
     return Tiles(
         np.concatenate(runs),
         np.array(corners, np.uint32),
         np.array(offsets, np.uint32),
         np.concatenate(firsts).astype(np.uint16),
         np.concatenate(flips).astype(np.uint16),
-        np.concatenate(senses),
+        np.concatenate(signs),
         np.column_stack(rotations).astype(np.int64),
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from qbm_engine.core.compiled import kernel
 from qbm_engine.core.protocol import Array
-from qbm_engine.simulators.statevector.lanes import count_ones
+from qbm_engine.simulators.statevector.intrinsics import count_ones
 
 
 class Bands(NamedTuple):
@@ -21,17 +21,13 @@ class Bands(NamedTuple):
 
 
 @kernel
-def lane(block: Array, position: int, rows: int) -> Array:
-    amplitudes = np.empty(rows)
-    for row in range(rows):
-        amplitudes[row] = block[row, position]
-    return amplitudes
-
-
-@kernel
-def copy(source: Array, target: Array) -> None:
-    for row in range(len(source)):
-        target[row] = source[row]
+def leading_lanes(block: Array, count: int) -> Array:
+    """The states in the first `count` lanes of a block, each as a row."""
+    states = np.empty((count, len(block)))
+    for lane in range(count):
+        for row in range(len(block)):
+            states[lane, row] = block[row, lane]
+    return states
 
 
 @kernel
@@ -44,6 +40,7 @@ def dot(a: Array, b: Array) -> float:
 
 @kernel
 def apply(hamiltonian: Bands, case: int, amplitudes: Array) -> Array:
+    """Hψ."""
     result = np.zeros(len(amplitudes))
     width = len(amplitudes) // hamiltonian.entries.shape[2]
     for band, flip in enumerate(hamiltonian.flips):
@@ -55,20 +52,20 @@ def apply(hamiltonian: Bands, case: int, amplitudes: Array) -> Array:
 
 
 @kernel
-def add_entry_gradient(hamiltonian: Bands, left: Array, right: Array, gradient: Array) -> None:
-    """Add the gradient of left·H·right in the entries of H."""
+def add_entry_gradient(hamiltonian: Bands, scale: float, left: Array, right: Array, gradient: Array) -> None:
+    """Add the gradient of scale · left·H·right in the entries of H."""
     width = len(left) // gradient.shape[1]
     for band, flip in enumerate(hamiltonian.flips):
         for row in range(gradient.shape[1]):
             target, source, total = np.uint64(row * width), np.uint64((row ^ flip) * width), 0.0
             for column in range(np.uint64(width)):
                 total += left[target + column] * right[source + column]
-            gradient[band, row] += total
+            gradient[band, row] += scale * total
 
 
 @kernel
 def times_i(amplitudes: Array, imaginary: int) -> Array:
-    """iψ, as far as it lies among the amplitudes held: for a real state, not at all."""
+    """iψ, projected on the amplitudes that are held. For a real state that is 0."""
     result = np.zeros(len(amplitudes))
     for row in range(imaginary):
         result[row], result[row + imaginary] = -amplitudes[row + imaginary], amplitudes[row]
@@ -76,7 +73,7 @@ def times_i(amplitudes: Array, imaginary: int) -> Array:
 
 
 @kernel
-def overlaps_after(flips: Array, signs: Array, left: Array, right: Array) -> Array:
+def matrix_elements(flips: Array, signs: Array, left: Array, right: Array) -> Array:
     """left·O·right for each signed permutation O|b⟩ = (−1)^(signs·b) |b ⊕ flips⟩."""
     overlaps = np.empty(len(flips))
     for k in range(len(flips)):

@@ -14,7 +14,7 @@ from qbm_engine.backends.submission import SubmissionCounts
 from qbm_engine.circuits import ansatz
 from qbm_engine.circuits.decomposition import qasm
 from qbm_engine.core.paulis import Terms
-from qbm_engine.methods.varqite.equations import Pull
+from qbm_engine.methods.varqite.equations import AdjointTerm
 from qbm_engine.methods.varqite.measured.estimator import Estimator
 from qbm_engine.methods.varqite.measured.source import MeasuredSource
 from qbm_engine.methods.varqite.statevector import AnsatzSimulator
@@ -65,16 +65,19 @@ def test_parameter_shifts_give_the_equations_and_their_pull_back(seed):
     executor = Endless(Aer(shots=1), 0)
     measured, known = sources(circuit, terms, random.normal(size=len(terms)), executor)
     angles, *vectors = random.normal(size=(5, circuit.size))
-    pulls = [Pull(*vectors[:2]), Pull(*vectors[2:], forced=False)]
+    adjoint_terms = [AdjointTerm(*vectors[:2]), AdjointTerm(*vectors[2:], force_weight=False)]
 
     for found, expected in zip(measured.measure(angles), known.equations(angles), strict=False):
         np.testing.assert_allclose(found, expected, atol=1e-6)
-    assert executor.usage.circuits == measured.probes.stage_circuits
+    assert executor.usage.circuits == measured.shift_circuits.stage_circuits
     for found, expected in zip(
-        measured.pull_back(angles, pulls), known.pull_back(angles, pulls), strict=True
+        measured.pull_back(angles, adjoint_terms), known.pull_back(angles, adjoint_terms), strict=True
     ):
         np.testing.assert_allclose(found, expected, atol=1e-5)
-    assert executor.usage.circuits == measured.probes.stage_circuits + measured.probes.pull_circuits
+    assert (
+        executor.usage.circuits
+        == measured.shift_circuits.stage_circuits + measured.shift_circuits.pull_back_circuits
+    )
     assert executor.usage.submissions <= 2
 
 
@@ -82,7 +85,7 @@ def test_parameter_shifts_give_the_equations_and_their_pull_back(seed):
 def test_the_exported_circuit_prepares_the_state(seed):
     circuit, terms, random = random_problem(seed)
     angles, simulator = random.normal(size=circuit.size), AnsatzSimulator(circuit, terms)
-    state = simulator.program.expand(simulator.amplitudes(angles))
+    state = simulator.tiled.expand(simulator.amplitudes(angles))
     assert abs(np.vdot(Statevector(qasm3.loads(qasm(circuit, angles))).data, state)) == pytest.approx(1)
 
 

@@ -10,11 +10,11 @@ from qbm_engine import solve
 from qbm_engine.circuits import ansatz
 from qbm_engine.circuits.algebra import Operators
 from qbm_engine.core.paulis import Terms
-from qbm_engine.methods.varqite.equations import Pull
+from qbm_engine.methods.varqite.equations import AdjointTerm
 from qbm_engine.methods.varqite.statevector import AnsatzSimulator
 from qbm_engine.simulators.statevector import vectors
 from qbm_engine.simulators.statevector.lanes import LANES
-from qbm_engine.simulators.statevector.sweeps import rotation_table, sweep_alone
+from qbm_engine.simulators.statevector.sweeps import rotation_table, sweep_one_state
 from tests.support import plain
 
 
@@ -61,7 +61,7 @@ def case(request):
 def test_the_state_and_the_equations_match_dense_matrices(case):
     hamiltonian, simulator, random = case
     angles = random.normal(size=simulator.circuit.size)
-    state = simulator.program.expand(simulator.amplitudes(angles))
+    state = simulator.tiled.expand(simulator.amplitudes(angles))
     np.testing.assert_allclose(state, plain.circuit_state(simulator.circuit, angles), atol=1e-13)
     found = simulator.source(np.array([*hamiltonian.values()])).equations(angles)
     for ours, theirs in zip(found, plain.equations(simulator.circuit, angles, hamiltonian), strict=True):
@@ -70,25 +70,25 @@ def test_the_state_and_the_equations_match_dense_matrices(case):
 
 def test_a_state_carried_alone_matches_dense_matrices(case):
     _, simulator, random = case
-    program, angles = simulator.program, random.normal(size=simulator.circuit.size)
-    state = np.pad(program.start, (0, -len(program.start) % LANES))
-    sweep_alone(program.tables, rotation_table(angles, 0), 0, len(angles), state.reshape(-1, LANES))
+    tiled, angles = simulator.tiled, random.normal(size=simulator.circuit.size)
+    state = np.pad(tiled.start, (0, -len(tiled.start) % LANES))
+    sweep_one_state(tiled.tables, rotation_table(angles, 0), 0, len(angles), state.reshape(-1, LANES))
     expected = plain.circuit_state(simulator.circuit, angles)
-    np.testing.assert_allclose(program.expand(state[: len(program.start)]), expected, atol=1e-13)
+    np.testing.assert_allclose(tiled.expand(state[: len(tiled.start)]), expected, atol=1e-13)
 
 
-@pytest.mark.parametrize("forced", [1.0, 0.0])
-def test_the_pull_back_is_the_derivative_of_the_equations(case, forced):
+@pytest.mark.parametrize("force_weight", [1.0, 0.0])
+def test_the_pull_back_is_the_derivative_of_the_equations(case, force_weight):
     hamiltonian, simulator, random = case
     size, coefficients = simulator.circuit.size, np.array([*hamiltonian.values()])
     angles, weights, rates = random.normal(size=(3, size))
 
     def scalar(both):
         metric, force, _, _ = simulator.source(both[size:]).equations(both[:size])
-        return weights @ (forced * force - metric @ rates)
+        return weights @ (force_weight * force - metric @ rates)
 
     gradient = np.concatenate(
-        simulator.source(coefficients).pull_back(angles, [Pull(weights, rates, forced)])
+        simulator.source(coefficients).pull_back(angles, [AdjointTerm(weights, rates, force_weight)])
     )
     direction = random.normal(size=len(gradient))
     expected = plain.slope(scalar, np.concatenate([angles, coefficients]), direction)
@@ -101,12 +101,12 @@ def test_overlaps_after_operators_match_dense_matrices():
     flips, signs, _ = Operators.of(Terms.from_labels(labels), 4)
     left, right = random.normal(size=(2, 16))
     expected = [(left @ plain.pauli(label) @ right).real for label in labels]
-    np.testing.assert_allclose(vectors.overlaps_after(flips, signs, left, right), expected, atol=1e-13)
+    np.testing.assert_allclose(vectors.matrix_elements(flips, signs, left, right), expected, atol=1e-13)
 
 
 def test_a_diagonal_model_needs_no_amplitudes_for_its_ancillas():
     terms = Terms.from_labels(["ZZIII", "IIZIZ", "IIIZI"])
-    assert len(AnsatzSimulator(ansatz.from_hamiltonian(terms, 3, False), terms).program.start) == 2**5
+    assert len(AnsatzSimulator(ansatz.from_hamiltonian(terms, 3, False), terms).tiled.start) == 2**5
 
 
 def test_threads_change_no_bit_of_a_result():

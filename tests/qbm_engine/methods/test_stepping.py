@@ -11,6 +11,7 @@ from qbm_engine.methods.varqite import cholesky, runge_kutta, velocity
 from qbm_engine.methods.varqite.equations import Equations
 from qbm_engine.methods.varqite.evolution import Evolution
 from qbm_engine.methods.varqite.settings import VarqiteSettings
+from qbm_engine.methods.varqite.settings_spec import LCurve
 from qbm_engine.methods.varqite.statevector import AnsatzSimulator
 from tests.support import plain
 
@@ -111,13 +112,15 @@ def test_the_pseudo_inverse_is_numpys():
     random = np.random.default_rng(0)
     columns = random.normal(size=(4, 7)) * [[1], [1], [1], [1e-4]]
     metric, force = columns.T @ columns, random.normal(size=7)
-    rates = velocity.pseudo_inverse(1e-5, Equations(metric[None], force[None], 0, 0)).rates[0]
+    rates = velocity.pseudo_inverse(Equations(metric[None], force[None], 0, 0), 1e-5).rates[0]
     np.testing.assert_allclose(rates, np.linalg.pinv(metric, 1e-5) @ force, atol=1e-12)
 
 
 def test_the_l_curve_finds_the_corner_between_signal_and_noise():
     values, truth = np.array([1, 0.3, 0.1, 1e-12, 1e-12]), np.array([1.0, 1, 1, 0, 0])
-    rates = velocity.l_curve(Equations(np.diag(values)[None], values * truth[None] + 1e-5, 0, 0)).rates[0]
+    rates = velocity.velocity(
+        Equations(np.diag(values)[None], values * truth[None] + 1e-5, 0, 0), LCurve()
+    ).rates[0]
     # Noise of 1e-5 along a null direction becomes a rate of 1e-5/λ, as large as the signal at the corner.
     np.testing.assert_allclose(rates[:3], 1, atol=1e-3)
     assert 0.3 < rates[3] < 3

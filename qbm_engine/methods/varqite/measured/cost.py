@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from qbm_engine.backends.spec import Demand, Sampling
 from qbm_engine.circuits.circuit import Circuit
-from qbm_engine.circuits.shift_circuits import MAX_MEASURED_ANGLES, ShiftCircuits, grouped
+from qbm_engine.circuits.shift_circuits import MAX_MEASURED_ANGLES, ShiftCircuits, measurement_bases
 from qbm_engine.core.capabilities import NOTHING, Capability
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import too_large
@@ -35,7 +35,7 @@ def demand(work: Workload, circuit: Circuit, stages: int) -> Demand:
     """
     terms = work.terms
     weight = sum(len(label) - label.count("I") for label in circuit.generators)
-    bases = len(grouped(readout_terms(terms, work.observables), computational=True)[0])
+    bases = len(measurement_bases(readout_terms(terms, work.observables), computational=True)[0])
     readout = Demand(circuit.qubits, work.states * bases, 1, circuit.qubits + 4 * weight)
     measurements = 3**work.visible if needs_tomography(work) else 1
     each = replace(readout, circuits=measurements - 1, submissions=int(measurements > 1))
@@ -45,8 +45,8 @@ def demand(work: Workload, circuit: Circuit, stages: int) -> Demand:
     if pulled:
         each += replace(readout, circuits=2 * circuit.size * measurements)
     if stages > 1:
-        probes = ShiftCircuits(circuit, terms)
-        for circuits in probes.stage_circuits, pulled and probes.pull_circuits:
+        shift_circuits = ShiftCircuits(circuit, terms)
+        for circuits in shift_circuits.stage_circuits, pulled and shift_circuits.pull_back_circuits:
             each += replace(readout, circuits=circuits, submissions=int(circuits > 0)).times(stages - 1)
     total = (readout + each.times(work.states)).times(work.evaluations)
     if Capability.BATCHES in work.needs:  # the result of a classifier shows the state of the average row

@@ -23,7 +23,7 @@ class Estimator:
         self._forms: dict[str | int, qiskit_form.QiskitForm] = {}
 
     @cached_property
-    def probes(self) -> ShiftCircuits:
+    def shift_circuits(self) -> ShiftCircuits:
         return ShiftCircuits(self.circuit, self.terms)
 
     def measure(self, measurements: Sequence[Measurement], repeat: int = 0) -> list[Outcomes]:

@@ -10,7 +10,7 @@ import numpy as np
 from qbm_engine.backends import executor_for
 from qbm_engine.backends.executor import Executor
 from qbm_engine.backends.spec import Aer, Ibm
-from qbm_engine.circuits.shift_circuits import grouped
+from qbm_engine.circuits.shift_circuits import measurement_bases
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Report
@@ -50,7 +50,7 @@ class MeasuredVarqite(Method):
         super().__init__(stand_in.spec, stand_in.terms, stand_in.visible)
         self.stand_in, self.executor, self.work = stand_in, executor, work
         self.estimator = Estimator(executor, stand_in.simulator.circuit, self.terms)
-        self.bases = grouped(readout_terms(self.terms, work.observables), computational=True)[0]
+        self.bases = measurement_bases(readout_terms(self.terms, work.observables), computational=True)[0]
         self.target = replace(stand_in.target, on_losses=False)
         self._for_hidden: dict[Terms, MeasuredVarqite] = {}
 

@@ -7,7 +7,7 @@ import numpy as np
 from qbm_engine.backends.outcomes import semidefinite
 from qbm_engine.circuits.shift_circuits import Stencil, shift_rule
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.varqite.equations import Equations, EquationSource, Pull
+from qbm_engine.methods.varqite.equations import AdjointTerm, Equations, EquationSource
 from qbm_engine.methods.varqite.measured.estimator import Estimator, Measurement, supports
 
 
@@ -19,7 +19,7 @@ class MeasuredSource:
     """
 
     def __init__(self, estimator: Estimator, coefficients: Array, known: EquationSource) -> None:
-        self.estimator, self.probes = estimator, estimator.probes
+        self.estimator, self.shift_circuits = estimator, estimator.shift_circuits
         self.coefficients, self.known = coefficients, known
         self._jacobians: dict[bytes, Array] = {}
 
@@ -32,8 +32,8 @@ class MeasuredSource:
 
     def measure(self, angles: Array) -> tuple[Array, Array]:
         """Unbiased estimates of A and C, from one submission."""
-        probes, size, overlaps = self.probes, len(angles), self.probes.overlaps[0]
-        slopes = [probes.slopes(basis) for basis in range(len(probes.bases))]
+        shift_circuits, size, overlaps = self.shift_circuits, len(angles), self.shift_circuits.overlaps[0]
+        slopes = [shift_circuits.slopes(basis) for basis in range(len(shift_circuits.bases))]
         bras = np.broadcast_to(angles, (len(overlaps.first), size))
         means, chances = self._measure(angles, slopes, overlaps.second, bras + overlaps.shifts(size), bras)
         jacobian, upper = np.zeros((size, len(self.coefficients))), np.zeros((size, size))
@@ -43,12 +43,12 @@ class MeasuredSource:
         self._jacobians[angles.tobytes()] = jacobian
         return np.eye(size) / 4 + upper + np.triu(upper, 1).T, -0.5 * jacobian @ self.coefficients
 
-    def pull_back(self, angles: Array, pulls: Sequence[Pull]) -> tuple[Array, Array]:
+    def pull_back(self, angles: Array, adjoint_terms: Sequence[AdjointTerm]) -> tuple[Array, Array]:
         if self._at_start(angles):
-            return self.known.pull_back(angles, pulls)
-        probes, size = self.probes, len(angles)
-        curvatures = [probes.curvatures(basis) for basis in range(len(probes.bases))]
-        overlaps, (rows, moved, shifts, weights) = probes.overlaps[0], self._overlap_slopes()
+            return self.known.pull_back(angles, adjoint_terms)
+        shift_circuits, size = self.shift_circuits, len(angles)
+        curvatures = [shift_circuits.curvatures(basis) for basis in range(len(shift_circuits.bases))]
+        overlaps, (rows, moved, shifts, weights) = shift_circuits.overlaps[0], self._overlap_slopes()
         bras = angles + shifts[:, None] * np.eye(size)[moved]
         kets = bras + overlaps.shifts(size)[rows]
         means, chances = self._measure(angles, curvatures, overlaps.second[rows], kets, bras)
@@ -56,8 +56,8 @@ class MeasuredSource:
         upper = np.zeros((size, size))
         for stencil, values in zip(curvatures, means, strict=True):
             np.add.at(upper, (stencil.first, stencil.second), stencil.weight * (values @ self.coefficients))
-        forced = sum((pull.weights for pull in pulls if pull.forced), np.zeros(size))
-        products = sum((np.outer(pull.weights, pull.rates) for pull in pulls), np.zeros((size, size)))
+        forced = sum((pull.mu for pull in adjoint_terms if pull.force_weight), np.zeros(size))
+        products = sum((np.outer(pull.mu, pull.nu) for pull in adjoint_terms), np.zeros((size, size)))
         stakes = (products + np.tril(products, -1).T)[overlaps.first, overlaps.second] * overlaps.weight
         metric_part = np.bincount(moved, stakes[rows] * weights * chances, size)
         force_part = -0.5 * (upper + np.triu(upper, 1).T) @ forced
@@ -68,10 +68,10 @@ class MeasuredSource:
 
     def _overlap_slopes(self) -> tuple[Array, ...]:
         """For each circuit: its row among the overlaps, the angle that it moves, how far, and its weight."""
-        _, frequencies, moves = self.probes.overlaps
+        _, frequencies, depends = self.shift_circuits.overlaps
         columns = []
         for frequency in 1, 2:
-            rows, moved = np.nonzero(moves & (frequencies == frequency)[:, None])
+            rows, moved = np.nonzero(depends & (frequencies == frequency)[:, None])
             for shift, weight in zip(*shift_rule(frequency), strict=True):
                 columns.append((rows, moved, np.full(len(rows), shift), np.full(len(rows), weight)))
         return tuple(map(np.concatenate, zip(*columns, strict=True)))
@@ -83,11 +83,11 @@ class MeasuredSource:
 
         A term that a row's angles cannot move would add only noise, and is given as 0.
         """
-        probes, masks = self.probes, supports(self.estimator.terms)
+        shift_circuits, masks = self.shift_circuits, supports(self.estimator.terms)
         used = [basis for basis, stencil in enumerate(stencils) if len(stencil.first)]
         distinct = [np.unique(stencils[b].shifts(len(angles)), axis=0, return_inverse=True) for b in used]
         measurements: list[Measurement] = [
-            (probes.bases[b], angles + d[0]) for b, d in zip(used, distinct, strict=True)
+            (shift_circuits.bases[b], angles + d[0]) for b, d in zip(used, distinct, strict=True)
         ]
         depths = np.unique(lasts).tolist()
         measurements += [(last + 1, np.hstack([kets, bras])[lasts == last]) for last in depths]
@@ -95,9 +95,9 @@ class MeasuredSource:
 
         means, chances = [np.zeros((len(s.first), len(masks))) for s in stencils], np.zeros(len(lasts))
         for basis, (_, rows), outcomes in zip(used, distinct, answers, strict=False):
-            stencil, terms = stencils[basis], probes.homes == basis
-            moves = probes.moves[terms].T
-            moving = moves[stencil.first] & moves[stencil.second]
+            stencil, terms = stencils[basis], shift_circuits.basis_of == basis
+            depends = shift_circuits.depends[terms].T
+            moving = depends[stencil.first] & depends[stencil.second]
             means[basis][:, terms] = outcomes.parities(masks[terms])[rows] * moving
         for last, outcomes in zip(depths, answers[len(used) :], strict=True):
             chances[lasts == last] = outcomes.zeros()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.backends.outcomes import Outcomes
-from qbm_engine.circuits.shift_circuits import QUARTER, grouped
+from qbm_engine.circuits.shift_circuits import QUARTER_TURN, measurement_bases
 from qbm_engine.core.capabilities import Quantity, scalar
 from qbm_engine.core.events import JobError
 from qbm_engine.core.matrices import dagger
@@ -97,10 +97,13 @@ class MeasuredState(Tabulated, State):
         values = values.clip(0.5 * (2**self.visible * self.strings.shots) ** -0.5)
 
         def pull_back(observable: Array) -> Array:
-            weights, (bases, homes) = paulis.traces(observable) / 2**self.visible, grouped(paulis)
+            weights, (bases, basis_of) = (
+                paulis.traces(observable) / 2**self.visible,
+                measurement_bases(paulis),
+            )
             answers = self.estimator.measure([(basis, self._shifted) for basis in bases])
             masks = supports(paulis)
-            parts = [o.parities(masks[homes == b]) @ weights[homes == b] for b, o in enumerate(answers)]
+            parts = [o.parities(masks[basis_of == b]) @ weights[basis_of == b] for b, o in enumerate(answers)]
             return self._by_shifts(np.sum(parts, axis=0))
 
         return Quantity(basis * (values / values.sum()) @ dagger(basis), pull_back=pull_back)
@@ -161,7 +164,7 @@ class MeasuredState(Tabulated, State):
     @property
     def _shifted(self) -> Array:
         """Each angle a quarter turn ahead, and then each behind."""
-        return np.asarray(self.angles + QUARTER * np.kron([[1], [-1]], np.eye(len(self.angles))))
+        return np.asarray(self.angles + QUARTER_TURN * np.kron([[1], [-1]], np.eye(len(self.angles))))
 
     def _by_shifts(self, values: Array) -> Array:
         ahead, behind = values.reshape(2, -1)
@@ -169,13 +172,15 @@ class MeasuredState(Tabulated, State):
 
     def _by_covariances(self, weights: Array) -> Array:
         """Where H leaves the visible strings alone, ∂p(v)/∂θ = p(v)·(⟨P⟩ − ⟨P⟩ᵥ), with ⟨P⟩ᵥ given v."""
-        masks, homes = supports(self.terms), self._homes(self.terms)
+        masks, basis_of = supports(self.terms), self._homes(self.terms)
         stakes, gradient = weights * self._probabilities, np.zeros(len(masks))
         for home, outcomes in enumerate(self.readings.values()):
             joint = outcomes.probabilities().reshape(len(stakes), -1) + 1e-12
             weighted = (stakes[:, None] * joint / joint.sum(axis=1, keepdims=True)).ravel()
             strings = np.flatnonzero(weighted)
-            gradient[homes == home] = -parity_signs(masks[homes == home, None] & strings) @ weighted[strings]
+            gradient[basis_of == home] = (
+                -parity_signs(masks[basis_of == home, None] & strings) @ weighted[strings]
+            )
         return np.asarray(gradient + stakes.sum() * self._means[0])
 
     def _homes(self, terms: Terms) -> Array:
@@ -187,13 +192,13 @@ class MeasuredState(Tabulated, State):
     def _read(self, terms: Terms) -> Array:
         """The terms' means and standard errors, after measuring any bases that they lack."""
         if (lacking := self._homes(terms) < 0).any():
-            bases = grouped(terms[lacking])[0]
+            bases = measurement_bases(terms[lacking])[0]
             answers = self.estimator.measure([(basis, self.angles[None]) for basis in bases])
             self.readings |= zip(bases, answers, strict=True)
-        homes, masks, found = self._homes(terms), supports(terms), np.zeros((2, len(terms)))
+        basis_of, masks, found = self._homes(terms), supports(terms), np.zeros((2, len(terms)))
         for home, outcomes in enumerate(self.readings.values()):
-            chosen = masks[homes == home]
-            found[:, homes == home] = (
+            chosen = masks[basis_of == home]
+            found[:, basis_of == home] = (
                 outcomes.parities(chosen)[0].clip(-1, 1),
                 outcomes.parity_errors(chosen)[0],
             )
