@@ -11,7 +11,7 @@ import numpy as np
 from qiskit_aer.primitives import SamplerV2
 
 from qbm_engine import solve
-from qbm_engine.backends.simulation import sampler_for
+from qbm_engine.backends.simulation import simulate
 from qbm_engine.circuits.ansatz import from_hamiltonian
 from qbm_engine.circuits.qiskit_form import in_basis
 from qbm_engine.core.paulis import Terms
@@ -63,9 +63,13 @@ def sampler():
     """Drawing the shots from Aer's distribution, against Aer's own sampler."""
     form = in_basis(from_hamiltonian(Terms.from_labels(H2), 1, with_commutators=False), "XX")
     pub = form.circuit, form.values(np.random.default_rng(0).normal(size=(200, 5)))
-    for name, each in ("ours", sampler_for([form.circuit], None, 0)), ("Aer's", SamplerV2(seed=0)):
+    runs = {
+        "ours": lambda: simulate([pub], 8192, None, 0),
+        "Aer's": lambda: SamplerV2(seed=0).run([pub], shots=8192).result(),
+    }
+    for name, run in runs.items():
         began = time.process_time()
-        each.run([pub], shots=8192).result()
+        run()
         print(
             f"{name}: {1000 * (time.process_time() - began) / 200:.2f} ms of CPU for a circuit of 8,192 shots"
         )

@@ -23,9 +23,8 @@ from qbm_engine.core.paulis import Terms
 from qbm_engine.core.threads import take_over_threads
 from qbm_engine.data.loading import load
 from qbm_engine.jobs.registry import parse_job
-from qbm_engine.jobs.train.fit import Fit
-from qbm_engine.methods.choice import preparation_for
-from qbm_engine.objectives.likelihood import Likelihood
+from qbm_engine.methods.method import method_for
+from qbm_engine.objectives.likelihood import negative_log_likelihood
 from tests.support.lab import Lab
 
 
@@ -41,21 +40,14 @@ def calls(units, seed, preparation):
     """One preparation, and one loss and gradient, as a job makes them."""
     hamiltonian, generators = peers.problem(units, seed)
     spec = parse_job({"dataset": {"type": "ghz", "units": units}, "preparation": preparation(generators)})
-    terms, weights = Terms.from_labels(hamiltonian), np.array([[*hamiltonian.values()]])
-    method, objective = (
-        preparation_for(spec.preparation, terms, units),
-        Likelihood(load(spec.dataset, {}, 0).data),
-    )
+    terms, weights = Terms.from_labels(hamiltonian), np.array([*hamiltonian.values()])
+    method, data = method_for(spec.preparation, terms, units), load(spec.dataset, {}, 0).data
 
     def differentiate():
-        loss = Fit.of(objective, method, weights, differentiable=True).loss
+        loss = negative_log_likelihood(method.prepare(weights, differentiable=True), data)
         return loss.value, loss.gradient()
 
-    return (
-        partial(method.prepare, weights[0]),
-        differentiate,
-        lambda state: weights[0] @ state.expectations(terms),
-    )
+    return partial(method.prepare, weights), differentiate, lambda state: state.energy(weights).value
 
 
 def measure(units, seed, preparation):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def load_qiskit() -> None:
-    """Import it on a thread that never ends: once its importer has, Qiskit 2.6 crashes the process."""
+    """Import Qiskit on a thread that never ends: 2.6 crashes once the thread that imported it has ended."""
     if "qiskit" in sys.modules or threading.current_thread() is threading.main_thread():
         return
     loaded = threading.Event()

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from qiskit.transpiler import Target
 
 from qbm_engine.backends.executor import Executor
-from qbm_engine.backends.simulation import sampler_for
+from qbm_engine.backends.simulation import simulate
 from qbm_engine.backends.snapshots import snapshot
 from qbm_engine.backends.spec import Aer
-from qbm_engine.backends.submission import CircuitUsage, Submission, SubmissionCounts, counted
+from qbm_engine.backends.submission import CircuitUsage, Submission, SubmissionCounts
 from qbm_engine.core.protocol import Json
 
 
@@ -24,9 +24,8 @@ class AerExecutor(Executor):
     def document(self) -> Json:
         return {"backend": "aer", "device": self.device, **super().document()}
 
-    def _answer(self, name: str, build: Callable[[], Submission]) -> SubmissionCounts:
+    def _counts(self, name: str, build: Callable[[], Submission]) -> SubmissionCounts:
         submission = build()
-        sampler = sampler_for([circuit for circuit, _ in submission.pubs], self.device, int(name[:12], 16))
-        result = sampler.run(submission.pubs, shots=submission.shots).result()
+        outcomes = simulate(submission.pubs, submission.shots, self.device, seed=int(name[:12], 16))
         self.usage = self.usage.plus(submission.usage)
-        return SubmissionCounts(counted(result), submission.wiring)
+        return SubmissionCounts(outcomes, submission.measured_qubits)

@@ -22,7 +22,7 @@ from qbm_engine.backends.submission import CircuitUsage, Submission, SubmissionC
 from qbm_engine.core.protocol import Array, Json
 
 DIGITS = 7
-"""Values are rounded to this, so that a replay on another processor asks for the very same circuits."""
+"""Angles are rounded to these digits, so that a replay on another processor asks for the same circuits."""
 
 
 class Request(NamedTuple):
@@ -40,23 +40,24 @@ class Executor(ABC):
         self.spec, self.seed, self.shots = spec, seed, spec.shot_choices[0]
         self.usage = CircuitUsage()
         self.qubits = 0
-        """The most that any circuit is known to need."""
+        """The width of the widest circuit that is known so far."""
         self._templates: dict[int, Template] = {}
 
     @property
     @abstractmethod
     def target(self) -> Target | None:
-        """The device's gates and wiring, unless any gate can run on any qubits."""
+        """The device's gates and connectivity, or None if any gate can run on any qubits."""
 
     @abstractmethod
-    def _answer(self, name: str, build: Callable[[], Submission]) -> SubmissionCounts: ...
+    def _counts(self, name: str, build: Callable[[], Submission]) -> SubmissionCounts:
+        """Run the submission that `build` gives, unless its counts are already known by this name."""
 
     def afford(self, demand: Demand, shots: int | None = None) -> None:
         """Call this with the whole job's demand, before `run`. It fails a job that its cap cannot pay for."""
         self.shots = shots or self.spec.shots_for(demand)
 
     def decided(self, name: str, decide: Callable[[], Json]) -> Json:
-        """A choice that must stand once money has been spent on it."""
+        """Make a choice that must not change once money has been spent on it. IBM's executor journals it."""
         return decide()
 
     def run(self, requests: Sequence[Request], repeat: int = 0) -> list[Outcomes]:
@@ -73,7 +74,7 @@ class Executor(ABC):
 
     @contextmanager
     def replaying(self) -> Iterator[None]:
-        """For circuits that ran before a checkpoint, and are in its usage already."""
+        """A context for circuits that ran before a checkpoint, and so are already counted in the usage."""
         usage = self.usage
         yield
         self.usage = usage
@@ -94,17 +95,17 @@ class Executor(ABC):
 
     def _batches(self, requests: Sequence[Request]) -> Iterator[list[tuple[int, Template, Array]]]:
         limit = MAX_EXECUTIONS // self.shots - CALIBRATION_CIRCUITS * self.spec.calibrates
-        batch, room = [], limit
+        batch, free = [], limit
         for position, (circuit, values) in enumerate(requests):
             if id(circuit) not in self._templates:
                 self._templates[id(circuit)] = Template(circuit)
             values = np.round(np.asarray(values, float), DIGITS) + 0.0
             while len(values):
-                batch.append((position, self._templates[id(circuit)], values[:room]))
-                values, room = values[room:], room - len(values)
-                if room <= 0:
+                batch.append((position, self._templates[id(circuit)], values[:free]))
+                values, free = values[free:], free - len(values)
+                if free <= 0:
                     yield batch
-                    batch, room = [], limit
+                    batch, free = [], limit
         if batch:
             yield batch
 
@@ -114,15 +115,15 @@ class Executor(ABC):
             digest.update(f"{template.digest} {len(values)}".encode() + values.tobytes())
 
         def build() -> Submission:
-            runs = [(template.compiled(self._passes), values) for _, template, values in batch]
+            runs = [(template.transpiled(self._passes), values) for _, template, values in batch]
             calibration = self._passes.translation if self._passes and self.spec.calibrates else None
             return Submission.of(runs, self.shots, calibration)
 
-        outcomes, wiring = self._answer(digest.hexdigest()[:32], build)
+        outcomes, measured_qubits = self._counts(digest.hexdigest()[:32], build)
         if not self.spec.calibrates:
             return outcomes
-        by_qubit = dict(zip(wiring[-1], corrections(*outcomes[len(batch) :]), strict=True))
+        by_qubit = dict(zip(measured_qubits[-1], corrections(*outcomes[len(batch) :]), strict=True))
         return [
             replace(counted, corrections=np.array([by_qubit[qubit] for qubit in qubits]))
-            for counted, qubits in zip(outcomes[: len(batch)], wiring, strict=False)
+            for counted, qubits in zip(outcomes[: len(batch)], measured_qubits, strict=False)
         ]

@@ -9,7 +9,7 @@ import numpy as np
 from qbm_engine.core.protocol import Array, Json
 
 LEAST_CONTRAST = 0.2
-"""A bit that tells 0 from 1 worse than this is left as it was read: correcting it would give only noise."""
+"""A bit with a smaller P(1|1) − P(1|0) is left as it was read: correcting it would give only noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,19 +22,15 @@ class Outcomes:
 
     bits: int
     strings: Array
-    """Those that came up in some row, ascending."""
+    """The strings that occurred in some row, ascending."""
     tallies: Array
-    """How often: rows by strings. These are raw."""
+    """The raw counts, with a column for each of those strings."""
     corrections: Array | None = None
     """For each bit, the inverse of its matrix P(read | true)."""
 
     @classmethod
     def of(cls, bits: int, shots: Array) -> Self:
-        """From the string of every shot of every row."""
-        if 2**bits <= shots.shape[1]:
-            tallies = np.array([np.bincount(row, minlength=2**bits) for row in shots])
-            strings = np.flatnonzero(tallies.any(axis=0))
-            return cls(bits, strings, tallies[:, strings])
+        """Count the strings, given one for every shot of every row."""
         strings, places = np.unique(shots, return_inverse=True)
         tallies = np.array([np.bincount(row, minlength=len(strings)) for row in places.reshape(shots.shape)])
         return cls(bits, strings.astype(np.int64), tallies)
@@ -76,7 +72,7 @@ class Outcomes:
         return Outcomes(bits, strings, np.add.reduceat(self.tallies, firsts, axis=1), corrections)
 
     def counts(self, row: int = 0) -> dict[str, int]:
-        """Raw, by bit string."""
+        """One row's raw counts, by bit string."""
         pairs = zip(self.strings.tolist(), self.tallies[row].tolist(), strict=True)
         return {f"{string:0{self.bits}b}": count for string, count in pairs if count}
 
@@ -98,13 +94,13 @@ class Outcomes:
 
     def probabilities(self) -> Array:
         """Rows by all strings: the distributions nearest to the corrected frequencies."""
-        return self._spread(1) if self.corrections is None else _on_simplex(self._spread(1))
+        return self._moments(1) if self.corrections is None else _on_simplex(self._moments(1))
 
     def probability_errors(self) -> Array:
-        return self._errors(self._spread(1), self._spread(2))
+        return self._errors(self._moments(1), self._moments(2))
 
     def _scores(self, factors: Array) -> Array:
-        """What a shot of each string counts toward products of one function of each bit."""
+        """For observables that are products of a factor for each bit, each string's corrected value."""
         if self.corrections is not None:
             factors = np.einsum("kbt,btr->kbr", factors, self.corrections)
         scores = np.ones((len(factors), len(self.strings)))
@@ -119,7 +115,8 @@ class Outcomes:
         """Shots that all agree do not make a mean certain, so no error is below one shot's worth."""
         return np.asarray(np.sqrt(np.maximum(squares - means**2, 1 / self.shots) / self.shots))
 
-    def _spread(self, power: int) -> Array:
+    def _moments(self, power: int) -> Array:
+        """For every string, the mean over shots of this power of its corrected indicator."""
         values = np.zeros((len(self), 2**self.bits))
         values[:, self.strings] = self.tallies / self.shots
         for bit, correction in enumerate(() if self.corrections is None else self.corrections):
@@ -128,7 +125,7 @@ class Outcomes:
 
 
 def corrections(all_zero: Outcomes, all_one: Outcomes) -> Array:
-    """From the two calibration circuits, taking the bits' errors to be independent."""
+    """Each bit's inverse readout matrix, from the two calibration circuits. Bits are taken as independent."""
     masks = 1 << np.arange(all_zero.bits)
     ones = (1 - np.concatenate([all_zero.parities(masks), all_one.parities(masks)]).T) / 2
     ones[ones[:, 1] - ones[:, 0] < LEAST_CONTRAST] = 0, 1

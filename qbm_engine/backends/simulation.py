@@ -1,56 +1,72 @@
-"""Qiskit's sampler interface on Aer, at a cost that hardly grows with the shots.
+"""Counts from Aer, at a cost that hardly grows with the shots.
 
 Aer's own sampler passes every shot through a string. Here Aer gives the distribution of a circuit's
-outcomes, noise included, and the shots are drawn from that: the same law, many times as fast.
+outcomes, noise included, and the counts are drawn from that: the same law, many times as fast.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from qiskit import QuantumCircuit
-from qiskit.primitives import (
-    BaseSamplerV2,
-    BitArray,
-    DataBin,
-    PrimitiveJob,
-    PrimitiveResult,
-    SamplerPubLike,
-    SamplerPubResult,
-)
-from qiskit.primitives.containers.sampler_pub import SamplerPub
 from qiskit_aer import AerSimulator
 from qiskit_aer.primitives import SamplerV2
 
-from qbm_engine.backends.snapshots import Step, confusions, noise
+from qbm_engine.backends.outcomes import Outcomes
+from qbm_engine.backends.snapshots import PlacedGate, confusions, noise
 from qbm_engine.backends.spec import DENSITY_QUBITS
-from qbm_engine.backends.submission import wiring
+from qbm_engine.backends.submission import Pub, counted, measured_qubits
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.threads import kernel_threads
 
 HELD_PROBABILITIES = 2**22
-"""Aer is asked for no more than this many at once."""
+"""Aer is asked for no more than this many probabilities at once."""
 LATE_BINDING_QUBITS = 10
-"""Up to here it is faster for Aer to bind values as it goes, than to copy the circuit for each row."""
+"""Up to this width it is faster for Aer to bind values as it goes than to copy the circuit for each row."""
 
 
-def sampler_for(circuits: Sequence[QuantumCircuit], device: str | None, seed: int) -> BaseSamplerV2:
+def simulate(pubs: list[Pub], shots: int, device: str | None, seed: int) -> list[Outcomes]:
+    """The outcomes of circuits that end in their measurements, ideal or under a snapshot's noise."""
+    late = all(circuit.num_qubits <= LATE_BINDING_QUBITS for circuit, _ in pubs)
     options: dict[str, object] = {"method": "statevector", "max_parallel_threads": kernel_threads()}
-    if device is None:
-        late = all(circuit.num_qubits <= LATE_BINDING_QUBITS for circuit in circuits)
-        return DrawingSampler(AerSimulator(runtime_parameter_bind_enable=late, **options), {}, seed)
-    steps = [_steps(circuit) for circuit in circuits]
-    dense = all(len({qubit for _, qubits in own for qubit in qubits}) <= DENSITY_QUBITS for own in steps)
-    options["noise_model"] = noise(device, frozenset().union(*steps), as_channels=dense)
-    if not dense:
-        return SamplerV2(seed=seed, options={"backend_options": options})
-    options |= {"method": "density_matrix", "runtime_parameter_bind_enable": True}
-    return DrawingSampler(AerSimulator(**options), confusions(device), seed)
+    if device:
+        gates = [_placed_gates(circuit) for circuit, _ in pubs]
+        dense = all(len({qubit for _, qubits in own for qubit in qubits}) <= DENSITY_QUBITS for own in gates)
+        options["noise_model"] = noise(device, frozenset().union(*gates), as_channels=dense)
+        if not dense:
+            sampler = SamplerV2(seed=seed, options={"backend_options": options})
+            return counted(sampler.run(pubs, shots=shots).result())
+        options["method"], late = "density_matrix", True
+    simulator = AerSimulator(runtime_parameter_bind_enable=late, **options)
+    random, readout = np.random.default_rng(seed), confusions(device) if device else {}
+    parts: list[list[Outcomes]] = [[] for _ in pubs]
+    for pub, qubits, rows in distributions(pubs, simulator):
+        for bit, qubit in enumerate(qubits):
+            if qubit in readout:
+                rows = (readout[qubit].T @ rows.reshape(-1, 2, 2**bit)).reshape(rows.shape)
+        rows = np.round(rows.clip(0), 12)  # the last digits differ between processors
+        counts = random.multinomial(shots, rows / rows.sum(axis=1, keepdims=True))
+        strings = np.flatnonzero(counts.any(axis=0))
+        parts[pub].append(Outcomes(len(qubits), strings, counts[:, strings]))
+    return [Outcomes.joined(own) for own in parts]
+
+
+def distributions(pubs: list[Pub], simulator: AerSimulator) -> Iterator[tuple[int, list[int], Array]]:
+    """For some rows at a time: their pub's position, its measured qubits, and each row's probabilities."""
+    for call in _calls(pubs):
+        binds = [dict(zip(rows.circuit.parameters, rows.values.T.tolist(), strict=True)) for rows in call]
+        result = simulator.run([rows.circuit for rows in call], shots=1, parameter_binds=binds).result()
+        if not result.success:
+            raise RuntimeError(f"Aer failed: {result.status}")
+        found = (experiment.data.probabilities for experiment in result.results)
+        for pub, _, qubits, values in call:  # a circuit without parameters is simulated only once
+            probabilities = list(islice(found, len(values) if values.size else 1))
+            yield pub, qubits, np.broadcast_to(probabilities, (len(values), 2 ** len(qubits)))
 
 
 class PubRows(NamedTuple):
-    """Some rows of a pub, with its circuit as Aer is given it."""
+    """Some rows of a pub, with its circuit in the form that Aer is given."""
 
     pub: int
     circuit: QuantumCircuit
@@ -58,79 +74,33 @@ class PubRows(NamedTuple):
     values: Array
 
 
-class DrawingSampler(BaseSamplerV2):  # type: ignore[misc]
-    """For circuits that end in their measurements. The shots of a circuit come sorted."""
-
-    def __init__(self, simulator: AerSimulator, confusions: dict[int, Array], seed: int) -> None:
-        self._simulator, self._confusions = simulator, confusions
-        self._random = np.random.default_rng(seed)
-
-    def run(self, pubs: Iterable[SamplerPubLike], *, shots: int | None = None) -> PrimitiveJob:
-        job = PrimitiveJob(self._run, [SamplerPub.coerce(pub, shots) for pub in pubs])
-        job._submit()
-        return job
-
-    def _run(self, pubs: list[SamplerPub]) -> PrimitiveResult:
-        shots: list[list[Array]] = [[] for _ in pubs]
-        for runs in _in_calls(pubs):
-            for run, probabilities in zip(runs, self._simulate(runs), strict=True):
-                shots[run.pub].append(self._draw(probabilities, run.qubits, pubs[run.pub].shots))
-        results = []
-        for pub, parts in zip(pubs, shots, strict=True):
-            packed = np.concatenate(parts).reshape(*pub.shape, pub.shots, -1)
-            data = DataBin(bits=BitArray(packed, pub.circuit.num_clbits), shape=pub.shape)
-            results.append(SamplerPubResult(data))
-        return PrimitiveResult(results, metadata={"version": 2})
-
-    def _simulate(self, runs: list[PubRows]) -> Iterator[Array]:
-        binds = [dict(zip(run.circuit.parameters, run.values.T.tolist(), strict=True)) for run in runs]
-        result = self._simulator.run([run.circuit for run in runs], shots=1, parameter_binds=binds).result()
-        if not result.success:
-            raise RuntimeError(f"Aer failed: {result.status}")
-        found = (experiment.data.probabilities for experiment in result.results)
-        for run in runs:
-            rows = np.array(list(islice(found, len(run.values) if run.values.size else 1)))
-            yield np.broadcast_to(rows, (len(run.values), rows.shape[1]))
-
-    def _draw(self, rows: Array, qubits: list[int], shots: int) -> Array:
-        """Every shot of every row, as the bytes of its string."""
-        for bit, qubit in enumerate(qubits):
-            if qubit in self._confusions:
-                rows = (self._confusions[qubit].T @ rows.reshape(-1, 2, 2**bit)).reshape(rows.shape)
-        rows = np.round(rows.clip(0), 12)  # the last digits differ between processors
-        counts = self._random.multinomial(shots, rows / rows.sum(axis=1, keepdims=True))
-        row, seen = np.nonzero(counts)
-        strings = seen.astype(">u4").view(np.uint8).reshape(-1, 4)[:, -((len(qubits) + 7) // 8) :]
-        return np.repeat(strings, counts[row, seen], axis=0)
-
-
-def _in_calls(pubs: list[SamplerPub]) -> Iterator[list[PubRows]]:
+def _calls(pubs: list[Pub]) -> Iterator[list[PubRows]]:
     """As few calls as memory allows, since Aer reads the noise model anew in each."""
-    runs, held = [], 0
-    for position, pub in enumerate(pubs):
-        circuit = _unmeasured(pub.circuit, qubits := wiring(pub.circuit))
-        values = pub.parameter_values.as_array(circuit.parameters).reshape(pub.size, circuit.num_parameters)
+    call, held = [], 0
+    for position, (measured, values) in enumerate(pubs):
+        circuit = _unmeasured(measured, qubits := measured_qubits(measured))
         stride = max(1, HELD_PROBABILITIES >> len(qubits))
-        for first in range(0, pub.size, stride):
-            runs.append(PubRows(position, circuit, qubits, values[first : first + stride]))
-            held += len(runs[-1].values) << len(qubits)
+        for first in range(0, len(values), stride):
+            call.append(PubRows(position, circuit, qubits, values[first : first + stride]))
+            held += len(call[-1].values) << len(qubits)
             if held >= HELD_PROBABILITIES:
-                yield runs
-                runs, held = [], 0
-    if runs:
-        yield runs
+                yield call
+                call, held = [], 0
+    if call:
+        yield call
 
 
-def _steps(circuit: QuantumCircuit) -> set[Step]:
+def _placed_gates(circuit: QuantumCircuit) -> set[PlacedGate]:
     placed = {(step.name, step.qubits) for step in circuit.data if step.name != "barrier"}
     return {(name, tuple(circuit.find_bit(qubit).index for qubit in qubits)) for name, qubits in placed}
 
 
 def _unmeasured(circuit: QuantumCircuit, qubits: list[int]) -> QuantumCircuit:
-    """With a request for the distribution of those qubits, in place of their measurements."""
-    bare = circuit.copy_empty_like()
-    for step in circuit.data:
-        if step.name not in ("measure", "barrier"):
-            bare._append(step)
+    """The circuit with a request for the distribution of those qubits in place of their measurements."""
+    bare = circuit.copy()
+    for position in reversed(
+        [k for k, step in enumerate(circuit.data) if step.name in ("measure", "barrier")]
+    ):
+        del bare.data[position]
     bare.save_probabilities(qubits)
     return bare

@@ -1,4 +1,4 @@
-"""The wiring and noise of IBM's devices, as qiskit-ibm-runtime recorded them."""
+"""The connectivity and noise of IBM's devices, as qiskit-ibm-runtime recorded them."""
 
 import warnings
 from functools import cache, lru_cache
@@ -10,7 +10,7 @@ from qiskit_aer.noise.device import basic_device_gate_errors, basic_device_reado
 
 from qbm_engine.core.protocol import Array
 
-Step = tuple[str, tuple[int, ...]]
+PlacedGate = tuple[str, tuple[int, ...]]
 """An instruction's name and its qubits."""
 
 
@@ -31,14 +31,14 @@ def confusions(device: str) -> dict[int, Array]:
 
 
 @lru_cache(64)
-def noise(device: str, steps: frozenset[Step], as_channels: bool) -> NoiseModel:
-    """Aer's model of the device, cut down to these steps: Aer reads all of it anew in every run.
+def noise(device: str, gates: frozenset[PlacedGate], as_channels: bool) -> NoiseModel:
+    """Aer's model of the device, cut down to these gates: Aer reads all of it anew in every run.
 
     An error is a mixture of up to a hundred small circuits, which suits single shots. A density matrix
     takes it faster as one channel.
     """
     model = NoiseModel(basis_gates=list(snapshot(device).operation_names))
-    for name, qubits in steps:
+    for name, qubits in gates:
         if name == "measure" and qubits[0] in confusions(device):
             model.add_readout_error(confusions(device)[qubits[0]], qubits)
         elif error := _error(device, name, qubits, as_channels):

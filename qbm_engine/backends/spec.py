@@ -23,7 +23,7 @@ CALIBRATION_CIRCUITS = 2
 SUBMISSION_SECONDS, EXECUTION_SECONDS = 2.0, 0.35e-3
 """IBM's rule of thumb for the usage of a submission."""
 IDEAL_QUBITS, NOISY_QUBITS, DENSITY_QUBITS = 24, 16, 10
-"""Aer's limits. Up to the last, noise is simulated on a density matrix, and past it shot by shot."""
+"""Aer's widest circuits: without noise, with noise shot by shot, and with noise on a density matrix."""
 QISKIT_BYTES = 300 * 2**20
 
 
@@ -87,7 +87,7 @@ class Sampling(Spec):
         return next((shots for shots in choices if self.fits(demand, shots)), choices[-1])
 
     def totals(self, demand: Demand, shots: int) -> tuple[int, int]:
-        """Circuits and submissions, with calibration, and with what is too large for one split up."""
+        """The circuits and submissions, after adding calibration and splitting what exceeds IBM's limit."""
         extra = CALIBRATION_CIRCUITS * self.calibrates
         drawing = max(demand.draws - 1, 0) // shots
         circuits = demand.circuits + drawing
@@ -115,7 +115,7 @@ class Sampling(Spec):
     def estimate(self, demand: Demand, pointer: str, least: Demand | None = None) -> Estimate:
         """Raises `too_large` at `pointer` if the demand cannot be met.
 
-        Where the demand is a guess, `least` is what the job needs for sure, and decides that alone.
+        Where the demand is a guess, `least` is what the job surely needs, and only that can refuse it.
         """
 
     def _check_width(self, qubits: int, limit: int | None, where: str, pointer: str) -> None:
@@ -134,9 +134,9 @@ class Aer(Sampling):
 
     type: Literal["aer"] = "aer"
     shots: Annotated[int, Field(ge=1, le=1_000_000)] = 8192
-    """For each circuit."""
+    """The shots for each circuit."""
     device: Annotated[str, AfterValidator(_snapshot)] | None = None
-    """A snapshot of an IBM device's noise and wiring, such as `fake_manila`."""
+    """A snapshot of an IBM device's noise and connectivity, such as `fake_manila`."""
 
     @property
     def shot_choices(self) -> list[int]:
@@ -176,11 +176,11 @@ class Ibm(Sampling):
 
     type: Literal["ibm"] = "ibm"
     device: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{1,63}$")] | None = None
-    """Such as `ibm_fez`. By default, the least busy one that is wide enough."""
+    """A name such as `ibm_fez`. By default, the least busy one that is wide enough."""
     shots: Annotated[int, Field(ge=1, le=100_000)] | None = None
-    """For each circuit. Left open: 1,024, halved as far as 128 if `max_qpu_seconds` demands it."""
+    """The shots for each circuit. By default 1,024, halved as far as 128 to fit `max_qpu_seconds`."""
     max_qpu_seconds: Annotated[float, Field(gt=0, le=1e7)] = 60.0
-    """The most that the job may use, over all its attempts and resumes."""
+    """The most QPU time that the job may use, over all its attempts and resumes."""
 
     @property
     def shot_choices(self) -> list[int]:
@@ -199,7 +199,7 @@ class Ibm(Sampling):
     def fits(self, demand: Demand, shots: int) -> bool:
         return self.seconds(demand, shots) <= self.max_qpu_seconds
 
-    def complaint(self, demand: Demand, shots: int) -> str:
+    def over_cap_message(self, demand: Demand, shots: int) -> str:
         circuits, submissions = self.totals(demand, shots)
         return (
             f"{circuits:,} circuits of {shots:,} shots in {submissions:,} submissions take about "
@@ -212,7 +212,7 @@ class Ibm(Sampling):
             self._check_width(demand.qubits, known_qubits(self.device), self.device, f"{pointer}/device")
         least, fewest = least or demand, self.shot_choices[-1]
         if not self.fits(least, fewest):
-            raise too_large(f"At least {self.complaint(least, fewest)}", f"{pointer}/max_qpu_seconds")
+            raise too_large(f"At least {self.over_cap_message(least, fewest)}", f"{pointer}/max_qpu_seconds")
         shots = self.shots_for(demand)
         (circuits, submissions), seconds = self.totals(demand, shots), self.seconds(demand, shots)
         return Estimate(

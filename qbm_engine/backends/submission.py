@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from qiskit import QuantumCircuit
@@ -11,7 +11,13 @@ from qiskit.primitives import PrimitiveResult
 from qiskit.transpiler import PassManager
 
 from qbm_engine.backends.outcomes import Outcomes
+from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Array
+
+Pub: TypeAlias = tuple[QuantumCircuit, Array]
+"""Qiskit's name for a circuit with its rows of parameter values."""
+MAX_BITS = 63
+"""Outcomes are held as int64."""
 
 
 class CircuitUsage(NamedTuple):
@@ -28,31 +34,35 @@ class CircuitUsage(NamedTuple):
         return CircuitUsage._make([*sums, max(self.max_two_qubit_gates, other.max_two_qubit_gates)])
 
 
-def wiring(circuit: QuantumCircuit) -> list[int]:
+def measured_qubits(circuit: QuantumCircuit) -> list[int]:
     """The qubit that each classical bit reads."""
     reads = {step.clbits[0]: step.qubits[0] for step in circuit.data if step.name == "measure"}
     return [circuit.find_bit(reads[bit]).index for bit in circuit.clbits]
 
 
 @dataclass(frozen=True)
-class Compiled:
+class Transpiled:
     circuit: QuantumCircuit
     columns: list[int]
-    """Those of a request's values that are still used: transpiling can drop a parameter."""
-    wiring: list[int]
+    """The columns of a request's values that are still used: transpiling can drop a parameter."""
+    measured_qubits: list[int]
     two_qubit_gates: int
 
     @classmethod
     def of(cls, circuit: QuantumCircuit, parameters: Sequence[object] = ()) -> Self:
         places = {parameter: place for place, parameter in enumerate(parameters)}
         columns = [places[parameter] for parameter in circuit.parameters]
-        return cls(circuit, columns, wiring(circuit), circuit.num_nonlocal_gates())
+        return cls(circuit, columns, measured_qubits(circuit), circuit.num_nonlocal_gates())
 
 
 class Template:
     """A caller's circuit. Its digest depends on its gates alone, and not on names or on the device."""
 
     def __init__(self, circuit: QuantumCircuit) -> None:
+        if circuit.num_clbits > MAX_BITS:
+            raise JobError(
+                "too_large", f"Expected at most {MAX_BITS} measured qubits, got {circuit.num_clbits}."
+            )
         self.circuit = circuit
         steps = [
             (
@@ -63,52 +73,53 @@ class Template:
             for step in circuit.data
         ]
         self.digest = hashlib.sha256(repr(steps).encode()).hexdigest()
-        self._compiled: Compiled | None = None
+        self._transpiled: Transpiled | None = None
 
-    def compiled(self, passes: PassManager | None) -> Compiled:
-        if self._compiled is None:
+    def transpiled(self, passes: PassManager | None) -> Transpiled:
+        if self._transpiled is None:
             circuit = self.circuit if passes is None else passes.run(self.circuit)
-            self._compiled = Compiled.of(circuit, self.circuit.parameters)
-        return self._compiled
+            self._transpiled = Transpiled.of(circuit, self.circuit.parameters)
+        return self._transpiled
 
 
 class SubmissionCounts(NamedTuple):
     outcomes: list[Outcomes]
-    wiring: list[list[int]]
+    measured_qubits: list[list[int]]
 
 
 @dataclass(frozen=True)
 class Submission:
     """The arguments of a sampler's `run`. Calibration, if there is any, is the last two."""
 
-    pubs: list[tuple[QuantumCircuit, Array]]
+    pubs: list[Pub]
     shots: int
-    wiring: list[list[int]]
+    measured_qubits: list[list[int]]
     usage: CircuitUsage
 
     @classmethod
-    def of(cls, runs: list[tuple[Compiled, Array]], shots: int, calibration: PassManager | None) -> Self:
+    def of(cls, runs: list[tuple[Transpiled, Array]], shots: int, calibration: PassManager | None) -> Self:
         """Readout is calibrated if there are passes that put X into the device's gates."""
         if calibration:
-            qubits = sorted({qubit for compiled, _ in runs for qubit in compiled.wiring})
+            qubits = sorted({qubit for transpiled, _ in runs for qubit in transpiled.measured_qubits})
             zeros, ones = (QuantumCircuit(runs[0][0].circuit.num_qubits, len(qubits)) for _ in range(2))
             ones.x(qubits)
             for circuit in zeros, ones:
                 circuit.measure(qubits, circuit.clbits)
             runs = runs + [
-                (Compiled.of(circuit), np.empty((1, 0))) for circuit in (zeros, calibration.run(ones))
+                (Transpiled.of(circuit), np.empty((1, 0))) for circuit in (zeros, calibration.run(ones))
             ]
         rows = np.array([len(values) for _, values in runs])
-        gates = np.array([compiled.two_qubit_gates for compiled, _ in runs])
+        gates = np.array([transpiled.two_qubit_gates for transpiled, _ in runs])
         return cls(
-            [(compiled.circuit, values[:, compiled.columns]) for compiled, values in runs],
+            [(transpiled.circuit, values[:, transpiled.columns]) for transpiled, values in runs],
             shots,
-            [compiled.wiring for compiled, _ in runs],
+            [transpiled.measured_qubits for transpiled, _ in runs],
             CircuitUsage(int(rows.sum()), int(rows.sum()) * shots, 1, int(rows @ gates), int(gates.max())),
         )
 
 
 def counted(result: PrimitiveResult) -> list[Outcomes]:
+    """The outcomes of each pub. Qiskit packs a shot into bytes, the highest first."""
     outcomes = []
     for pub in result:
         (bits,) = pub.data.values()

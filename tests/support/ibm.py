@@ -19,7 +19,7 @@ from qiskit_ibm_runtime import fake_provider
 from qiskit_ibm_runtime.quantum_program.params_converters import QUANTUM_PROGRAM_PARAMS_CONVERTERS
 from qiskit_ibm_runtime.utils.validations import validate_isa_circuits
 
-from qbm_engine.backends.simulation import sampler_for
+from qbm_engine.backends.simulation import simulate
 from qbm_engine.backends.snapshots import snapshot
 
 KEY = "a-key-that-the-stand-in-accepts"
@@ -181,9 +181,12 @@ class StandIn:
         program = converter.decoder(params)[0]
         circuits = [item.circuit for item in program.items]
         validate_isa_circuits(circuits, snapshot(device))
-        pubs = [(item.circuit, item.circuit_arguments) for item in program.items]
-        answers = sampler_for(circuits, device, len(self.jobs)).run(pubs, shots=program.shots).result()
-        shots = [answer.data.bits.to_bool_array(order="little") for answer in answers]
+        shots = []
+        pubs = [(item.circuit, np.atleast_2d(item.circuit_arguments)) for item in program.items]
+        outcomes, random = simulate(pubs, program.shots, device, len(self.jobs)), np.random.default_rng(0)
+        for item, counts in zip(program.items, outcomes, strict=True):
+            strings = np.array([counts.samples(random, row) for row in range(len(counts))])
+            shots.append(strings.reshape(*item.shape, -1, 1) >> np.arange(counts.bits) & 1 > 0)
         job.seconds = self.price * (2 + 0.35e-3 * sum(np.prod(bits.shape[:-1]).item() for bits in shots))
         if job.seconds > job.limit:
             job.status, job.reason, job.seconds = "Failed", "RAN TOO LONG", job.limit

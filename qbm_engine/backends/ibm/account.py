@@ -1,4 +1,4 @@
-"""One user's account, with the client's habits that could cost money or leak a key taken out."""
+"""One user's IBM account. It overrides those defaults of IBM's client that could cost money or leak a key."""
 
 import logging
 import math
@@ -38,17 +38,17 @@ logging.getLogger("qiskit_ibm_runtime").setLevel(logging.ERROR)  # it warns of e
 
 
 class TransientError(Exception):
-    """IBM asked for `patience` in seconds, or else did not answer: a submission may then have arrived."""
+    """IBM asked for a wait of `retry_after` seconds, or gave no answer to a request that may have arrived."""
 
-    def __init__(self, message: str, patience: float | None = None) -> None:
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.patience = patience
+        self.retry_after = retry_after
 
 
-class Once(HTTPAdapter):
+class NoRetryAdapter(HTTPAdapter):
     """Sends each request once, with a time limit.
 
-    The client's own adapter repeats a POST after a 5xx, which can buy a job twice, and waits for ever.
+    The client's own adapter repeats a POST after a 5xx, which can buy a job twice, and waits forever.
     """
 
     def __init__(self) -> None:
@@ -72,22 +72,18 @@ class Account:
         self._key, self._instance = credentials["key"], credentials["instance"]
         self._url = credentials.get("url")
         if self._instance.startswith("crn:") and not CRN.match(self._instance):
-            raise JobError(
-                "invalid_credentials", f"The instance {shown(self._instance)} is no whole CRN. {STORE_AGAIN}"
-            )
-        self._adapter = Once()
+            raise _invalid_credentials(f"The instance {shown(self._instance)} is not a complete CRN.")
+        self._adapter = NoRetryAdapter()
 
     @contextmanager
-    def calling(self) -> Iterator[None]:
-        """Turn the client's errors into a `Trouble`, which time may heal, or else a `JobError`."""
+    def translated_errors(self) -> Iterator[None]:
+        """Turn the client's errors into a `Trouble`, which a retry may fix, or else a `JobError`."""
         try:
             yield
         except InvalidAccountError as error:
             cause = error.__cause__
             if isinstance(cause, ApiException) and cause.status_code in (400, 401, 403):
-                raise JobError(
-                    "invalid_credentials", f"IBM did not accept the API key. {STORE_AGAIN}"
-                ) from None
+                raise _invalid_credentials("IBM did not accept the API key.") from None
             raise TransientError("IBM's login service does not answer") from None
         except (QiskitError, RequestException) as error:
             response, said = self._adapter.last, str(error).replace(self._key, "…")[:500]
@@ -97,9 +93,7 @@ class Account:
                 asked = response.headers.get("Retry-After", "")
                 raise TransientError("IBM's rate limit", float(asked) if asked.isdigit() else 15.0) from None
             if response.status_code == 401:
-                raise JobError(
-                    "invalid_credentials", f"IBM no longer accepts the API key. {STORE_AGAIN}"
-                ) from None
+                raise _invalid_credentials("IBM no longer accepts the API key.") from None
             raise JobError("remote_refused", f"IBM refused a request: {said}") from None
 
     @cached_property
@@ -112,16 +106,14 @@ class Account:
                     channel="ibm_quantum_platform", token=self._key, instance=self._instance, **elsewhere
                 )
             except IBMInputValueError:
-                message = (
-                    f"The IBM API key has no access to the instance {shown(self._instance)}. {STORE_AGAIN}"
-                )
-                raise JobError("invalid_credentials", message) from None
+                cause = f"The IBM API key has no access to the instance {shown(self._instance)}."
+                raise _invalid_credentials(cause) from None
         for scheme in "http://", "https://":
             service._active_api_client._session.mount(scheme, self._adapter)
         return service
 
     def devices(self) -> list[Json]:
-        """The least busy first. Asked directly, since the client's own list hides errors as an empty one."""
+        """The devices, least busy first. The client's own method would hide an error as an empty list."""
         listed = self.service._active_api_client.list_backends()
         devices = [
             {
@@ -137,15 +129,12 @@ class Account:
     def choose(self, name: str | None, qubits: int) -> str:
         devices = {device["device"]: device for device in self.devices()}
         if name and name not in devices:
-            raise JobError(
-                "unknown_device", f"This IBM instance has no {shown(name)}. {nearest(name, devices)}"
-            )
+            message = f"This IBM instance has no {shown(name)}. {nearest(name, devices)}"
+            raise JobError("unknown_device", message)
         wide = [other for other, device in devices.items() if device["qubits"] >= qubits]
         if name in wide or (wide and not name):
             return name or wide[0]
-        has = (
-            f"{name} has {devices[name]['qubits']}" if name else "no device of this IBM instance has as many"
-        )
+        has = f"{name} has {devices[name]['qubits']}" if name else "no device of this instance has as many"
         advice = f"Use {wide[0]}." if wide else 'Use the backend "aer", or fewer units.'
         raise JobError("too_large", f"The circuits need {qubits} qubits, and {has}. {advice}")
 
@@ -159,7 +148,7 @@ class Account:
         return backend
 
     def submit(self, backend: IBMBackend, submission: Submission, tag: str, most_seconds: float) -> str:
-        """IBM itself ends the job if it runs longer than that."""
+        """Create a job and return its id. IBM itself ends the job if it runs longer than `most_seconds`."""
         validate_isa_circuits([circuit for circuit, _ in submission.pubs], backend.target)
         options = {
             "max_execution_time": min(max(math.ceil(most_seconds), 1), MAX_JOB_SECONDS),
@@ -179,8 +168,12 @@ class Account:
             job.cancel()
 
 
+def _invalid_credentials(cause: str) -> JobError:
+    return JobError("invalid_credentials", f"{cause} {STORE_AGAIN}")
+
+
 def _in_transit(error: BaseException | None) -> bool:
-    """Whether an answer broke off, or made no sense. The client wraps that in errors of its own."""
+    """Whether a response was cut off or malformed. The client wraps that in errors of its own."""
     return error is not None and (isinstance(error, RequestException) or _in_transit(error.__context__))
 
 

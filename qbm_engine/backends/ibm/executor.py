@@ -1,4 +1,4 @@
-"""IBM Quantum as a backend: the journal answers what it can, and the cap is checked before all else."""
+"""IBM Quantum as a backend: counts in the journal are reused, and nothing is submitted past the cap."""
 
 import secrets
 from collections.abc import Callable
@@ -22,8 +22,8 @@ class IbmExecutor(Executor):
 
     def __init__(self, spec: Ibm, seed: int, remote: Remote) -> None:
         super().__init__(spec, seed)
-        self.remote, self.desk = remote, JobManager(remote)
-        self.ledger = self.desk.ledger
+        self.remote, self.manager = remote, JobManager(remote)
+        self.log = self.manager.log
 
     @property
     def target(self) -> Target:
@@ -38,7 +38,7 @@ class IbmExecutor(Executor):
                 advice = "Nothing was submitted for them. Resume the job with a higher max_qpu_seconds"
                 if self.spec.runs == "evolution":
                     advice += ', or submit it with "runs": "readout"'
-                raise JobError("qpu_limit", f"{self.spec.complaint(demand, chosen)} {advice}.")
+                raise JobError("qpu_limit", f"{self.spec.over_cap_message(demand, chosen)} {advice}.")
             return {"shots": chosen}
 
         self.shots = (decide() if shots else self.decided("shots", decide))["shots"]
@@ -49,70 +49,72 @@ class IbmExecutor(Executor):
         return decision
 
     def document(self) -> Json:
-        """Over all attempts. Until IBM has priced a submission, the rule of thumb stands for its charge."""
-        ledger = self.ledger
-        done = [entry for entry in ledger.entries if entry.state == "done"]
+        """The usage over all attempts. Until IBM reports a charge, the estimate stands for it."""
+        log = self.log
+        done = [entry for entry in log.entries if entry.state == "done"]
         self.usage = reduce(CircuitUsage.plus, (CircuitUsage(*entry.usage) for entry in done), CircuitUsage())
         return {
             "backend": "ibm",
-            "device": ledger.device,
+            "device": log.device,
             **super().document(),
-            "qpu_seconds": ledger.spent,
+            "qpu_seconds": log.spent,
             "qpu_seconds_final": all(entry.seconds is not None for entry in done),
-            "job_ids": [job_id for entry in ledger.entries for job_id in entry.job_ids],
+            "job_ids": [job_id for entry in log.entries for job_id in entry.job_ids],
         }
 
     @cached_property
     def _backend(self) -> IBMBackend:
-        ledger, account = self.ledger, self.desk.account
-        name = self.desk.call(lambda: account.choose(ledger.device or self.spec.device, self.qubits))
-        ledger.device = name
-        return self.desk.call(lambda: account.backend(name))
+        log, account = self.log, self.manager.account
+        name = self.manager.call(lambda: account.choose(log.device or self.spec.device, self.qubits))
+        log.device = name
+        return self.manager.call(lambda: account.backend(name))
 
-    def _answer(self, name: str, build: Callable[[], Submission]) -> SubmissionCounts:
-        entry, key = self.ledger.find(name), f"counts {name}"
+    def _counts(self, name: str, build: Callable[[], Submission]) -> SubmissionCounts:
+        entry, key = self.log.find(name), f"counts {name}"
         if entry and entry.state == "done" and (stored := self.remote.recall(key)):
             return SubmissionCounts(
                 [Outcomes.load(outcomes) for outcomes in stored["outcomes"]], entry.wiring
             )
         if not (entry and entry.job_ids):
             entry = self._submit_once(name, entry, build())
-        outcomes = counted(self.desk.collect(entry))
+        outcomes = counted(self.manager.collect(entry))
         self.remote.record(key, {"outcomes": [part.save() for part in outcomes]})
-        self.desk.price(entry)
+        self.manager.fetch_charge(entry)
         entry.state = "done"
-        self.desk.record()
+        self.manager.record()
         return SubmissionCounts(outcomes, entry.wiring)
 
     def _submit_once(
         self, name: str, entry: LoggedSubmission | None, submission: Submission
     ) -> LoggedSubmission:
         if entry is None:
-            self.desk.withdraw()  # anything still open is no longer wanted
+            self.manager.withdraw()  # anything still open is no longer wanted
             expected = qpu_seconds(submission.usage.shots)
             self._check_cap(expected)
             tag = f"qbm-{secrets.token_hex(12)}"
             entry = LoggedSubmission(
                 name=name,
                 tag=tag,
-                wiring=submission.wiring,
+                wiring=submission.measured_qubits,
                 usage=list(submission.usage),
                 expected_seconds=expected,
             )
-            self.ledger.entries.append(entry)
-        account, backend = self.desk.account, self._backend
-        left = self.spec.max_qpu_seconds - self.ledger.spent
-        self.desk.send(entry, submission.wiring, lambda: account.submit(backend, submission, entry.tag, left))
+            self.log.entries.append(entry)
+        account, backend = self.manager.account, self._backend
+        left = self.spec.max_qpu_seconds - self.log.spent
+        self.manager.send(
+            entry, submission.measured_qubits, lambda: account.submit(backend, submission, entry.tag, left)
+        )
         return entry
 
     def _check_cap(self, expected: float) -> None:
-        ledger, cap = self.ledger, self.spec.max_qpu_seconds
-        for entry in ledger.entries:
-            self.desk.price(entry)
-        if ledger.spent + (needed := expected * ledger.overrun) > cap * (1 + 1e-9):
-            self.desk.record()
+        log, cap = self.log, self.spec.max_qpu_seconds
+        for entry in log.entries:
+            self.manager.fetch_charge(entry)
+        if log.spent + (needed := expected * log.overrun) > cap * (1 + 1e-9):
+            self.manager.record()
             raise JobError(
                 "qpu_limit",
-                f"The job has used {ledger.spent:.1f} of its {cap:g} QPU seconds, and its next submission "
+                f"The job has used {log.spent:.1f} of its {cap:g} QPU seconds, and its next submission "
                 f"would take about {needed:.1f}. Resume it with a higher max_qpu_seconds to go on from here.",
             )

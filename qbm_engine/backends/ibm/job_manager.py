@@ -1,6 +1,6 @@
-"""Seeing submissions through, whatever IBM or this process does meanwhile.
+"""Sending submissions to IBM and collecting their results, across outages and restarts of this process.
 
-Every wait goes through the host, which may set the job aside. All that must outlive that is in the ledger.
+Every wait goes through the host, which may suspend the job. All that must survive that is in the log.
 """
 
 import time
@@ -20,31 +20,30 @@ Returned = TypeVar("Returned")
 SUBMISSIONS_A_MINUTE = 5
 SETTLING_SECONDS = 10.0
 """A submission that got no answer is looked for this long before it counts as lost."""
-MAX_POSTS, MAX_TROUBLES = 4, 6
+MAX_POSTS, MAX_FAILED_CALLS = 4, 6
 SHORTEST_POLL, LONGEST_POLL = 0.2, 60.0
 
 
 class JobManager:
     def __init__(self, remote: Remote) -> None:
-        self.remote, self.ledger = remote, SubmissionLog.of(remote)
+        self.remote, self.log = remote, SubmissionLog.of(remote)
         self.account = Account(remote.credentials(PROVIDER))
 
     def record(self) -> None:
-        self.ledger.record(self.remote)
+        self.log.record(self.remote)
 
     def call(self, action: Callable[[], Returned]) -> Returned:
-        """Repeat a harmless call until IBM answers. With work open there, this never gives up."""
-        ledger = self.ledger
-        self._pause(ledger.not_before, "IBM, before it is asked again")
+        """Repeat an idempotent call until IBM answers. While a submission is open, this never gives up."""
+        self._pause(self.log.not_before, "IBM, before it is asked again")
         while True:
             try:
-                with self.account.calling():
+                with self.account.translated_errors():
                     answer = action()
-            except TransientError as trouble:
-                self._back_off(trouble)
+            except TransientError as error:
+                self._back_off(error)
             else:
-                if ledger.troubles:
-                    ledger.troubles = 0
+                if self.log.troubles:
+                    self.log.troubles = 0
                     self.record()
                 return answer
 
@@ -54,42 +53,42 @@ class JobManager:
             if len(entry.posts) >= MAX_POSTS:
                 message = f"IBM lost {MAX_POSTS} submissions in a row. Resume the job to try again."
                 raise JobError("remote_unavailable", message)
-            posts = sorted(post for other in self.ledger.entries for post in other.posts)
+            posts = sorted(post for other in self.log.entries for post in other.posts)
             if len(posts) >= SUBMISSIONS_A_MINUTE:
                 limit = f"IBM's limit of {SUBMISSIONS_A_MINUTE} submissions a minute"
                 self._pause(posts[-SUBMISSIONS_A_MINUTE] + 60, limit)
-            self._pause(self.ledger.not_before, "IBM, before it is asked again")
+            self._pause(self.log.not_before, "IBM, before it is asked again")
             entry.posts.append(time.time())
             entry.wiring = wiring
             self.record()
             try:
-                with self.account.calling():
+                with self.account.translated_errors():
                     entry.job_ids.append(submit())
             except JobError:  # refused outright, so IBM surely does not have it
                 entry.posts.pop()
                 self.record()
                 raise
-            except TransientError as trouble:
-                if trouble.patience is not None:
+            except TransientError as error:
+                if error.retry_after is not None:
                     entry.posts.pop()
-                    self._back_off(trouble)
+                    self._back_off(error)
             else:
                 self.record()
                 return
 
     def collect(self, entry: LoggedSubmission) -> PrimitiveResult:
         job = self.call(partial(self.account.job, entry.job_ids[0]))
-        where = f"job {job.job_id()} on {self.ledger.device}"
+        where = f"job {job.job_id()} on {self.log.device}"
         while (status := self.call(job.status)) != "DONE":
             if status.startswith(("ERROR", "CANCELLED")):
                 why = self.call(job.error_message) or "It was cancelled there."
                 advice = "Resuming this job submits those circuits again."
                 raise JobError("remote_job_failed", f"IBM's {where} did not finish. {why[:500]}\n{advice}")
-            self._drop_copies(entry)
+            self._cancel_duplicates(entry)
             age = time.time() - entry.posts[-1]
             reason = f"IBM to run {where}" if status == "RUNNING" else f"IBM's queue: {where}"
             self.remote.wait(reason, min(max(age / 10, SHORTEST_POLL), LONGEST_POLL))
-        self._drop_copies(entry)
+        self._cancel_duplicates(entry)
 
         def result() -> PrimitiveResult:
             if (found := job.result()) is None:
@@ -98,24 +97,24 @@ class JobManager:
 
         return self.call(result)
 
-    def price(self, entry: LoggedSubmission) -> None:
-        """IBM says 0 while it is still counting."""
+    def fetch_charge(self, entry: LoggedSubmission) -> None:
+        """Note what IBM charged for the entry. IBM reports 0 until it has finished counting."""
         if entry.seconds is None and entry.job_ids:
             charges = self.call(lambda: [self.account.job(job_id).usage() or 0 for job_id in entry.job_ids])
             entry.seconds = float(sum(charges)) or None
 
     def withdraw(self) -> None:
-        """Cancel whatever is open. What IBM has finished stays on the books, for a resume to use."""
-        for entry in self.ledger.open:
+        """Cancel whatever is open. What IBM has finished stays in the log, for a resume to use."""
+        for entry in self.log.open:
             self._find(entry)
-            self._drop_copies(entry)
+            self._cancel_duplicates(entry)
             finished = bool(entry.job_ids) and self.call(partial(self._stop, entry.job_ids[0]))
-            self.price(entry)
+            self.fetch_charge(entry)
             entry.state = "done" if finished else "void"
             self.record()
 
     def _stop(self, job_id: str) -> bool:
-        """Whether it had finished."""
+        """Cancel one of IBM's jobs, and return whether it had already finished."""
         self.account.cancel(job := self.account.job(job_id))
         return bool(job.status() == "DONE")
 
@@ -133,26 +132,26 @@ class JobManager:
             entry.job_ids += new
             self.record()
 
-    def _drop_copies(self, entry: LoggedSubmission) -> None:
+    def _cancel_duplicates(self, entry: LoggedSubmission) -> None:
         """A submission that seemed lost, and was sent again, can still turn up."""
         if len(entry.posts) > 1:
             self._look_up(entry)
         for job_id in entry.job_ids[1:]:
             self.call(partial(self._stop, job_id))
 
-    def _back_off(self, trouble: TransientError) -> None:
-        ledger, seconds = self.ledger, trouble.patience
+    def _back_off(self, error: TransientError) -> None:
+        log, seconds = self.log, error.retry_after
         if seconds is None:
-            seconds = min(2.0**ledger.troubles, LONGEST_POLL)
-            ledger.troubles = min(ledger.troubles + 1, MAX_TROUBLES)
-            if ledger.troubles == MAX_TROUBLES and not any(entry.posts for entry in ledger.open):
-                ledger.troubles = 0
+            seconds = min(2.0**log.troubles, LONGEST_POLL)
+            log.troubles = min(log.troubles + 1, MAX_FAILED_CALLS)
+            if log.troubles == MAX_FAILED_CALLS and not any(entry.posts for entry in log.open):
+                log.troubles = 0
                 self.record()
-                raise JobError("remote_unavailable", f"{trouble}. Resume the job to try again.")
+                raise JobError("remote_unavailable", f"{error}. Resume the job to try again.")
         seconds = max(seconds, SHORTEST_POLL)
-        ledger.not_before = time.time() + seconds
+        log.not_before = time.time() + seconds
         self.record()
-        self.remote.wait(str(trouble), seconds)
+        self.remote.wait(str(error), seconds)
 
     def _pause(self, until: float, reason: str) -> None:
         if (seconds := until - time.time()) > 0:

@@ -1,4 +1,4 @@
-"""What a job has asked of IBM, as its journal keeps it."""
+"""The log of a job's submissions to IBM. It is kept in the job's journal, under the names of these fields."""
 
 from typing import Literal, Self
 
@@ -15,14 +15,15 @@ class LoggedSubmission(BaseModel):
     name: str
     tag: str
     wiring: list[list[int]]
+    """For each circuit, the qubit that each classical bit reads."""
     usage: list[int]
     expected_seconds: float
     state: Literal["open", "done", "void"] = "open"
     """Void: cancelled, failed or never accepted. Asking again then makes a new entry."""
     posts: list[float] = []
-    """When it was sent. Once is the rule; again only if IBM turned out not to have it."""
+    """The times at which it was sent. It is sent again only if IBM turned out not to have it."""
     job_ids: list[str] = []
-    """The first is the one that counts."""
+    """IBM's jobs with this tag. The first is used, and any others are duplicates."""
     seconds: float | None = None
     """What IBM charged, once it has said."""
 
@@ -37,9 +38,9 @@ class SubmissionLog(BaseModel):
     device: str | None = None
     entries: list[LoggedSubmission] = []
     not_before: float = 0.0
-    """When IBM may be called again, after it asked for patience or did not answer."""
+    """When IBM may be called again, after it asked for a wait or did not answer."""
     troubles: int = 0
-    """Calls in a row that it did not answer."""
+    """The number of calls in a row that IBM did not answer."""
 
     @classmethod
     def of(cls, remote: Remote) -> Self:
@@ -58,7 +59,7 @@ class SubmissionLog(BaseModel):
 
     @property
     def overrun(self) -> float:
-        """The most that a charge has exceeded what was expected, as a factor."""
+        """The largest ratio so far of IBM's charge to the expected one, and at least 1."""
         return max([1.0, *(entry.charge / entry.expected_seconds for entry in self.entries)])
 
     def find(self, name: str) -> LoggedSubmission | None:

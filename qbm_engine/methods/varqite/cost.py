@@ -19,7 +19,7 @@ GROUP_METRIC, KEPT_METRIC = 2**19, 2**22
 
 
 def most_angles(amplitudes: int) -> int:
-    """Refinement stops here: at the limits, or where there are many more rotations than directions."""
+    """The size at which refinement stops: a limit, or four times as many angles as amplitudes."""
     return min(varqite.MAX_ANGLES, MAX_MEMORY // (3 * 8 * amplitudes), 4 * amplitudes + 64)
 
 
@@ -32,11 +32,11 @@ def estimate(work: Workload, ansatz: varqite.Ansatz, integrator: varqite.Integra
     numbers = amplitudes * (angles + 32) + 8 * in_group  # the Jacobian, and a stage's matrices
     if not ansatz.pinned:
         numbers *= 2  # an ansatz is tried beside the one that it will replace
-    if work.training:  # the adjoint keeps each stage's factors or finds them again; points keep their tapes
+    if work.training:  # the adjoint keeps each stage's factors or finds them again; states keep their tapes
         stage += _adjoint_seconds(amplitudes, angles) + stage * (metrics > kept)
         numbers += stages * kept + work.states * (6 * stages * angles + 4 * amplitudes)
     if units <= MATRIX_UNITS:
-        numbers += 6 * work.states * 4**units  # the judge's matrices
+        numbers += 6 * work.states * 4**units  # the accuracy check's matrices
     seconds = min(work.states, GROUPS) * EVOLUTION_SECONDS + work.states * stages * stage
     evaluations = work.evaluations if work.training or ansatz.pinned else 2
     return Estimate(
@@ -69,28 +69,25 @@ def _angles(work: Workload, ansatz: varqite.Ansatz, amplitudes: int) -> int:
 
 
 def _stages(integrator: varqite.Integrator, norm: float) -> int:
-    """Adaptive steps go with the norm, ever less as the state settles, and with the tolerance's cube root."""
+    """Adaptive steps grow with the norm, more slowly once the state settles, and as tolerance^(−1/3)."""
     if isinstance(integrator, varqite.AdaptiveSteps):
         tolerance = integrator.tolerance or varqite.FIRST_TOLERANCE
         fineness = math.cbrt(varqite.FIRST_TOLERANCE / tolerance)
         return round(4 + fineness * min(8 * norm, 30 + norm, 600))
-    return (integrator.steps or 2 * varqite.FIRST_STEPS) * (1 if isinstance(integrator, varqite.Euler) else 4)
+    return integrator.stages or 2 * varqite.FIRST_STEPS * integrator.stages_per_step
 
 
 def _amplitudes(terms: Terms, ansatz: varqite.Ansatz) -> int:
-    """How many real numbers hold the state. Refuses what is too wide, or cannot be judged."""
-    units, labels = terms.units, getattr(ansatz, "labels", None)
-    check_width(
-        labels or (), 2 * units, "/preparation/ansatz/labels", "for the units and then their ancillas"
-    )
+    """How many real numbers hold the state. Refuses what is too wide, or has no exact reference."""
+    units, labels = terms.units, getattr(ansatz, "labels", None) or ()
+    check_width(labels, 2 * units, "/preparation/ansatz/labels", "for the units and then their ancillas")
     generic = isinstance(ansatz, varqite.HardwareEfficientAnsatz)
     if units <= MAX_DIAGONAL_UNITS:
         flips = [(2**units + 1) << unit for unit in range(units)]
         flips += Operators.of(terms, 2 * units).flips.tolist()
         if labels:
-            flips += Operators.of(
-                Terms.from_labels(labels, 2 * units), 2 * units, power_of_i=-1
-            ).flips.tolist()
+            rotations = Operators.of(Terms.from_labels(labels, 2 * units), 2 * units, power_of_i=-1)
+            flips += rotations.flips.tolist()
         dimension = 2 * units + 1 if generic else Subspace().including(set(flips)).dimension
         if units <= MATRIX_UNITS or dimension == units:
             return int(2**dimension)

@@ -4,7 +4,7 @@ Bell pairs of units and ancillas evolve under H ⊗ I to τ = 1/2, which leaves 
 """
 
 from copy import copy
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -96,10 +96,10 @@ class StatevectorVarqite(Method):
         if worst.batch:
             row = worst.coefficients[worst.fidelities.argmin()]
             worst = self.evolve(row, evolution.differentiable, sizes=evolution.sizes)
-        return self._with(refine(self.spec, self.chosen, worst))
+        return self._if_changed(refine(self.spec, self.chosen, worst))
 
     def smoothed(self) -> Method | None:
-        return self._with(smooth(self.spec, self.chosen))
+        return self._if_changed(smooth(self.spec, self.chosen))
 
     def why_not_refined(self, state: State) -> str:
         if _worst(state).evolution.unfinished:
@@ -112,15 +112,15 @@ class StatevectorVarqite(Method):
             f'{cause} Use smaller coefficients, fewer pinned settings, a lower target_fidelity, or "exact".'
         )
 
-    def _with(self, better: VarqiteSettings) -> Method | None:
-        if better == self.chosen:
-            return None
+    def with_settings(self, settings: VarqiteSettings) -> Self:
         method = copy(self)
-        method.chosen, method.simulator = (
-            better,
-            AnsatzSimulator(better.ansatz.circuit(self.terms), self.terms),
-        )
+        method.chosen = settings
+        if settings.ansatz != self.chosen.ansatz:
+            method.simulator = AnsatzSimulator(settings.ansatz.circuit(self.terms), self.terms)
         return method
+
+    def _if_changed(self, settings: VarqiteSettings) -> Method | None:
+        return None if settings == self.chosen else self.with_settings(settings)
 
 
 def _worst(state: State) -> PreparedState:

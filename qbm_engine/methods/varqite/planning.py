@@ -1,11 +1,10 @@
 """Choosing open settings for circuits. It is all done on the statevector, before anything is submitted.
 
 Depth and steps both cost time and add noise, so the choice is the shallowest ansatz that can meet the
-target, and then the fewest steps that do. Each choice is tried under an imitation of shot noise.
+target, and then the fewest steps that do. Each candidate is tried under simulated shot noise.
 """
 
 from collections.abc import Iterator
-from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -24,20 +23,31 @@ from qbm_engine.methods.varqite.shot_noise import NoisySource
 from qbm_engine.methods.varqite.state import PreparedState
 
 MARGIN = 0.8
-"""The share of the allowed infidelity that a plan may expect, since a run scatters about that."""
-SHOT_FLOOR = 0.25
-"""The final shots alone miss by more than this times units / shots, so less is not worth paying for."""
+"""A plan aims at this fraction of the allowed infidelity, since a real run scatters about what it expects."""
+SHOT_INFIDELITY = 0.25
+"""N shots of a distribution over K strings have an infidelity of about (K − 1)/4N. K − 1 is at least the
+number of units, so no plan pays for an error below units/4N."""
 RIDGES = (0.5, 0.15, 0.05)
-"""In units of √(measured entries in a row of A / shots). The first is twice the norm of A's noise."""
+"""The ridges to try, in units of √(measured entries in a row of A / shots). In those units the noise in A
+has a norm of about 0.3. A weaker ridge amplifies that noise, and a stronger one slows the evolution."""
+CUTOFF_PER_RIDGE, MAX_CUTOFF = 4, 0.5
+"""A cutoff is relative to A's largest eigenvalue, which is about its diagonal of 1/4, and must keep that."""
 WORTHWHILE = 0.7
-"""A dearer choice must leave at most this share of the error."""
-POOR = 0.02
-"""An infidelity that is not worth buying just because a cap allows nothing better."""
-DRAWS, PATIENCE = 3, 4
-"""Imitations of each choice, and dearer steps that are tried in vain before the search gives up."""
-STEPS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
-SHALLOW = ((1, False), (2, False), (1, True), (3, False), (4, False), (2, True), (3, True), (4, True))
-"""Layers, and whether they have commutators."""
+"""A more expensive candidate is chosen only if it cuts the infidelity to this fraction."""
+WORST_INFIDELITY = 0.02
+"""If a cap on QPU time allows only plans worse than this, the job is refused rather than paid for."""
+NOISY_RUNS = 3
+"""The runs that a candidate's infidelity is averaged over, so that one lucky draw does not decide."""
+PATIENCE = 4
+"""Once fixed steps come near the accuracy of adaptive ones, more steps help only by averaging out noise.
+So only this many further integrators are tried."""
+STEP_COUNTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
+"""About geometric, so that a short search ends within half as many steps again as are needed."""
+LAYERED = [
+    varqite.HamiltonianAnsatz(layers=layers, commutators=bool(commutators))
+    for layers, commutators in ((1, 0), (2, 0), (1, 1), (3, 0), (4, 0), (2, 1), (3, 1), (4, 1))
+]
+"""The ansatzes to try, up to four layers: a measured stage takes about angles² circuits."""
 
 
 class CircuitPlan(Spec):
@@ -48,39 +58,44 @@ class CircuitPlan(Spec):
 class Candidate(NamedTuple):
     settings: VarqiteSettings
     error: float
-    """The infidelity to expect, for the worst of the Hamiltonians."""
+    """The expected infidelity, for the worst of the Hamiltonians."""
     stages: int
 
 
 def plan(
     spec: preparations.Varqite, backend: Sampling, work: Workload, hamiltonians: Array
 ) -> tuple[CircuitPlan, Demand]:
-    """The best choice at the backend's first number of shots, or else the best that its cap can pay for.
+    """The best candidate at the backend's preferred shots, or else the best that its cap can pay for.
 
-    Only open shots leave room for the second. If that would be poor, the first stands, to be refused.
+    The second is possible only if the shots are open. If none that fits is accurate enough, the first is
+    returned, and the executor refuses it.
     """
     measured, choices = backend.runs == "evolution", backend.shot_choices
 
-    def needs(trial: Candidate) -> Demand:
-        return demand(work, trial.settings.ansatz.circuit(work.terms), trial.stages)
+    def needs(candidate: Candidate) -> Demand:
+        return demand(work, candidate.settings.ansatz.circuit(work.terms), candidate.stages)
 
     def expected(choice: tuple[Candidate, int]) -> float:
-        return choice[0].error + SHOT_FLOOR * (1 << work.visible) / choice[1]
+        return choice[0].error + SHOT_INFIDELITY * (1 << work.visible) / choice[1]
 
     planner = Planner(spec, work, hamiltonians, choices[0] if measured else None)
-    trial, shots = planner.choose(), choices[0]
-    if len(choices) > 1 and not backend.fits(needs(trial), shots):
-        tried = [(trial, fewer) for fewer in choices]
+    candidate, shots = planner.choose(), choices[0]
+    if len(choices) > 1 and not backend.fits(needs(candidate), shots):
+        tried = [(candidate, fewer) for fewer in choices]
         if measured:
             planners = [planner, *(Planner(spec, work, hamiltonians, fewer) for fewer in choices[1:])]
             tried = [(t, fewer) for p, fewer in zip(planners, choices, strict=True) for t in p.tried()]
-        usable = [(t, n) for t, n in tried if t.error <= max(trial.error, POOR) and backend.fits(needs(t), n)]
-        trial, shots = min(usable, key=expected, default=(trial, shots))
-    return CircuitPlan(settings=trial.settings, shots=shots), needs(trial)
+        usable = [
+            (t, n)
+            for t, n in tried
+            if t.error <= max(candidate.error, WORST_INFIDELITY) and backend.fits(needs(t), n)
+        ]
+        candidate, shots = min(usable, key=expected, default=(candidate, shots))
+    return CircuitPlan(settings=candidate.settings, shots=shots), needs(candidate)
 
 
 class Planner:
-    """`shots` are those of the evolution: None if it runs on the statevector, where steps cost nothing."""
+    """The search for one number of `shots`, which is None if the evolution runs on the statevector."""
 
     def __init__(
         self, spec: preparations.Varqite, work: Workload, hamiltonians: Array, shots: int | None
@@ -90,35 +105,35 @@ class Planner:
         self._tried: list[Candidate] = []
         self.goal = 1 - (spec.target_fidelity or varqite.DEFAULT_FIDELITY)
         if shots:
-            self.goal = max(MARGIN * self.goal, SHOT_FLOOR * self.terms.units / shots)
+            self.goal = max(MARGIN * self.goal, SHOT_INFIDELITY * self.terms.units / shots)
 
     def choose(self) -> Candidate:
-        """An ansatz is judged under shot noise, until one comes that would meet the goal without any."""
+        """Try ansatzes of rising size, until one would meet the goal if there were no shot noise."""
         best = None
-        for method, states in self._ansatze():
-            trial = Candidate(method.chosen, max(1 - state.quality.fidelity for state in states), 1)
-            able = trial.error <= self.goal
+        for method, states in self._ansatzes():
+            candidate = Candidate(method.chosen, max(1 - state.quality.fidelity for state in states), 1)
+            good_enough = candidate.error <= self.goal
             if self.shots:
-                trial = self._under_noise(method, self.shots)
-            if best is None or trial.error <= max(self.goal, WORTHWHILE * best.error):
-                best = trial
-            if able or best.error <= self.goal:
+                candidate = self._fewest_steps(method, self.shots)
+            if best is None or candidate.error <= max(self.goal, WORTHWHILE * best.error):
+                best = candidate
+            if good_enough or best.error <= self.goal:
                 break
         assert best
         return best
 
     def tried(self) -> list[Candidate]:
-        """All that the search met under noise, the cheap and the poor too."""
+        """Every candidate that the search ran under shot noise, those that it rejected too."""
         if not self._tried:
             self.choose()
         return self._tried
 
-    def _ansatze(self) -> Iterator[tuple[StatevectorVarqite, list[PreparedState]]]:
-        """With their noiseless states. Past the shallow ones, a readout goes on as the statevector would."""
+    def _ansatzes(self) -> Iterator[tuple[StatevectorVarqite, list[PreparedState]]]:
+        """Each ansatz to try, with its noiseless states. Refinement may follow the shallow ones."""
         first, grows = self.first, not self.shots or isinstance(self.spec.ansatz, varqite.AdaptiveAnsatz)
         if self.shots:
             first = first_settings(preparations.Varqite(), self.terms)
-        for ansatz in self._shallow():
+        for ansatz in self._shallow_ansatzes():
             method = StatevectorVarqite(self.spec, first.model_copy(update={"ansatz": ansatz}), self.terms, 0)
             yield method, (states := [method.evolve(row) for row in self.hamiltonians])
         while grows and isinstance(better := method.refined(min(states, key=_fidelity)), StatevectorVarqite):
@@ -127,19 +142,16 @@ class Planner:
             method = better
             yield method, (states := [method.evolve(row) for row in self.hamiltonians])
 
-    def _shallow(self) -> Iterator[varqite.Ansatz]:
-        """Those that the spec allows, the smallest first."""
-        asked, found = self.spec.ansatz, [self.first.ansatz]
-        if isinstance(asked, varqite.AutoAnsatz | varqite.HamiltonianAnsatz):
-            if not getattr(asked, "layers", None):
-                pinned = getattr(asked, "commutators", None)
-                found = [
-                    varqite.HamiltonianAnsatz(layers=layers, commutators=extra)
-                    for layers, extra in SHALLOW
-                    if extra == (pinned if pinned is not None else extra and not self.terms.diagonal)
-                ]
-        elif isinstance(asked, varqite.HardwareEfficientAnsatz) and not asked.layers:
-            found = [varqite.HardwareEfficientAnsatz(layers=layers) for layers in (1, 2, 3, 4)]
+    def _shallow_ansatzes(self) -> Iterator[varqite.Ansatz]:
+        """The shallow ansatzes that the spec allows, the smallest first."""
+        found = [self.first.ansatz]
+        match self.spec.ansatz:
+            case varqite.AutoAnsatz() | varqite.HamiltonianAnsatz(layers=None, commutators=None):
+                found = [each for each in LAYERED if not (each.commutators and self.terms.diagonal)]
+            case varqite.HamiltonianAnsatz(layers=None, commutators=commutators):
+                found = [each for each in LAYERED if each.commutators == commutators]
+            case varqite.HardwareEfficientAnsatz(layers=None):
+                found = [varqite.HardwareEfficientAnsatz(layers=layers) for layers in range(1, 5)]
         first, *others = sorted(found, key=lambda ansatz: ansatz.size(self.terms))
         yield first
         yield from (ansatz for ansatz in others if self._allows(ansatz))
@@ -147,34 +159,42 @@ class Planner:
     def _allows(self, ansatz: varqite.Ansatz) -> bool:
         return ansatz.size(self.terms) <= (MAX_MEASURED_ANGLES if self.shots else varqite.MAX_ANGLES)
 
-    def _under_noise(self, method: StatevectorVarqite, shots: int) -> Candidate:
-        """The fewest steps that meet the goal, or that come near to all that this ansatz can do."""
+    def _fewest_steps(self, method: StatevectorVarqite, shots: int) -> Candidate:
+        """The fewest steps that meet the goal, or that come near to the best that this ansatz can do."""
         shift_circuits, asked = ShiftCircuits(method.simulator.circuit, self.terms), self.spec.integrator
-        solves = self._regularizations(shift_circuits, shots)
+        regularizations = self._regularizations(shift_circuits, shots)
 
         def best_with(integrator: varqite.Integrator) -> Candidate:
             choices = (
-                VarqiteSettings(ansatz=method.chosen.ansatz, integrator=integrator, regularization=solve)
-                for solve in solves
+                VarqiteSettings(
+                    ansatz=method.chosen.ansatz, integrator=integrator, regularization=regularization
+                )
+                for regularization in regularizations
             )
-            trials = (self._imitate(method, shift_circuits, settings, shots) for settings in choices)
-            self._tried.append(min(trials, key=_error))
+            candidates = (
+                self._with_shot_noise(method, shift_circuits, settings, shots) for settings in choices
+            )
+            self._tried.append(min(candidates, key=_error))
             return self._tried[-1]
 
         if asked.pinned:
             return best_with(asked)
-        fine, trials, in_vain = best_with(varqite.AdaptiveSteps(tolerance=varqite.FIRST_TOLERANCE)), [], 0
+        fine, candidates, near_best = (
+            best_with(varqite.AdaptiveSteps(tolerance=varqite.FIRST_TOLERANCE)),
+            [],
+            0,
+        )
         adaptive = isinstance(asked, varqite.AdaptiveSteps)
-        for integrator in _fixed(asked, fine.stages if adaptive else None):
-            trials.append(best_with(integrator))
-            if trials[-1].error <= self.goal:
-                return trials[-1]
-            in_vain += min(map(_error, trials)) <= fine.error / WORTHWHILE
-            if in_vain > PATIENCE:
+        for integrator in _fixed_steps(asked, fine.stages if adaptive else None):
+            candidates.append(best_with(integrator))
+            if candidates[-1].error <= self.goal:
+                return candidates[-1]
+            near_best += min(map(_error, candidates)) <= fine.error / WORTHWHILE
+            if near_best > PATIENCE:
                 break
-        trials += [fine] * adaptive
-        enough = max(self.goal, min(map(_error, trials)) / WORTHWHILE)
-        return next(trial for trial in trials if trial.error <= enough)
+        candidates += [fine] * adaptive
+        enough = max(self.goal, min(map(_error, candidates)) / WORTHWHILE)
+        return next(candidate for candidate in candidates if candidate.error <= enough)
 
     def _regularizations(self, shift_circuits: ShiftCircuits, shots: int) -> list[varqite.Regularization]:
         asked, stencil = self.spec.regularization, shift_circuits.overlaps[0]
@@ -184,19 +204,21 @@ class Planner:
             case varqite.Ridge(strength=None):
                 return [varqite.Ridge(strength=strength) for strength in strengths]
             case varqite.PseudoInverse(cutoff=None):
-                return [varqite.PseudoInverse(cutoff=min(4 * strength, 0.5)) for strength in strengths]
+                return [
+                    varqite.PseudoInverse(cutoff=min(CUTOFF_PER_RIDGE * strength, MAX_CUTOFF))
+                    for strength in strengths
+                ]
         return [asked]
 
-    def _imitate(
+    def _with_shot_noise(
         self, method: StatevectorVarqite, shift_circuits: ShiftCircuits, settings: VarqiteSettings, shots: int
     ) -> Candidate:
-        method, errors, steps = copy(method), [], 0
-        method.chosen = settings
+        method, errors, steps = method.with_settings(settings), [], 0
         for row in self.hamiltonians:
             sizes, known = method.step_sizes(row, self.training), method.simulator.source(row)
-            sources = (NoisySource(known, shift_circuits, row, shots, seed) for seed in range(DRAWS))
+            sources = (NoisySource(known, shift_circuits, row, shots, seed) for seed in range(NOISY_RUNS))
             states = [method.evolve(row, source=source, sizes=sizes) for source in sources]
-            errors.append(1 - sum(map(_fidelity, states)) / DRAWS)
+            errors.append(1 - sum(map(_fidelity, states)) / NOISY_RUNS)
             steps = max(steps, len(states[0].evolution.sizes))
         return Candidate(settings, max(errors), steps * len(settings.tableau.weights))
 
@@ -205,16 +227,14 @@ def _fidelity(state: PreparedState) -> float:
     return state.quality.fidelity
 
 
-def _error(trial: Candidate) -> float:
-    return trial.error
+def _error(candidate: Candidate) -> float:
+    return candidate.error
 
 
-def _fixed(asked: varqite.Integrator, most_stages: int | None) -> list[varqite.Integrator]:
-    """Fixed steps of the kind that was asked for, or of both kinds, by their cost."""
-    options: list[tuple[int, varqite.Integrator]] = [(steps, varqite.Euler(steps=steps)) for steps in STEPS]
-    options += [(4 * steps, varqite.RungeKutta4(steps=steps)) for steps in STEPS]
+def _fixed_steps(asked: varqite.Integrator, most_stages: int | None) -> list[varqite.Integrator]:
+    """Fixed steps, the cheapest first: of both kinds up to `most_stages`, or else of the kind asked for."""
+    options = [kind(steps=steps) for kind in (varqite.Euler, varqite.RungeKutta4) for steps in STEP_COUNTS]
+    options.sort(key=lambda option: option.stages)
     return [
-        option
-        for stages, option in sorted(options, key=lambda pair: pair[0])
-        if (stages <= most_stages if most_stages else option.type == asked.type)
+        each for each in options if (each.stages <= most_stages if most_stages else each.type == asked.type)
     ]

@@ -1,8 +1,10 @@
 """Choosing better settings after a miss, among those that the user left open.
 
-A state is off because its ansatz cannot follow, or because its steps are coarse. A residual above the
-state's distance from the exact one points to the ansatz. Otherwise finer steps are tried, and the ansatz
-is to blame only if they change little.
+A state is inaccurate because its ansatz cannot follow the evolution, or because its steps are coarse. Its
+distance from the exact state is d = √(1 − fidelity). A residual above d points to the ansatz. Otherwise
+finer steps are tried, and the ansatz is enlarged only if they change little.
+
+The constants are empirical. They decide how many rounds a job needs, not whether its state is accepted.
 """
 
 import math
@@ -11,38 +13,52 @@ from itertools import islice
 from qbm_engine.circuits.ansatz import term_rotations
 from qbm_engine.methods.varqite import settings_spec as specs
 from qbm_engine.methods.varqite.cost import most_angles
-from qbm_engine.methods.varqite.evolution import Evolution
 from qbm_engine.methods.varqite.growth import best_rotations
 from qbm_engine.methods.varqite.settings import VarqiteSettings
 from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.methods.varqite.state import PreparedState
 
 AUTO_LAYERS = 4
-"""Up to here layers pay best; past it, rotations chosen one by one do."""
+"""Up to this depth whole layers gain most fidelity for their cost. Past it, rotations chosen singly do."""
 WIDE_LAYERS, WIDE_AMPLITUDES = 12, 2**14
-"""On a large real state layers pay for longer, as their gates share tiles."""
+"""On a real state this large, layers stay better up to this depth, partly as their gates share tiles."""
 GROWTH = 0.4
-"""The share by which an ansatz grows. Cost goes with the square of its size, so each round costs double."""
-REACH, TRAINING_REACH = 3000, 50
-"""Regularization is weakened when the distance is within so many times its strength. Training holds on to
-it for longer, because it keeps the loss smooth."""
-FINEST_TOLERANCE, SMOOTHEST_TOLERANCE, WEAKEST_RIDGE = 1e-8, 1e-6, 1e-10
+"""The fraction by which an ansatz grows. Cost goes with the square of its size, so each round costs double."""
+MIN_NEW_LAYERS, MIN_NEW_ROTATIONS = 2, 8
+"""The least growth that is worth another evolution. A coupling's rotations repeat every two layers."""
+DEPTH_MARGIN, MAX_DEPTH_GROWTH = 1.1, 1.5
+"""A predicted depth gets this margin, so that one round is enough. It adds at most 1.5 times the layers."""
+ACCUMULATED_TOLERANCES = 15
+"""The errors of adaptive steps add up, so a distance within this many tolerances may be theirs."""
+COARSE_SHIFT, HARMLESS_SHIFT = 1 / 5, 1 / 3
+"""Steps are refined if that moves the state by more than the first fraction of d, and the ansatz grows if
+by less than the second. The ranges overlap, so that at least one of the two always happens."""
+FINER_TOLERANCE, FINEST_TOLERANCE = 4, 1e-8
+"""A round divides the tolerance by 4, which takes 1.6 times the steps. Below 1e-8, d² is lost in rounding."""
+SMOOTHER_TOLERANCE, SMOOTHEST_TOLERANCE = 10, 1e-6
+"""The same for a stalled descent. At 1e-6 the steps' error is far below the gradient that ends training."""
+RIDGE_BIAS, TRAINING_RIDGE_BIAS = 3000, 50
+"""A ridge or cutoff is weakened when d is within this many times its size, since it may then be the cause.
+Training keeps it for longer, because it makes the loss smooth."""
+WEAKER_RIDGE, WEAKEST_RIDGE = 10, 1e-10
+"""A round divides it by 10, down to a floor at which A + λI stays positive definite despite rounding."""
 
 
 def refine(spec: Varqite, settings: VarqiteSettings, state: PreparedState) -> VarqiteSettings:
+    """Settings that should prepare the state more accurately, or the same ones if there are none."""
     distance, integrator = max(1 - state.quality.fidelity, 1e-16) ** 0.5, settings.integrator
     if spec.integrator.pinned and not spec.ansatz.grows:
         coarse = small = False
     elif isinstance(integrator, specs.AdaptiveSteps) and state.quality.residual >= distance:
-        coarse, small = 15 * (integrator.tolerance or 0) > distance, True
+        coarse, small = ACCUMULATED_TOLERANCES * (integrator.tolerance or 0) > distance, True
     else:
         shift = _shift_by_finer_steps(settings, state)
-        coarse, small = shift > distance / 5, shift < distance / 3
-    reach = TRAINING_REACH if state.evolution.differentiable else REACH
+        coarse, small = shift > COARSE_SHIFT * distance, shift < HARMLESS_SHIFT * distance
+    bias = TRAINING_RIDGE_BIAS if state.evolution.differentiable else RIDGE_BIAS
     return VarqiteSettings(
         ansatz=_larger(spec, settings.ansatz, state) if small else settings.ansatz,
         integrator=_finer(integrator) if coarse and not spec.integrator.pinned else integrator,
-        regularization=_weaker(spec.regularization, settings.regularization, distance / reach),
+        regularization=_weaker(spec.regularization, settings.regularization, distance / bias),
     )
 
 
@@ -51,25 +67,23 @@ def smooth(spec: Varqite, settings: VarqiteSettings) -> VarqiteSettings:
     tolerance = getattr(settings.integrator, "tolerance", 0.0)
     if spec.integrator.pinned or tolerance <= SMOOTHEST_TOLERANCE:
         return settings
-    return settings.model_copy(update={"integrator": specs.AdaptiveSteps(tolerance=tolerance / 10)})
+    return settings.model_copy(
+        update={"integrator": specs.AdaptiveSteps(tolerance=tolerance / SMOOTHER_TOLERANCE)}
+    )
 
 
 def _shift_by_finer_steps(settings: VarqiteSettings, state: PreparedState) -> float:
     """How far the state moves when its steps are refined once."""
-    simulator = state.simulator
     finer = settings.model_copy(update={"integrator": _finer(settings.integrator)})
     if finer == settings:
         return 0.0
-    evolution = Evolution(
-        simulator.source(state.coefficients), simulator.circuit.initial_angles, finer, False
-    )
-    return state.distance_to(type(state)(state.method, state.coefficients, evolution))
+    return state.distance_to(state.method.with_settings(finer).evolve(state.coefficients))
 
 
 def _finer(integrator: specs.Integrator) -> specs.Integrator:
     match integrator:
         case specs.AdaptiveSteps(tolerance=float(tolerance)) if tolerance > FINEST_TOLERANCE:
-            return specs.AdaptiveSteps(tolerance=tolerance / 4)
+            return specs.AdaptiveSteps(tolerance=tolerance / FINER_TOLERANCE)
         case specs.FixedSteps(steps=int(steps)):
             return integrator.model_copy(update={"steps": min(2 * steps, specs.MAX_STEPS)})
     return integrator
@@ -107,17 +121,17 @@ def _deeper(spec: Varqite, ansatz: specs.Ansatz, state: PreparedState, deepest: 
     layers = getattr(ansatz, "layers", deepest)
     if layers >= deepest:
         return None
-    more = max(2, round(GROWTH * layers))
-    if _is_wide(state) and layers >= AUTO_LAYERS:  # each try is dear, and infidelity falls about as 1/layers²
+    more = max(MIN_NEW_LAYERS, round(GROWTH * layers))
+    if _is_wide(state) and layers >= AUTO_LAYERS:  # predict the depth: infidelity falls about as 1/layers²
         miss = (1 - state.quality.fidelity) / (1 - (spec.target_fidelity or specs.DEFAULT_FIDELITY))
-        more = max(more, math.ceil(layers * min(1.1 * math.sqrt(miss) - 1, 1.5)))
+        more = max(more, math.ceil(layers * min(DEPTH_MARGIN * math.sqrt(miss) - 1, MAX_DEPTH_GROWTH)))
     return ansatz.model_copy(update={"layers": min(layers + more, deepest)})
 
 
 def _grown(state: PreparedState, limit: int) -> specs.AdaptiveAnsatz | None:
-    """Where no single rotation helps at angle 0, another layer of the terms' own still may."""
+    """Append the best rotations. If none helps at angle 0, more of the terms' own rotations still may."""
     labels = state.simulator.circuit.generators
-    count = min(limit - len(labels), max(8, round(GROWTH * len(labels))))
+    count = min(limit - len(labels), max(MIN_NEW_ROTATIONS, round(GROWTH * len(labels))))
     if count <= 0:
         return None
     layers = -(-len(labels) // len(state.terms))
@@ -127,13 +141,14 @@ def _grown(state: PreparedState, limit: int) -> specs.AdaptiveAnsatz | None:
 
 
 def _weaker(
-    asked: specs.Regularization, solve: specs.Regularization, harmless: float
+    asked: specs.Regularization, current: specs.Regularization, harmless: float
 ) -> specs.Regularization:
-    match solve:
+    """Weaken an open ridge or cutoff if it is larger than `harmless`."""
+    match current:
         case _ if asked.pinned:
             pass
         case specs.Ridge(strength=float(strength)) if strength > harmless:
-            return specs.Ridge(strength=max(strength / 10, WEAKEST_RIDGE))
+            return specs.Ridge(strength=max(strength / WEAKER_RIDGE, WEAKEST_RIDGE))
         case specs.PseudoInverse(cutoff=float(cutoff)) if cutoff > harmless:
-            return specs.PseudoInverse(cutoff=max(cutoff / 10, WEAKEST_RIDGE))
-    return solve
+            return specs.PseudoInverse(cutoff=max(cutoff / WEAKER_RIDGE, WEAKEST_RIDGE))
+    return current

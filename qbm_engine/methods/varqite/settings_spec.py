@@ -1,6 +1,6 @@
 """The settings of VarQITE. One that is null is open: the engine chooses it, and refines it as needed."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -32,7 +32,7 @@ class AnsatzSetting(Setting):
         return not (isinstance(self, GeneratorsAnsatz) or getattr(self, "layers", None))
 
     def circuit(self, terms: Terms) -> Circuit:
-        """With what is open at its first value."""
+        """The circuit, with each open field at the value that refinement starts from."""
         return ansatz.from_hamiltonian(terms, FIRST_LAYERS, with_commutators=False)
 
     def size(self, terms: Terms) -> int:
@@ -51,18 +51,17 @@ class HamiltonianAnsatz(AnsatzSetting):
 
     type: Literal["hamiltonian"] = "hamiltonian"
     layers: LayerCount | None = None
-    """How often the rotations repeat."""
+    """The number of times that the rotations repeat."""
     commutators: bool | None = None
-    """Add rotations by the terms' commutators to each layer. Open only while `layers` is; else false."""
+    """Add rotations by the terms' commutators to each layer. False if only `layers` is given."""
 
     def circuit(self, terms: Terms) -> Circuit:
         return ansatz.from_hamiltonian(terms, self.layers or FIRST_LAYERS, bool(self.commutators))
 
     def size(self, terms: Terms) -> int:
         counted = self.commutators and len(terms) <= MAX_ANGLES
-        return (self.layers or FIRST_LAYERS) * (
-            len(terms) + (len(ansatz.commutators(terms)) if counted else 0)
-        )
+        extra = len(ansatz.commutators(terms)) if counted else 0
+        return (self.layers or FIRST_LAYERS) * (len(terms) + extra)
 
 
 class AdaptiveAnsatz(AnsatzSetting):
@@ -72,7 +71,7 @@ class AdaptiveAnsatz(AnsatzSetting):
     labels: Labels | None = None
     """The rotations to start from, as in `generators`. By default, two layers of `hamiltonian`."""
     max_angles: Annotated[int, Field(ge=1, le=MAX_ANGLES)] | None = None
-    """Grow no further than this."""
+    """The most angles that the ansatz may grow to."""
 
     def circuit(self, terms: Terms) -> Circuit:
         labels = self.labels or super().circuit(terms).generators
@@ -121,25 +120,33 @@ class AdaptiveSteps(Setting):
 
     type: Literal["adaptive"] = "adaptive"
     tolerance: Annotated[float, Field(ge=1e-10, le=1)] | None = None
-    """The distance by which one step may miss, between states."""
+    """The largest error of one step, as a distance between states."""
 
 
 class FixedSteps(Setting):
     type: str
     steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] | None = None
     """The number of equal steps."""
+    stages_per_step: ClassVar[int]
+
+    @property
+    def stages(self) -> int:
+        """How often the equations are solved, or 0 while the steps are open."""
+        return self.stages_per_step * (self.steps or 0)
 
 
 class Euler(FixedSteps):
     """Forward Euler."""
 
     type: Literal["euler"] = "euler"
+    stages_per_step = 1
 
 
 class RungeKutta4(FixedSteps):
     """The classical fourth-order Runge–Kutta method."""
 
     type: Literal["rk4"] = "rk4"
+    stages_per_step = 4
 
 
 Integrator = Annotated[AdaptiveSteps | Euler | RungeKutta4, Choice()]
@@ -150,15 +157,15 @@ class Ridge(Setting):
 
     type: Literal["ridge"] = "ridge"
     strength: Annotated[float, Field(ge=1e-12, le=1e6)] | None = None
-    """λ."""
+    """The ridge λ."""
 
 
 class PseudoInverse(Setting):
-    """Solve A ω̇ = C along the eigenvectors of A that count."""
+    """Solve A ω̇ = C by the pseudo-inverse of A."""
 
     type: Literal["pseudo_inverse"] = "pseudo_inverse"
     cutoff: Annotated[float, Field(ge=1e-14, lt=1)] | None = None
-    """Eigenvalues below this share of the largest are dropped."""
+    """Eigenvalues below this fraction of the largest are dropped."""
 
 
 class LCurve(Setting):

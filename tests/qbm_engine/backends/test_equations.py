@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from qiskit import qasm3
-from qiskit.primitives.containers.sampler_pub import SamplerPub
 from qiskit.quantum_info import Statevector
+from qiskit_aer import AerSimulator
 
 from qbm_engine.backends.aer import AerExecutor
 from qbm_engine.backends.outcomes import Outcomes
-from qbm_engine.backends.simulation import _in_calls, sampler_for
+from qbm_engine.backends.simulation import distributions
 from qbm_engine.backends.spec import Aer
 from qbm_engine.backends.submission import SubmissionCounts
 from qbm_engine.circuits import ansatz
@@ -26,13 +26,12 @@ COMPLEX = {"XY": 0.7, "YZ": -0.4, "ZI": 0.5, "IX": 0.3}
 class Endless(AerExecutor):
     """As if with endless shots, so that a wrong weight or a wrongly skipped circuit shows plainly."""
 
-    def _answer(self, name, build):
+    def _counts(self, name, build):
         submission, outcomes = build(), []
-        for runs in _in_calls([SamplerPub.coerce(pub, 1) for pub in submission.pubs]):
-            for run, rows in zip(runs, sampler_for([], None, 0)._simulate(runs), strict=True):
-                outcomes.append(Outcomes(len(run.qubits), np.arange(rows.shape[1]), np.round(rows * 1e13)))
+        for _, qubits, rows in distributions(submission.pubs, AerSimulator()):
+            outcomes.append(Outcomes(len(qubits), np.arange(rows.shape[1]), np.round(rows * 1e13)))
         self.usage = self.usage.plus(submission.usage)
-        return SubmissionCounts(outcomes, submission.wiring)
+        return SubmissionCounts(outcomes, submission.measured_qubits)
 
 
 def sources(circuit, terms, coefficients, executor):
@@ -69,15 +68,12 @@ def test_parameter_shifts_give_the_equations_and_their_pull_back(seed):
 
     for found, expected in zip(measured.measure(angles), known.equations(angles), strict=False):
         np.testing.assert_allclose(found, expected, atol=1e-6)
-    assert executor.usage.circuits == measured.shift_circuits.stage_circuits
+    assert executor.usage.circuits == measured.circuits.stage_circuits
     for found, expected in zip(
         measured.pull_back(angles, adjoint_terms), known.pull_back(angles, adjoint_terms), strict=True
     ):
         np.testing.assert_allclose(found, expected, atol=1e-5)
-    assert (
-        executor.usage.circuits
-        == measured.shift_circuits.stage_circuits + measured.shift_circuits.pull_back_circuits
-    )
+    assert executor.usage.circuits == measured.circuits.stage_circuits + measured.circuits.pull_back_circuits
     assert executor.usage.submissions <= 2
 
 

@@ -15,6 +15,7 @@ from qbm_engine.backends.outcomes import Outcomes, corrections
 from qbm_engine.backends.snapshots import snapshot
 from qbm_engine.backends.spec import Aer
 from qbm_engine.backends.submission import counted
+from qbm_engine.core.events import JobError
 
 
 def turned(qubits=3):
@@ -45,8 +46,8 @@ def test_noisy_shots_follow_the_law_of_aer_itself(monkeypatch, density_qubits):
     circuit.measure_all()
     circuit = transpile(circuit, target=snapshot("fake_manila"), optimization_level=0)
     theirs = SamplerV2.from_backend(fake_provider.FakeManilaV2(), seed=1)
-    samplers = theirs, simulation.sampler_for([circuit], "fake_manila", 2)
-    expected, found = (counted(s.run([circuit], shots=shots).result())[0] for s in samplers)
+    (expected,) = counted(theirs.run([circuit], shots=shots).result())
+    (found,) = simulation.simulate([(circuit, np.empty((1, 0)))], shots, "fake_manila", 2)
     assert expected.probabilities()[0, 0b110] < 0.85
     assert (abs(found.probabilities() - expected.probabilities()) < 6 * expected.probability_errors()).all()
 
@@ -83,5 +84,11 @@ def test_a_request_past_the_limit_of_one_submission_is_split(monkeypatch):
 
 
 def test_strings_wider_than_a_byte_keep_their_order():
-    (outcomes,) = executor_for(Aer(shots=10), 0, None).run([Request(turned(11), [[0, np.pi]])])
-    assert outcomes.counts() == {"0" + "1" * 10: 10}
+    (drawn,) = executor_for(Aer(shots=10), 0, None).run([Request(turned(11), [[0, np.pi]])])
+    (unpacked,) = counted(SamplerV2().run([(turned(11), [0, np.pi])], shots=10).result())
+    assert drawn.counts() == unpacked.counts() == {"0" + "1" * 10: 10}
+
+
+def test_more_measured_qubits_than_an_outcome_holds_are_refused():
+    with pytest.raises(JobError, match="at most 63 measured qubits, got 64"):
+        executor_for(Aer(), 0, None).run([Request(turned(64), [[0, 0]])])

@@ -138,7 +138,7 @@ def test_a_submission_that_turns_up_late_is_cancelled(ibm):
 
 
 def test_an_outage_is_sat_out_while_work_is_open(ibm):
-    host, ibm.outages = Host(ibm), 2 * job_manager.MAX_TROUBLES
+    host, ibm.outages = Host(ibm), 2 * job_manager.MAX_FAILED_CALLS
     solve(readout(), remote=host)
     assert ibm.statuses == ["Completed"]
     assert [seconds for _, seconds in host.waits[:3]] == [1, 2, 4]

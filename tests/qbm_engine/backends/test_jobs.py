@@ -162,7 +162,7 @@ def test_a_resumed_job_ends_as_one_that_never_stopped(monkeypatch, fields):
     for event in run(job, {}):
         if isinstance(event, Progress) and event.checkpoint:
             with monkeypatch.context() as patched:
-                patched.setattr(AerExecutor, "_answer", None)  # a checkpoint runs no circuits
+                patched.setattr(AerExecutor, "_counts", None)  # a checkpoint runs no circuits
                 checkpoints.append(event.checkpoint().state)
     for saved in checkpoints[2], checkpoints[-1]:
         *_, resumed = run(job, {}, saved)

@@ -14,12 +14,12 @@ from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.varqite import settings_spec as varqite
 
 MAX_TOMOGRAPHY_UNITS = 5
-SURELY = 6
-"""The steps that open settings will need are a guess, which is never too high by this factor."""
+MAX_OVERESTIMATE = 6
+"""The guess at the stages that open tomography_bases will need is too high by at most this factor."""
 
 
 def readout_terms(terms: Terms, observables: tuple[str, ...]) -> Terms:
-    """Those that are read from every final state."""
+    """The terms that are measured in every final state."""
     return Terms.from_labels(dict.fromkeys([*terms.labels, *observables]))
 
 
@@ -29,24 +29,24 @@ def needs_tomography(work: Workload) -> bool:
 
 
 def demand(work: Workload, circuit: Circuit, stages: int) -> Demand:
-    """For all of a job's evaluations, if an evolution solves the equations that many times.
+    """The circuits for all of a job's evaluations, if an evolution has that many stages.
 
-    The first time is free: the circuit's start is a stabilizer state, which is known in advance.
+    The first stage is free: the circuit's start is a stabilizer state, which is known in advance.
     """
     terms = work.terms
-    weight = sum(len(label) - label.count("I") for label in circuit.generators)
+    letters = sum(len(label) - label.count("I") for label in circuit.generators)
     bases = len(measurement_bases(readout_terms(terms, work.observables), computational=True)[0])
-    readout = Demand(circuit.qubits, work.states * bases, 1, circuit.qubits + 4 * weight)
-    measurements = 3**work.visible if needs_tomography(work) else 1
-    each = replace(readout, circuits=measurements - 1, submissions=int(measurements > 1))
+    readout = Demand(circuit.qubits, work.states * bases, 1, circuit.qubits + 4 * letters)
+    tomography_bases = 3**work.visible if needs_tomography(work) else 1
+    each = replace(readout, circuits=tomography_bases - 1, submissions=int(tomography_bases > 1))
     by_strings = bool(work.needs & (Capability.LOG_PROBABILITIES | Capability.PROBABILITIES))
     shifted = by_strings and not terms.on(0, work.visible).diagonal
-    pulled = work.gradient and (shifted or measurements > 1)
-    if pulled:
-        each += replace(readout, circuits=2 * circuit.size * measurements)
+    differentiated = work.gradient and (shifted or tomography_bases > 1)
+    if differentiated:
+        each += replace(readout, circuits=2 * circuit.size * tomography_bases)
     if stages > 1:
         shift_circuits = ShiftCircuits(circuit, terms)
-        for circuits in shift_circuits.stage_circuits, pulled and shift_circuits.pull_back_circuits:
+        for circuits in shift_circuits.stage_circuits, differentiated and shift_circuits.pull_back_circuits:
             each += replace(readout, circuits=circuits, submissions=int(circuits > 0)).times(stages - 1)
     total = (readout + each.times(work.states)).times(work.evaluations)
     if Capability.BATCHES in work.needs:  # the result of a classifier shows the state of the average row
@@ -62,7 +62,7 @@ def final_readout(work: Workload) -> Workload:
 def estimate(
     work: Workload, ansatz: varqite.Ansatz, integrator: varqite.Integrator, backend: Sampling, local: Estimate
 ) -> Estimate:
-    """`local` is the same job's cost on the statevector, where its settings are chosen."""
+    """`local` is the same job's cost on the statevector, where its tomography_bases are chosen."""
     if needs_tomography(work) and work.visible > MAX_TOMOGRAPHY_UNITS:
         raise too_large(
             f"With hidden units, this loss needs the whole state of the {work.visible} visible ones. "
@@ -83,23 +83,23 @@ def estimate(
         stages = _stages(integrator, work.norm)
         fixed = isinstance(integrator, varqite.FixedSteps) and integrator.pinned
         guess = demand(work, (ansatz if deep else shallow).circuit(work.terms), stages)
-        least = demand(work, shallow.circuit(work.terms), stages if fixed else math.ceil(stages / SURELY))
+        least = demand(
+            work, shallow.circuit(work.terms), stages if fixed else math.ceil(stages / MAX_OVERESTIMATE)
+        )
     cost = backend.estimate(guess, "/preparation/backend", least)
-    share = 1 if backend.runs == "readout" else work.evaluations
+    evaluations = 1 if backend.runs == "readout" else work.evaluations
     return cost.model_copy(
         update={
             "memory_bytes": cost.memory_bytes + local.memory_bytes,
             "seconds": cost.seconds + local.seconds,
-            "evaluation_seconds": cost.evaluation_seconds / share,
+            "evaluation_seconds": cost.evaluation_seconds / evaluations,
         }
     )
 
 
 def _stages(integrator: varqite.Integrator, norm: float) -> int:
+    """A guess at the stages that planning will choose, which grow with the Hamiltonian's norm."""
     steps = min(max(math.ceil(3.5 * norm), 1), 60)
-    match integrator:
-        case varqite.Euler():
-            return integrator.steps or steps
-        case varqite.RungeKutta4():
-            return 4 * (integrator.steps or math.ceil(steps / 4))
+    if isinstance(integrator, varqite.FixedSteps):
+        return integrator.stages or integrator.stages_per_step * math.ceil(steps / integrator.stages_per_step)
     return 3 * min(steps, 20) if integrator.pinned else steps

@@ -1,4 +1,4 @@
-"""One ansatz on one backend: the circuits that look at its state, each built once."""
+"""Measuring one ansatz on one backend. Each form of measurement circuit is built only once."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -27,7 +27,7 @@ class Estimator:
         return ShiftCircuits(self.circuit, self.terms)
 
     def measure(self, measurements: Sequence[Measurement], repeat: int = 0) -> list[Outcomes]:
-        """In one submission."""
+        """The outcomes of each measurement, all from one submission."""
         forms = [self._form(kind) for kind, _ in measurements]
         requests = [
             Request(f.circuit, f.values(rows)) for f, (_, rows) in zip(forms, measurements, strict=True)
@@ -45,5 +45,5 @@ class Estimator:
 
 
 def supports(terms: Terms) -> Array:
-    """The bits whose parity is each term's value, in a basis that suits it."""
+    """The bits whose parity is each term's value, when measured in its basis."""
     return np.asarray(terms.flips | terms.signs)

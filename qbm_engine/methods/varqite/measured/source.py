@@ -1,4 +1,4 @@
-"""Measured circuits as a source of McLachlan's equations, and of their pull-back."""
+"""Measured circuits as a source of McLachlan's equations, and of their term-back."""
 
 from collections.abc import Sequence
 
@@ -12,63 +12,63 @@ from qbm_engine.methods.varqite.measured.estimator import Estimator, Measurement
 
 
 class MeasuredSource:
-    """`known` is the statevector's source for the same Hamiltonian.
+    """`simulated` is the statevector's source for the same Hamiltonian.
 
     It answers at the circuit's start, a stabilizer state that is known in advance. Elsewhere it gives only
-    the energy and variance, which are shown in results and move no angle.
+    the energy and variance, which are shown in results and do not affect the angles.
     """
 
-    def __init__(self, estimator: Estimator, coefficients: Array, known: EquationSource) -> None:
-        self.estimator, self.shift_circuits = estimator, estimator.shift_circuits
-        self.coefficients, self.known = coefficients, known
+    def __init__(self, estimator: Estimator, coefficients: Array, simulated: EquationSource) -> None:
+        self.estimator, self.circuits = estimator, estimator.shift_circuits
+        self.coefficients, self.simulated = coefficients, simulated
         self._jacobians: dict[bytes, Array] = {}
 
     def equations(self, angles: Array) -> Equations:
-        known = self.known.equations(angles)
+        simulated = self.simulated.equations(angles)
         if self._at_start(angles):
-            return known
+            return simulated
         metric, force = self.measure(angles)
-        return known._replace(metric=semidefinite(metric), force=force)
+        return simulated._replace(metric=semidefinite(metric), force=force)
 
     def measure(self, angles: Array) -> tuple[Array, Array]:
         """Unbiased estimates of A and C, from one submission."""
-        shift_circuits, size, overlaps = self.shift_circuits, len(angles), self.shift_circuits.overlaps[0]
-        slopes = [shift_circuits.slopes(basis) for basis in range(len(shift_circuits.bases))]
+        circuits, size, overlaps = self.circuits, len(angles), self.circuits.overlaps[0]
+        slopes = [circuits.slopes(basis) for basis in range(len(circuits.bases))]
         bras = np.broadcast_to(angles, (len(overlaps.first), size))
-        means, chances = self._measure(angles, slopes, overlaps.second, bras + overlaps.shifts(size), bras)
+        means, fidelities = self._measure(angles, slopes, overlaps.second, bras + overlaps.shifts(size), bras)
         jacobian, upper = np.zeros((size, len(self.coefficients))), np.zeros((size, size))
         for stencil, values in zip(slopes, means, strict=True):
             np.add.at(jacobian, stencil.first, stencil.weight[:, None] * values)
-        np.add.at(upper, (overlaps.first, overlaps.second), overlaps.weight * chances)
+        np.add.at(upper, (overlaps.first, overlaps.second), overlaps.weight * fidelities)
         self._jacobians[angles.tobytes()] = jacobian
         return np.eye(size) / 4 + upper + np.triu(upper, 1).T, -0.5 * jacobian @ self.coefficients
 
-    def pull_back(self, angles: Array, adjoint_terms: Sequence[AdjointTerm]) -> tuple[Array, Array]:
+    def pull_back(self, angles: Array, terms: Sequence[AdjointTerm]) -> tuple[Array, Array]:
         if self._at_start(angles):
-            return self.known.pull_back(angles, adjoint_terms)
-        shift_circuits, size = self.shift_circuits, len(angles)
-        curvatures = [shift_circuits.curvatures(basis) for basis in range(len(shift_circuits.bases))]
-        overlaps, (rows, moved, shifts, weights) = shift_circuits.overlaps[0], self._overlap_slopes()
+            return self.simulated.pull_back(angles, terms)
+        circuits, size = self.circuits, len(angles)
+        curvatures = [circuits.curvatures(basis) for basis in range(len(circuits.bases))]
+        overlaps, (rows, moved, shifts, weights) = circuits.overlaps[0], self._overlap_slopes()
         bras = angles + shifts[:, None] * np.eye(size)[moved]
         kets = bras + overlaps.shifts(size)[rows]
-        means, chances = self._measure(angles, curvatures, overlaps.second[rows], kets, bras)
+        means, fidelities = self._measure(angles, curvatures, overlaps.second[rows], kets, bras)
 
         upper = np.zeros((size, size))
         for stencil, values in zip(curvatures, means, strict=True):
             np.add.at(upper, (stencil.first, stencil.second), stencil.weight * (values @ self.coefficients))
-        forced = sum((pull.mu for pull in adjoint_terms if pull.force_weight), np.zeros(size))
-        products = sum((np.outer(pull.mu, pull.nu) for pull in adjoint_terms), np.zeros((size, size)))
-        stakes = (products + np.tril(products, -1).T)[overlaps.first, overlaps.second] * overlaps.weight
-        metric_part = np.bincount(moved, stakes[rows] * weights * chances, size)
-        force_part = -0.5 * (upper + np.triu(upper, 1).T) @ forced
-        return force_part - metric_part, -0.5 * forced @ self._jacobians[angles.tobytes()]
+        mu = sum((term.mu for term in terms if term.force_weight), np.zeros(size))
+        products = sum((np.outer(term.mu, term.nu) for term in terms), np.zeros((size, size)))
+        cotangents = (products + np.tril(products, -1).T)[overlaps.first, overlaps.second] * overlaps.weight
+        metric_part = np.bincount(moved, cotangents[rows] * weights * fidelities, size)
+        force_part = -0.5 * (upper + np.triu(upper, 1).T) @ mu
+        return force_part - metric_part, -0.5 * mu @ self._jacobians[angles.tobytes()]
 
     def _at_start(self, angles: Array) -> bool:
         return np.array_equal(angles, self.estimator.circuit.initial_angles)
 
     def _overlap_slopes(self) -> tuple[Array, ...]:
         """For each circuit: its row among the overlaps, the angle that it moves, how far, and its weight."""
-        _, frequencies, depends = self.shift_circuits.overlaps
+        _, frequencies, depends = self.circuits.overlaps
         columns = []
         for frequency in 1, 2:
             rows, moved = np.nonzero(depends & (frequencies == frequency)[:, None])
@@ -77,28 +77,31 @@ class MeasuredSource:
         return tuple(map(np.concatenate, zip(*columns, strict=True)))
 
     def _measure(
-        self, angles: Array, stencils: list[Stencil], lasts: Array, kets: Array, bras: Array
+        self, angles: Array, stencils: list[Stencil], last_angles: Array, kets: Array, bras: Array
     ) -> tuple[list[Array], Array]:
         """For each basis, the terms' means in each row of its stencil; and each pair of states' overlap.
 
         A term that a row's angles cannot move would add only noise, and is given as 0.
         """
-        shift_circuits, masks = self.shift_circuits, supports(self.estimator.terms)
+        circuits, masks = self.circuits, supports(self.estimator.terms)
         used = [basis for basis, stencil in enumerate(stencils) if len(stencil.first)]
         distinct = [np.unique(stencils[b].shifts(len(angles)), axis=0, return_inverse=True) for b in used]
         measurements: list[Measurement] = [
-            (shift_circuits.bases[b], angles + d[0]) for b, d in zip(used, distinct, strict=True)
+            (circuits.bases[b], angles + d[0]) for b, d in zip(used, distinct, strict=True)
         ]
-        depths = np.unique(lasts).tolist()
-        measurements += [(last + 1, np.hstack([kets, bras])[lasts == last]) for last in depths]
+        depths = np.unique(last_angles).tolist()
+        measurements += [(last + 1, np.hstack([kets, bras])[last_angles == last]) for last in depths]
         answers = self.estimator.measure(measurements)
 
-        means, chances = [np.zeros((len(s.first), len(masks))) for s in stencils], np.zeros(len(lasts))
+        means, fidelities = (
+            [np.zeros((len(s.first), len(masks))) for s in stencils],
+            np.zeros(len(last_angles)),
+        )
         for basis, (_, rows), outcomes in zip(used, distinct, answers, strict=False):
-            stencil, terms = stencils[basis], shift_circuits.basis_of == basis
-            depends = shift_circuits.depends[terms].T
+            stencil, terms = stencils[basis], circuits.basis_of == basis
+            depends = circuits.depends[terms].T
             moving = depends[stencil.first] & depends[stencil.second]
             means[basis][:, terms] = outcomes.parities(masks[terms])[rows] * moving
         for last, outcomes in zip(depths, answers[len(used) :], strict=True):
-            chances[lasts == last] = outcomes.zeros()
-        return means, chances
+            fidelities[last_angles == last] = outcomes.zeros()
+        return means, fidelities

@@ -1,4 +1,4 @@
-"""The state that VarQITE prepared, as its shots show it."""
+"""The state that VarQITE prepared, as estimated from its measurements."""
 
 import itertools
 import math
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from qbm_engine.methods.varqite.measured.method import MeasuredVarqite
 
 MAX_SHOTS = 10**8
-SPOILED = 0.2
+LARGE_BIAS = 0.2
 """Noise that moves an expectation by this much has destroyed a good part of the state."""
 
 
@@ -50,10 +50,8 @@ class MeasuredState(Tabulated, State):
     ) -> None:
         super().__init__(method, noiseless.coefficients)
         self.estimator, self.noiseless, self.readings = method.estimator, noiseless, readings
-        self.angles, self.strings = (
-            noiseless.evolution.angles,
-            readings["Z" * self.terms.units].leading(self.visible),
-        )
+        self.angles = noiseless.evolution.angles
+        self.strings = readings["Z" * self.terms.units].leading(self.visible)
         self._frequencies = self.strings.probabilities()[0]
         self._probabilities = self._frequencies.clip(1 / (2 * self.strings.shots + 2**self.visible))
         """A string that no shot gave counts as half a shot, so that every loss is finite."""
@@ -111,12 +109,8 @@ class MeasuredState(Tabulated, State):
     def samples(self, count: int, given: Patterns, random: Generator) -> Array:
         """The samples are shots. Those that are invalid or disagree with what is given are discarded."""
         wanted = given.valid & (np.arange(2**self.visible) & ~given.gap_masks == given.indices)
-        share, shots, kept, taken = (
-            share_agreeing(self.reference, given),
-            [self.strings.samples(random)],
-            [],
-            0,
-        )
+        share = share_agreeing(self.reference, given)
+        shots, kept, taken = [self.strings.samples(random)], [], 0
         for repeat in itertools.count(1):
             kept += [strings[wanted[strings]] for strings in shots]
             found, taken = sum(map(len, kept)), taken + sum(map(len, shots))
@@ -143,7 +137,7 @@ class MeasuredState(Tabulated, State):
     def _noise_warnings(self, measured: Array, errors: Array, exact: Array) -> list[str]:
         """The fidelity F does not see a device's noise, and explains a difference of at most 2√(1 − F)."""
         gaps = np.abs(measured - exact) - 4 * errors
-        if gaps[worst := gaps.argmax()] < SPOILED + 2 * math.sqrt(max(0, 1 - self.quality.fidelity)):
+        if gaps[worst := gaps.argmax()] < LARGE_BIAS + 2 * math.sqrt(max(0, 1 - self.quality.fidelity)):
             return []
         return [
             f"The device's noise spoils the state: {self.terms.labels[worst]} reads {measured[worst]:.2f}, "
@@ -163,7 +157,7 @@ class MeasuredState(Tabulated, State):
 
     @property
     def _shifted(self) -> Array:
-        """Each angle a quarter turn ahead, and then each behind."""
+        """Rows of angles for the parameter-shift rule: each angle raised by π/2, and then each lowered."""
         return np.asarray(self.angles + QUARTER_TURN * np.kron([[1], [-1]], np.eye(len(self.angles))))
 
     def _by_shifts(self, values: Array) -> Array:
@@ -172,36 +166,34 @@ class MeasuredState(Tabulated, State):
 
     def _by_covariances(self, weights: Array) -> Array:
         """Where H leaves the visible strings alone, ∂p(v)/∂θ = p(v)·(⟨P⟩ − ⟨P⟩ᵥ), with ⟨P⟩ᵥ given v."""
-        masks, basis_of = supports(self.terms), self._homes(self.terms)
-        stakes, gradient = weights * self._probabilities, np.zeros(len(masks))
-        for home, outcomes in enumerate(self.readings.values()):
-            joint = outcomes.probabilities().reshape(len(stakes), -1) + 1e-12
-            weighted = (stakes[:, None] * joint / joint.sum(axis=1, keepdims=True)).ravel()
+        masks, basis_of = supports(self.terms), self._reading_of(self.terms)
+        in_logs, gradient = weights * self._probabilities, np.zeros(len(masks))
+        for position, outcomes in enumerate(self.readings.values()):
+            joint = outcomes.probabilities().reshape(len(in_logs), -1) + 1e-12
+            weighted = (in_logs[:, None] * joint / joint.sum(axis=1, keepdims=True)).ravel()
             strings = np.flatnonzero(weighted)
-            gradient[basis_of == home] = (
-                -parity_signs(masks[basis_of == home, None] & strings) @ weighted[strings]
+            gradient[basis_of == position] = (
+                -parity_signs(masks[basis_of == position, None] & strings) @ weighted[strings]
             )
-        return np.asarray(gradient + stakes.sum() * self._means[0])
+        return np.asarray(gradient + in_logs.sum() * self._means[0])
 
-    def _homes(self, terms: Terms) -> Array:
-        """The first reading that suits each term, or −1."""
+    def _reading_of(self, terms: Terms) -> Array:
+        """For each term, the position of the first reading whose basis measures it, or −1."""
         grid, bases = terms.grid()[:, None], Terms.from_labels(self.readings).grid()
         suits = ((grid == bases) | (grid == 0)).all(axis=2)
         return np.where(suits.any(axis=1), suits.argmax(axis=1), -1)
 
     def _read(self, terms: Terms) -> Array:
         """The terms' means and standard errors, after measuring any bases that they lack."""
-        if (lacking := self._homes(terms) < 0).any():
+        if (lacking := self._reading_of(terms) < 0).any():
             bases = measurement_bases(terms[lacking])[0]
             answers = self.estimator.measure([(basis, self.angles[None]) for basis in bases])
             self.readings |= zip(bases, answers, strict=True)
-        basis_of, masks, found = self._homes(terms), supports(terms), np.zeros((2, len(terms)))
-        for home, outcomes in enumerate(self.readings.values()):
-            chosen = masks[basis_of == home]
-            found[:, basis_of == home] = (
-                outcomes.parities(chosen)[0].clip(-1, 1),
-                outcomes.parity_errors(chosen)[0],
-            )
+        basis_of, masks, found = self._reading_of(terms), supports(terms), np.zeros((2, len(terms)))
+        for position, outcomes in enumerate(self.readings.values()):
+            chosen = masks[basis_of == position]
+            found[0, basis_of == position] = outcomes.parities(chosen)[0].clip(-1, 1)
+            found[1, basis_of == position] = outcomes.parity_errors(chosen)[0]
         return found
 
 
