@@ -21,9 +21,9 @@ from qbm_engine.methods.varqite.state import PreparedState
 AUTO_LAYERS = 4
 """Up to this depth whole layers gain most fidelity for their cost. Past it, rotations chosen singly do."""
 WIDE_LAYERS, WIDE_AMPLITUDES = 12, 2**14
-"""On a real state this large, layers stay better up to this depth, partly as their gates share tiles."""
+"""On a large real state, layers stay better up to this depth, partly as their gates share tiles."""
 GROWTH = 0.4
-"""The fraction by which an ansatz grows. Cost goes with the square of its size, so each round costs double."""
+"""The fraction by which an ansatz grows. Cost goes as its size squared, so each round costs double."""
 MIN_NEW_LAYERS, MIN_NEW_ROTATIONS = 2, 8
 """The least growth that is worth another evolution. A coupling's rotations repeat every two layers."""
 DEPTH_MARGIN, MAX_DEPTH_GROWTH = 1.1, 1.5
