@@ -13,9 +13,11 @@ from qbm_engine.data.loading import splits_for
 from qbm_engine.learners import plots
 from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling, NoScaling, StandardScaling
 from qbm_engine.learners.classifiers.feature_maps import Embedding, overlaps
-from qbm_engine.learners.classifiers.spec import SEARCH_ROWS, ClassifierSpec
+from qbm_engine.learners.classifiers.spec import SEARCH_ROWS
 from qbm_engine.learners.classifiers.svm import PENALTIES, Validation, cross_validate, distinct_rows, ranks
+from qbm_engine.learners.kernel_svm.spec import KernelSvm
 from qbm_engine.learners.running import Steps
+from qbm_engine.learners.variational_classifier.spec import VariationalClassifier
 
 FixedScaling = NoScaling | StandardScaling
 SCALINGS: list[FixedScaling] = [
@@ -29,7 +31,7 @@ MAX_ANGLE = 1e6
 
 
 class ClassificationTask:
-    def __init__(self, spec: ClassifierSpec, inputs: Inputs) -> None:
+    def __init__(self, spec: KernelSvm | VariationalClassifier, inputs: Inputs) -> None:
         splits = splits_for(spec, inputs, numeric=True)
         assert isinstance(splits.train, Examples)
         assert splits.codec

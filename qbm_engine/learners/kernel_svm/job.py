@@ -97,8 +97,8 @@ def kernel_svm(spec: KernelSvm, inputs: Inputs, saved: Bundle | None, remote: Re
     yield Progress("Solving for the support vectors")
     svm = SupportVectors.fit(kernel, task.labels, validation.penalty)
     support, temperature = features[svm.support], np.array([validation.temperature])
-    classes = task.train.classes
-    model = KernelModel(embedding, classes, task.present, *vars(svm).values(), support, temperature)
+    learned = vars(svm) | {"support_features": support, "temperature": temperature}
+    model = KernelModel(embedding, task.train.classes, task.present, **learned)
     parts = chunks(len(kernel), len(support))
     logits = [model.from_kernel(kernel[rows].take(svm.support, axis=1)) for rows in parts]
     if task.test and measured:

@@ -23,7 +23,7 @@ class NumericRows:
         scales = np.array(self.codec.scales)
         self.units = scales if spec.scaling == "none" else np.ones_like(scales)
         """The factor from each standardized feature to its entry in `vectors`."""
-        self.vectors = np.multiply(data.features, self.units, order="C")
+        self.vectors: Array = np.multiply(data.features, self.units, order="C")
 
     def unweighted(self) -> Array:
         """Rows without weights that have a mean of 0 and, up to a factor, the same covariance as these."""

@@ -1,7 +1,7 @@
 """The circuit `ising_layers` on many given states: a layer is a diagonal gate and then RY on every qubit.
 
-A layer's RZZ and RZ commute, so they are applied as one diagonal gate. That makes training several times
-faster than the general sweep, which applies them one by one.
+A layer's RZZ and RZ commute, so they are applied as one diagonal gate. On 8 qubits that is
+over three times as fast as the general sweep, which applies them one by one.
 A block has a lane for each of eight states, and a row for each real part and then each imaginary one.
 """
 

@@ -157,8 +157,9 @@ def test_the_regions_are_the_models_answers_in_the_features_units(kind, points, 
     assert shown["test"].sum() == 20
 
 
-@pytest.mark.parametrize(("qubits", "side"), [(2, 96), (10, 77)])
+@pytest.mark.parametrize(("qubits", "side"), [(2, 96), (10, 78)])
 def test_the_grid_of_regions_follows_from_the_size_of_the_circuit(qubits, side, points):
+    """On 10 qubits a cell takes 170 gates on 2¹⁰ amplitudes, and 78² such cells fit into 2³⁰ operations."""
     rows = np.random.default_rng(0).normal(size=(4, qubits))
     spec = {"type": "variational_classifier", "dataset": points(rows, [0, 1, 0, 1]), "scaling": "none"}
     result = solve(spec | {"layers": 0, "optimizer": {"max_iterations": 0}})

@@ -158,3 +158,17 @@ def test_a_target_changes_no_feature(kind, tmp_path):
     assert (judged["feature_names"], judged[answer]) == (["size", "dose"], plain[answer])
     assert "color" in judged["warnings"][0]
     assert len(named["feature_names"]) == 4
+
+
+@pytest.mark.parametrize(("kind", "answer"), [("kmeans", "centers"), ("pca", "components")])
+def test_a_row_with_a_weight_counts_as_that_many_copies(kind, answer, points, tmp_path):
+    rows, counts = np.array([[0.5, 1], [1.5, 0.2], [9.5, 7], [8.5, 9.1]]), [1, 4, 2, 3]
+    path = tmp_path / "table.csv"
+    np.savetxt(path, np.column_stack([rows, counts]), "%g", ",", header="x,y,n", comments="")
+    inputs = {"t": read_table(path, path.name, TableOptions())}
+    weighted, copied = (
+        solve({"type": kind, "dataset": dataset, "seed": 0}, inputs).document
+        for dataset in ({"id": "t", "weights": "n"}, points(rows.repeat(counts, axis=0)))
+    )
+    assert sorted(weighted[answer]) == pytest.approx(np.array(sorted(copied[answer])))
+    assert weighted["metrics"] == pytest.approx(copied["metrics"])
