@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, MutableMapping
 
 from qbm_engine.backends import load_qiskit
-from qbm_engine.exchange import Json, Remote
+from qbm_engine.core.protocol import Json, Remote
 
 
 class LocalRemote:
@@ -35,6 +35,6 @@ def withdraw(remote: Remote) -> None:
     """Cancel the work that a job has left open elsewhere, once it has failed or been cancelled."""
     if (remote.recall("ibm") or {}).get("open"):
         load_qiskit()
-        from qbm_engine.backends.ibm.desk import Desk
+        from qbm_engine.backends.ibm.job_manager import JobManager
 
-        Desk(remote).withdraw()
+        JobManager(remote).withdraw()

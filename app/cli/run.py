@@ -13,10 +13,13 @@ from app.encoding import encode
 from app.store.advance import ARRAYS, MODEL, RESULT
 from qbm_client.progress import progress_bar, warn
 from qbm_engine import jobs
-from qbm_engine.exchange import Bundle, Inputs, JobError, Json, Result
-from qbm_engine.specs import Job, parse_job
-from qbm_engine.specs.parsing import adapter_for, parse
-from qbm_engine.specs.tables import TableOptions
+from qbm_engine.core.events import JobError
+from qbm_engine.core.job import Job
+from qbm_engine.core.parsing import adapter_for, parse
+from qbm_engine.core.protocol import Bundle, Inputs, Json
+from qbm_engine.core.result import Result
+from qbm_engine.data.table_spec import TableOptions
+from qbm_engine.jobs.registry import parse_job
 
 
 def run(spec_path: str, changes: list[str] | None, output: Path | None, reading: Json) -> None:
@@ -40,7 +43,7 @@ def _load(spec: SpecFile, options: TableOptions) -> tuple[Job, Inputs]:
         return name
 
     def dataset(path: Path) -> str:
-        from qbm_engine.datasets.tables import read_table
+        from qbm_engine.data.tables import read_table
 
         if not path.is_file():
             raise Stop(

@@ -30,7 +30,7 @@ class SpecFile:
 
     @classmethod
     def read(cls, name: str) -> "SpecFile":
-        from qbm_engine.specs.errors import shown
+        from qbm_engine.core.errors import shown
 
         if not isinstance(document := _document(name), dict):
             raise Stop(f"Expected a spec with a type and its fields, got {shown(document)}.", REFUSED)
@@ -100,7 +100,7 @@ def assignment(text: str) -> tuple[str, str]:
 def value(text: str) -> Any:
     """JSON, a number such as .5, or else a bare word."""
     from app.encoding import decode
-    from qbm_engine.specs.errors import SpecError
+    from qbm_engine.core.errors import SpecError
 
     if re.fullmatch(r"-?\.\d+", text):
         return float(text)

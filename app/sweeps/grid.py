@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 
 from app.encoding import as_text, encode
 from app.sweeps.paths import changed
-from qbm_engine.exchange import Json
-from qbm_engine.specs.base import Spec, Text, invalid
-from qbm_engine.specs.errors import Fault, SpecError, pointer, printable, shown
+from qbm_engine.core.errors import Fault, SpecError, pointer, printable, shown
+from qbm_engine.core.protocol import Json
+from qbm_engine.core.spec import Spec, Text, invalid
 
 MAX_JOBS = 10_000
 NAME_LETTERS = 200

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from qbm_engine.exchange import Json
-from qbm_engine.paulis import dense, is_sparse, width
-from qbm_engine.specs.errors import Fault, SpecError, pointer, shown
-from qbm_engine.specs.notation import read_sum
+from qbm_engine.core.errors import Fault, SpecError, pointer, shown
+from qbm_engine.core.notation import read_sum
+from qbm_engine.core.paulis import dense, is_sparse, width
+from qbm_engine.core.protocol import Json
 
 PAULI_TERM = re.compile(r"(hamiltonian|model\.initial|\w*dataset\.(hamiltonian|values))\.[^.\d][^.]*")
 """The path of one coefficient in a sum of Pauli terms."""

@@ -5,15 +5,16 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-from qbm_engine.exchange import JobError, Json, Remote
-from qbm_engine.specs.backends import Aer, Ibm
+from qbm_engine.backends.spec import Aer, Ibm
+from qbm_engine.core.events import JobError
+from qbm_engine.core.protocol import Json, Remote
 
 if TYPE_CHECKING:
     from qbm_engine.backends.executor import Executor
 
 
 def load_qiskit() -> None:
-    """Import it on a thread that never ends: once its importer has, Qiskit 2.6 crashes the process."""
+    """Import Qiskit on a thread that never ends: 2.6 crashes once the thread that imported it has ended."""
     if "qiskit" in sys.modules or threading.current_thread() is threading.main_thread():
         return
     loaded = threading.Event()

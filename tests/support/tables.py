@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qbm_engine.specs.values import merged
+from qbm_engine.data.values import merged
 
 
 def rows_of(table):

@@ -18,9 +18,9 @@ from app.store.advance import ARRAYS, MODEL
 from app.store.users import Caller
 from app.store.views import View
 from app.uploads.protocol import MOST_CELLS, CountPatterns
-from qbm_engine.datasets.codec import Codec
-from qbm_engine.exchange import Json
-from qbm_engine.specs.errors import SpecError
+from qbm_engine.core.errors import SpecError
+from qbm_engine.core.protocol import Json
+from qbm_engine.data.codec import Codec
 
 router = APIRouter(tags=["results"], route_class=StrictRoute)
 

@@ -230,7 +230,7 @@ def upload(
 def _read_sweep(file: SpecFile, changes: list[str] | None, reading: Json) -> "Sweep":
     """The sweep in a file, which may hold only a job. --set is applied, and tables are uploaded."""
     from app.sweeps.grid import Sweep
-    from qbm_engine.specs.parsing import adapter_for, parse
+    from qbm_engine.core.parsing import adapter_for, parse
 
     written: Sweep = parse(
         adapter_for(Sweep), file.document if "job" in file.document else {"job": file.document}

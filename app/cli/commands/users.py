@@ -104,8 +104,8 @@ def recover(name: Annotated[str, Argument(help="The user to make an admin. A new
     from app.settings import Settings
     from app.store import admins, schema
     from app.store.database import Database
-    from qbm_engine.specs.base import Text
-    from qbm_engine.specs.parsing import adapter_for, parse
+    from qbm_engine.core.parsing import adapter_for, parse
+    from qbm_engine.core.spec import Text
 
     database = Database.of(Settings())
     with database.read() as connection:

@@ -2,44 +2,41 @@
 
 import numpy as np
 
-from qbm_engine.datasets.data import Examples
-from qbm_engine.datasets.loading import load
-from qbm_engine.exchange import Array, Bundle, Inputs, Json
-from qbm_engine.learners.plots import Plane, principal_axes
-from qbm_engine.specs.unsupervised import Unsupervised
-from qbm_engine.specs.using import Usage
-from qbm_engine.storing import stored
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Json
+from qbm_engine.core.result import Report
+from qbm_engine.data.data import Examples
+from qbm_engine.data.loading import load
+from qbm_engine.learners.unsupervised.spec import UnsupervisedSpec
+from qbm_engine.models.storing import stored
+from qbm_engine.models.usage import Usage
 
 
-class Rows:
-    def __init__(self, spec: Unsupervised, inputs: Inputs) -> None:
+class NumericRows:
+    def __init__(self, spec: UnsupervisedSpec, inputs: Inputs) -> None:
         loaded = load(spec.rows, inputs, spec.seed, numeric=True)
-        assert isinstance(loaded.data, Examples)
+        data = loaded.data
+        assert isinstance(data, Examples)
         assert loaded.codec
-        self.codec, self.labels, self.notes = loaded.codec, loaded.data.labels, list(loaded.notes)
-        self.weights = loaded.data.weights * loaded.data.count if self.codec.weights else None
-        """How many observations each row stands for, if a column says so."""
+        self.codec, self.labels, self.notes = loaded.codec, data.labels, loaded.notes
+        self.weights = data.weights * data.count if self.codec.weights else np.ones(len(self.labels))
+        """How many observations each row stands for."""
         scales = np.array(self.codec.scales)
         self.units = scales if spec.scaling == "none" else np.ones_like(scales)
-        """What a standardized feature is multiplied by."""
-        self.vectors = np.multiply(loaded.data.features, self.units, order="C")
+        """The factor from each standardized feature to its entry in `vectors`."""
+        self.vectors: Array = np.multiply(data.features, self.units, order="C")
 
-    def scatter(self) -> Array:
-        """Unweighted rows with a mean of 0 and, but for a factor, the covariance of these weighted ones."""
-        if self.weights is None:
+    def unweighted(self) -> Array:
+        """Rows without weights that have a mean of 0 and, up to a factor, the same covariance as these."""
+        if not self.codec.weights:
             return self.vectors
         scaled = self.vectors * np.sqrt(self.weights)[:, None]
         return np.vstack([scaled, -scaled])
 
-    def plane(self) -> Plane:
-        if len(self.units) > 2:
-            return Plane.principal(principal_axes(self.scatter(), 2))
-        return Plane.plain(
-            self.codec.feature_names, self.codec.scales / self.units, np.array(self.codec.centers)
-        )
+    def report(self) -> Report:
+        return Report(warnings=self.notes, details={"feature_names": self.codec.feature_names})
 
     def model(self, kind: str, qubits: int, shown: Json, vectors: Array) -> Bundle:
-        """One that answers `predict` from some vectors in the space of these rows."""
+        """The stored model, which `VectorModel` reads. `shown` goes into its document."""
         row_seconds = 1e-9 * vectors.size + 1e-7 * len(vectors)
         usage = Usage(
             jobs=["predict"],
@@ -49,4 +46,12 @@ class Rows:
             seconds=0.01,
             row_seconds=row_seconds,
         )
-        return stored(kind, self.codec, usage, shown, {"units": self.units, "vectors": vectors})
+        document = shown | self.report().details
+        return stored(kind, self.codec, usage, document, {"units": self.units, "vectors": vectors})
+
+
+class VectorModel:
+    """A stored model that consists of vectors in the space of the rows: centers, or principal components."""
+
+    def __init__(self, model: Bundle) -> None:
+        self.units, self.vectors = model.arrays["units"], model.arrays["vectors"]

@@ -3,7 +3,8 @@ import copy
 import pytest
 
 from app.sweeps.grid import Sweep
-from qbm_engine.specs import SpecError, parse_job
+from qbm_engine.core.errors import SpecError
+from qbm_engine.jobs.registry import parse_job
 
 
 def specs(job, grid):

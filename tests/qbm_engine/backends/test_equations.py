@@ -3,21 +3,21 @@
 import numpy as np
 import pytest
 from qiskit import qasm3
-from qiskit.primitives.containers.sampler_pub import SamplerPub
 from qiskit.quantum_info import Statevector
+from qiskit_aer import AerSimulator
 
 from qbm_engine.backends.aer import AerExecutor
 from qbm_engine.backends.outcomes import Outcomes
-from qbm_engine.backends.simulation import _in_calls, sampler_for
-from qbm_engine.backends.submission import Answer
+from qbm_engine.backends.simulation import distributions
+from qbm_engine.backends.spec import Aer
+from qbm_engine.backends.submission import SubmissionCounts
 from qbm_engine.circuits import ansatz
-from qbm_engine.circuits.gates import qasm
-from qbm_engine.paulis import Terms
-from qbm_engine.preparation.varqite.equations import Pull
-from qbm_engine.preparation.varqite.measured.instrument import Instrument
-from qbm_engine.preparation.varqite.measured.source import MeasuredSource
-from qbm_engine.preparation.varqite.statevector import Simulator
-from qbm_engine.specs.backends import Aer
+from qbm_engine.circuits.decomposition import qasm
+from qbm_engine.core.paulis import Terms
+from qbm_engine.methods.varqite.equations import AdjointTerm
+from qbm_engine.methods.varqite.measured.estimator import Estimator
+from qbm_engine.methods.varqite.measured.source import MeasuredSource
+from qbm_engine.methods.varqite.statevector import AnsatzSimulator
 
 REAL = {"ZZ": 1, "ZI": -0.2, "IZ": -0.2, "XI": 0.3, "IX": 0.3}
 COMPLEX = {"XY": 0.7, "YZ": -0.4, "ZI": 0.5, "IX": 0.3}
@@ -26,18 +26,17 @@ COMPLEX = {"XY": 0.7, "YZ": -0.4, "ZI": 0.5, "IX": 0.3}
 class Endless(AerExecutor):
     """As if with endless shots, so that a wrong weight or a wrongly skipped circuit shows plainly."""
 
-    def _answer(self, name, build):
+    def _counts(self, name, build):
         submission, outcomes = build(), []
-        for runs in _in_calls([SamplerPub.coerce(pub, 1) for pub in submission.pubs]):
-            for run, rows in zip(runs, sampler_for([], None, 0)._simulate(runs), strict=True):
-                outcomes.append(Outcomes(len(run.qubits), np.arange(rows.shape[1]), np.round(rows * 1e13)))
+        for _, qubits, rows in distributions(submission.pubs, AerSimulator()):
+            outcomes.append(Outcomes(len(qubits), np.arange(rows.shape[1]), np.round(rows * 1e13)))
         self.usage = self.usage.plus(submission.usage)
-        return Answer(outcomes, submission.wiring)
+        return SubmissionCounts(outcomes, submission.measured_qubits)
 
 
 def sources(circuit, terms, coefficients, executor):
-    known = Simulator(circuit, terms).source(coefficients)
-    return MeasuredSource(Instrument(executor, circuit, terms), coefficients, known), known
+    known = AnsatzSimulator(circuit, terms).source(coefficients)
+    return MeasuredSource(Estimator(executor, circuit, terms), coefficients, known), known
 
 
 def random_problem(seed):
@@ -65,24 +64,24 @@ def test_parameter_shifts_give_the_equations_and_their_pull_back(seed):
     executor = Endless(Aer(shots=1), 0)
     measured, known = sources(circuit, terms, random.normal(size=len(terms)), executor)
     angles, *vectors = random.normal(size=(5, circuit.size))
-    pulls = [Pull(*vectors[:2]), Pull(*vectors[2:], forced=False)]
+    adjoint_terms = [AdjointTerm(*vectors[:2]), AdjointTerm(*vectors[2:], force_weight=False)]
 
     for found, expected in zip(measured.measure(angles), known.equations(angles), strict=False):
         np.testing.assert_allclose(found, expected, atol=1e-6)
-    assert executor.usage.circuits == measured.probes.stage_circuits
+    assert executor.usage.circuits == measured.circuits.stage_circuits
     for found, expected in zip(
-        measured.pull_back(angles, pulls), known.pull_back(angles, pulls), strict=True
+        measured.pull_back(angles, adjoint_terms), known.pull_back(angles, adjoint_terms), strict=True
     ):
         np.testing.assert_allclose(found, expected, atol=1e-5)
-    assert executor.usage.circuits == measured.probes.stage_circuits + measured.probes.pull_circuits
+    assert executor.usage.circuits == measured.circuits.stage_circuits + measured.circuits.pull_back_circuits
     assert executor.usage.submissions <= 2
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_exported_circuit_prepares_the_state(seed):
     circuit, terms, random = random_problem(seed)
-    angles, simulator = random.normal(size=circuit.size), Simulator(circuit, terms)
-    state = simulator.program.expand(simulator.amplitudes(angles))
+    angles, simulator = random.normal(size=circuit.size), AnsatzSimulator(circuit, terms)
+    state = simulator.tiled.expand(simulator.amplitudes(angles))
     assert abs(np.vdot(Statevector(qasm3.loads(qasm(circuit, angles))).data, state)) == pytest.approx(1)
 
 

@@ -1,0 +1,59 @@
+"""Checking a prepared state against its reference, and failing a job that misses its target."""
+
+from dataclasses import dataclass
+
+from qbm_engine.core.events import JobError
+from qbm_engine.core.result import Figures, Report, Result, Source
+from qbm_engine.methods.state import State
+
+MAX_GAP = 1e-3
+"""How far a loss or KL divergence may be from the reference's. The fidelity target alone would allow 0.01."""
+
+
+@dataclass(frozen=True)
+class AccuracyCheck:
+    """A state whose method has no target, or no reference, always passes."""
+
+    state: State
+    gap: float = 0.0
+    """The largest difference between a loss of this state and the same loss of its reference."""
+
+    @property
+    def excess(self) -> float:
+        """The error as a multiple of the allowed error."""
+        target = self.state.method.target
+        if not (target and (quality := self.state.quality)):
+            return 0.0
+        gap = self.gap / MAX_GAP if target.on_losses else 0.0
+        return max((1 - quality.fidelity) / (1 - target.fidelity), gap)
+
+    @property
+    def missed(self) -> bool:
+        return self.excess > 1
+
+    @property
+    def warnings(self) -> list[str]:
+        target = self.state.method.target
+        if not (target and self.missed and (quality := self.state.quality)):
+            return []
+        if quality.fidelity < target.fidelity:
+            return [
+                f"The prepared state's fidelity to the exact Gibbs state is {quality.fidelity:.10g}, "
+                f"below the target of {target.fidelity}."
+            ]
+        return [
+            f"The prepared and exact Gibbs states differ by {self.gap:.3g} in KL divergence or loss, "
+            f"and at most {MAX_GAP} is allowed."
+        ]
+
+    def report(self) -> Report:
+        quality = self.state.quality
+        return Report([Figures(quality.figures() if quality else {}, Source.ACCURACY_CHECK)], self.warnings)
+
+    def accepted(self, result: Result) -> Result:
+        """The result, unless the state misses a binding target, in which case the job fails."""
+        method = self.state.method
+        if method.target and method.target.binding and self.missed:
+            message = f"{self.warnings[0]} {method.why_not_refined(self.state)}"
+            raise JobError("accuracy_not_reached", message, result)
+        return result

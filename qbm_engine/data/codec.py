@@ -1,0 +1,293 @@
+"""Converting between a table's own names and values and a model's bits or features."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise, repeat
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from qbm_engine.core.errors import Fault, SpecError, shown
+from qbm_engine.core.errors import pointer as step
+from qbm_engine.core.paulis import basis_indices, bit_rows
+from qbm_engine.core.protocol import Array, Json
+from qbm_engine.data.binning import even_edges, medians, tally
+from qbm_engine.data.data import Patterns, Spelling
+from qbm_engine.data.distinct import distinct_bits
+from qbm_engine.data.encodings import Bins, Listed, OneHot
+from qbm_engine.data.layouts import Layout, Variable
+from qbm_engine.data.rows import Bits, Part
+from qbm_engine.data.table_spec import Column, Names
+from qbm_engine.data.values import BLANK, Value, date_of, days_of, key, plain
+
+MISSING = -1
+
+
+class Codec(Layout):
+    """A layout with all that was learned from the training data. It is stored with a model, as JSON."""
+
+    typical: dict[str, list[int | float]] = Field({})
+    """For each binned variable, the number that stands for each bin: the median of those in it."""
+    centers: list[float] = Field([])
+    scales: list[float] = Field([])
+    seed: int | None = None
+    """The seed of random training data, so that more can be drawn from the same distribution."""
+
+    @classmethod
+    def of_model(cls, document: Json) -> Self:
+        """A stored model's codec. A model of a quantum state has none, and gives bit strings."""
+        saved = document["codec"]
+        return cls.model_validate(saved) if saved else cls.of_strings(document["usage"]["units"])
+
+    def binned(self, columns: Sequence[Array], training: Part) -> Self:
+        """Fit the open bin edges, and each bin's median, to the training rows of what `read` gave."""
+        variables, typical = [], {}
+        for variable, column in zip(self.variables, columns, strict=True):
+            if isinstance(bins := variable.encoding, Bins):
+                if variable.reading == 1:
+                    values, counts = tally(column, None)  # release 0.1.0 fitted its tables' bins to all rows
+                else:
+                    values, counts = tally(column[training.rows], training.weights)
+                if not len(values):
+                    values, counts = np.zeros(1), np.ones(1)
+                edges = bins.edges or list(even_edges(values, counts, bins.levels))
+                bins = Bins(count=bins.levels, edges=edges)
+                typical[variable.name] = list(map(plain, medians(values, counts, bins.cuts)))
+                variable = variable.model_copy(update={"encoding": bins})
+            variables.append(variable)
+        return self.model_copy(update={"variables": variables, "typical": typical})
+
+    @property
+    def unit_names(self) -> list[str]:
+        names = []
+        for variable in [self.target] if self.target else self.variables:
+            units = self.units if self.target else variable.encoding.units
+            if isinstance(variable.encoding, OneHot) and not self.target:
+                names += [f"{variable.name}={value}" for value in variable.encoding.values]
+            else:
+                names += [f"{variable.name}[{bit}]" for bit in range(units)] if units > 1 else [variable.name]
+        return names
+
+    @property
+    def spellings(self) -> list[Spelling]:
+        """The valid codes of the columns that leave some codes unused."""
+        return [Spelling(units, _spellings(it)) for it, units in self._spans() if _leaves_codes(it)]
+
+    def values_by_bits(self) -> list[tuple[str, dict[str, str]]]:
+        """Each column that is units, with the bits of each of its values or bins: {"00": "red", "01": …}."""
+        columns = []
+        for variable, _ in self._spans():
+            strings = ("".join(map(str, bits)) for bits in _spellings(variable))
+            columns.append((variable.name, dict(zip(strings, _labels(variable), strict=True))))
+        return columns
+
+    def encode(self, columns: Sequence[Array]) -> Bits:
+        """Rows of bits from what `read` gave for each variable."""
+        bits = np.empty((self.units, len(columns[0])), np.uint8)
+        observed = np.empty(bits.shape, bool)
+        for (variable, units), column in zip(self._spans(), columns, strict=True):
+            codes = _levels(variable, column)
+            observed[units] = codes != MISSING
+            bits[units] = _spellings(variable).T.take(codes, axis=1) & observed[units]
+        seen = None if observed.all() else np.ascontiguousarray(observed.T)
+        return Bits(np.ascontiguousarray(bits.T), seen, spellings=self.spellings)
+
+    def adopt(self, rows: Bits, pointer: str) -> Bits:
+        """Bit strings as rows of the table, if each of their columns is a value or is wholly missing."""
+        observed = np.ones(rows.bits.shape, bool) if rows.observed is None else rows.observed
+        for variable, units in self._spans():
+            if _leaves_codes(variable):
+                spelled = observed[:, units].all(axis=1) & (_codes(variable, rows.bits[:, units]) != MISSING)
+                if len(wrong := np.flatnonzero(~spelled & observed[:, units].any(axis=1))):
+                    message = (
+                        f"In row {wrong[0]}, the bits of the model's column {shown(variable.name)} are not "
+                        "the code of any of its values. Give the rows as a table, in its own values."
+                    )
+                    raise SpecError(Fault(pointer, message))
+        return replace(rows, spellings=self.spellings)
+
+    def decode(self, bits: Array, numbers: Mapping[str, Array] | None = None) -> list[Any]:
+        """Bit strings for generated data; for a table, rows as {column: value}.
+
+        A bin stands as its typical number, except where `numbers` has the row's own.
+        """
+        if self.origin == "strings":
+            lines = np.pad(bits + ord("0"), [(0, 0), (0, 1)], constant_values=ord("\n"))
+            return lines.tobytes().decode().splitlines()
+        first, kinds = distinct_bits(bits)
+        columns = {}
+        for variable, units in self._spans():
+            if isinstance(variable.encoding, Listed):
+                values = np.array(variable.encoding.values, object)
+            else:
+                values = np.array([_written(variable, it) for it in self.typical[variable.name]], object)
+            columns[variable.name] = values[_codes(variable, bits[first, units])].tolist()
+        built = map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True)))
+        rows, repeated = np.fromiter(built, object, len(first))[kinds], first[kinds] != np.arange(len(kinds))
+        rows[repeated] = np.fromiter(map(dict.copy, rows[repeated]), object)  # far quicker than building it
+        for variable in self.variables:
+            if numbers and variable.name in numbers:
+                for row, number in zip(rows, numbers[variable.name].tolist(), strict=True):
+                    if not math.isnan(number):
+                        row[variable.name] = _written(variable, number)
+        return list(rows)
+
+    def condition(self, given: Mapping[str, Value | None], pointer: str = "/given") -> Patterns:
+        """One row that has these values, and gaps in the other columns. None fixes nothing."""
+        bits, observed = np.zeros(self.units, np.uint8), np.zeros(self.units, bool)
+        spans = list(self._spans())
+        names = Names([variable.name for variable, _ in spans])
+        for name, value in given.items():
+            where = pointer + step(name)
+            variable, units = spans[names.find(str(name), where, positions=False)]
+            if value is None:
+                continue
+            if isinstance(variable.encoding, Bins):
+                code = int(np.searchsorted(variable.encoding.cuts, _number(variable, value, where)))
+            else:
+                code = variable.codes([value], where)[0]
+            bits[units], observed[units] = _spellings(variable)[code], True
+        return Patterns(bits[None], observed[None], np.ones(1), self.spellings)
+
+    def given_numbers(self, given: Mapping[str, Value | None]) -> dict[str, float]:
+        """Those of the values that `condition` accepted which fall in a bin."""
+        names = Names([variable.name for variable in self.variables])
+        found = [(self.variables[names.find(name, "", positions=False)], given[name]) for name in given]
+        return {
+            variable.name: _number(variable, value, "")
+            for variable, value in found
+            if variable.name in self.typical and value is not None
+        }
+
+    def standardized(self, columns: Sequence[Array], training: Part) -> Self:
+        """Learn each feature's mean from the training rows, and the spread of all but the indicators."""
+        centers, scales = [], []
+        for feature, scaled in self._features([column[training.rows] for column in columns]):
+            known = (
+                ~np.isnan(feature)
+                if training.weights is None
+                else ~np.isnan(feature) & (training.weights > 0)
+            )
+            seen, weights = feature[known], None if training.weights is None else training.weights[known]
+            centers.append(float(np.average(seen, weights=weights)) if len(seen) else 0.0)
+            varies = scaled and len(seen) and np.ptp(seen)
+            variance = np.average(np.square(seen - centers[-1]), weights=weights) if varies else 1.0
+            scales.append(math.sqrt(variance) or 1.0)
+        return self.model_copy(update={"centers": centers, "scales": scales})
+
+    def features(self, columns: Sequence[Array]) -> Array:
+        """Rows of features from what `read` gave for each variable; a missing one is at its mean."""
+        features = np.empty((len(self.centers), len(columns[0])))
+        for row, (feature, _) in enumerate(self._features(columns)):
+            features[row] = np.where(np.isnan(feature), 0, (feature - self.centers[row]) / self.scales[row])
+        return features.T
+
+    def unscaled(self, features: Array) -> Array:
+        """Features in the table's own units."""
+        return np.asarray(features * np.array(self.scales) + self.centers)
+
+    def _features(self, columns: Sequence[Array]) -> Iterator[tuple[Array, bool]]:
+        """Each raw feature, NaN where it is missing, and whether it is scaled as well as centered."""
+        for variable, column in zip(self.variables, columns, strict=True):
+            if isinstance(variable.encoding, Listed | Bins):
+                column = _levels(variable, column)
+                missing, levels = column == MISSING, variable.encoding.levels
+                for level in range(levels == 2, levels):
+                    yield np.where(missing, np.nan, column == level), levels == 2
+            else:
+                missing = np.isnan(column)
+                yield column, True
+            if variable.gaps:
+                yield missing.astype(float), False
+
+    def _spans(self) -> Iterator[tuple[Variable, slice]]:
+        """The variables that are units, each with its own."""
+        start = 0
+        for variable in [self.target] if self.target else self.variables:
+            yield variable, slice(start, start := start + variable.encoding.units)
+
+
+def read(variable: Variable, column: Column, cells: Array, empty: Array | None, pointer: str) -> Array:
+    """A stored column as the codes of the listed values, with −1 for a missing cell; or else as numbers.
+
+    `empty` tells which NaN cells are empty ones, where the column also has marks for missing cells.
+    """
+    numbers, values = cells.astype(float), column.spellings or column.values or []
+    if not isinstance(variable.encoding, Listed):
+        if column.kind != "text":
+            return numbers
+        return np.array([*map(key, values), np.nan])[np.searchsorted(np.arange(len(values)), numbers)]
+    if column.kind == "text":
+        known = np.arange(len(values), dtype=float)
+    elif column.kind == "number" and column.values is not None:
+        known = np.array(column.values)
+    else:
+        known = np.unique(numbers[~np.isnan(numbers)])
+        values = values or [plain(number) for number in known[:1000]]  # more than any encoding lists
+    # NaN sorts past every value, to the last entry
+    codes = np.array([*variable.codes(values, pointer), MISSING], np.int16)[np.searchsorted(known, numbers)]
+    if column.blanks:
+        codes[np.isnan(numbers) if empty is None else empty] = blank(variable)
+    return codes
+
+
+def blank(variable: Variable) -> float:
+    """What `read` gives for an empty cell."""
+    if not isinstance(variable.encoding, Listed):
+        return math.nan
+    return variable.encoding.values.index(BLANK) if BLANK in variable.encoding.values else MISSING
+
+
+def _levels(variable: Variable, column: Array) -> Array:
+    """The code of each cell's value or bin, from what `read` gave."""
+    if not isinstance(variable.encoding, Bins):
+        return column
+    bins = np.searchsorted(variable.encoding.cuts, column).astype(np.int16)
+    bins[np.isnan(column)] = MISSING
+    return bins
+
+
+def _number(variable: Variable, value: Value, pointer: str) -> float:
+    number = days_of(str(value)) if variable.dates else key(value)
+    if not isinstance(number, float):
+        wanted = "a date such as 2024-02-29" if variable.dates else "a number"
+        message = f"Expected {wanted} for column {shown(variable.name)}, got {shown(value)}."
+        raise SpecError(Fault(pointer, message))
+    return number
+
+
+def _written(variable: Variable, number: float) -> Value:
+    return date_of(number) if variable.dates else plain(number)
+
+
+def _labels(variable: Variable) -> list[str]:
+    """Each value or bin as text."""
+    if isinstance(variable.encoding, Listed):
+        return list(map(str, variable.encoding.values))
+    assert isinstance(variable.encoding, Bins)
+    edges = [_written(variable, cut) if variable.dates else f"{cut:.8g}" for cut in variable.encoding.cuts]
+    return [f"≤ {edges[0]}", *(f"{low} to {high}" for low, high in pairwise(edges)), f"> {edges[-1]}"]
+
+
+def _leaves_codes(variable: Variable) -> bool:
+    encoding = variable.encoding
+    return isinstance(encoding, Listed | Bins) and encoding.levels < 1 << encoding.units
+
+
+def _spellings(variable: Variable) -> Array:
+    """The bits of each code."""
+    encoding = variable.encoding
+    assert isinstance(encoding, Listed | Bins)
+    if isinstance(encoding, OneHot):
+        return np.eye(encoding.levels, dtype=np.uint8)
+    return bit_rows(np.arange(encoding.levels), encoding.units)
+
+
+def _codes(variable: Variable, bits: Array) -> Array:
+    """The position of each row's value or bin, or −1 if its bits are an unused code."""
+    if isinstance(variable.encoding, OneHot):
+        return np.where(bits.sum(axis=1) == 1, bits.argmax(axis=1), MISSING)
+    codes = basis_indices(bits)
+    return np.where(codes < len(_spellings(variable)), codes, MISSING)

@@ -1,0 +1,159 @@
+"""Reading an uploaded file into a stored table."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from bs4 import UnicodeDammit
+
+from qbm_engine.core.errors import pointer, printable, shown
+from qbm_engine.core.protocol import Array, Bundle
+from qbm_engine.data import defaults
+from qbm_engine.data.reading import arff
+from qbm_engine.data.reading.arrays import read_npy
+from qbm_engine.data.reading.body import Body, find_body
+from qbm_engine.data.reading.cells import decimal_mark
+from qbm_engine.data.reading.columns import ColumnReader
+from qbm_engine.data.reading.delimited import read_delimited
+from qbm_engine.data.reading.grid import MAX_BYTES, Grid, check_limit, check_size, refusal
+from qbm_engine.data.reading.packed import read_parquet, unzipped
+from qbm_engine.data.reading.records import read_json
+from qbm_engine.data.reading.workbooks import read_workbook
+from qbm_engine.data.table_spec import READING, Column, Names, Table, TableOptions
+from qbm_engine.data.values import folded, spelling
+
+UTF8_LETTER = rb"[\xc2-\xd1][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}"
+
+
+def read_table(path: Path | str, filename: str, options: TableOptions) -> Bundle:
+    """Read a file of any of the formats, which its content tells apart, or raise a `SpecError`."""
+    with unzipped(Path(path)) as unpacked:
+        grid = _grid(unpacked, filename.lower().removesuffix(".gz"), options)
+    if not grid.columns:
+        raise refusal("The file is empty. Upload a table with at least one row.")
+    body = find_body(grid, options)
+    check_size(len(body.positions), len(body.columns))
+    return _stored(grid, body, options)
+
+
+def _grid(path: Path, filename: str, options: TableOptions) -> Grid:
+    check_limit(path.stat().st_size, MAX_BYTES, "bytes")
+    with path.open("rb") as file:
+        start = file.read(8)
+    if start.startswith(b"\x93NUMPY"):
+        return read_npy(path)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(path, options)
+    if start.startswith(b"PAR1\x15"):
+        return read_parquet(path)
+    if start.startswith(
+        (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"%PDF", b"\x89", b"\xff\xd8")
+    ):
+        raise refusal(
+            "Expected CSV, Excel, JSON, Parquet, ARFF or .npy, plain or in gzip, got another format."
+        )
+    data, charset = _as_utf8(path.read_bytes(), options.charset)
+    if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{])', data) or filename.endswith(".json"):
+        return read_json(data, options.decimal)
+    return arff.read_arff(data) if arff.START.match(data) else read_delimited(data, options, charset)
+
+
+def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8, and the encoding that it had."""
+    if charset:
+        try:
+            return data.decode(charset).removeprefix("\ufeff").encode(), charset
+        except (LookupError, ValueError):
+            message = f"The file is not text in the charset {shown(charset)}. Try utf-8 or cp1252."
+            raise refusal(message, "charset") from None
+    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])
+    if text.original_encoding == "windows-1252" and re.search(UTF8_LETTER, data):
+        raise refusal(
+            "The file mixes UTF-8 with other bytes. Save it again as UTF-8, or set charset.", "charset"
+        )
+    if text.contains_replacement_characters and data:
+        raise refusal(
+            "The file is not UTF-8, UTF-16 or Windows-1252 text. Set charset to its encoding.", "charset"
+        )
+    charset = text.original_encoding or "utf-8"
+    return text.markup if charset == "utf-8" else (text.unicode_markup or "").encode(), charset
+
+
+def _stored(grid: Grid, body: Body, options: TableOptions) -> Bundle:
+    titles: list[str | None] = [None] * len(body.columns)
+    if body.names:
+        titles = [printable(spelling(name), 200) for name in body.names]
+    columns, arrays = _read_columns(grid, body, _unique_names(titles), options)
+    while len(columns) > 1 and columns[-1].blanks == len(body.positions) and not titles[-1]:
+        del columns[-1], titles[-1], arrays[str(len(columns))]  # a delimiter at the end of each line
+    counts = defaults.column_of_counts(columns, titles, arrays, grid.counts, grid.warnings)
+    defaults.choose_encodings(columns, titles, arrays, counts, grid.warnings)
+    id_column = _store_ids(body, defaults.id_candidates(columns, titles), arrays)
+    skipped = np.setdiff1d(np.arange(body.start, body.positions[-1]), body.positions, assume_unique=True)
+    if len(skipped):
+        arrays["skipped"] = skipped - body.start
+    table = Table(
+        rows=len(body.positions),
+        header=body.header,
+        columns=columns,
+        notes=grid.notes + grid.warnings,
+        warnings=grid.warnings,
+        weights=None if counts is None else columns[counts].name,
+        id_column=None if id_column is None else columns[id_column].name,
+        first_row=body.start + 1,
+        skipped_rows=len(skipped),
+        reading=READING,
+    )
+    return Bundle(table.model_dump(mode="json"), arrays)
+
+
+def _unique_names(titles: list[str | None]) -> list[str]:
+    names: dict[str, str] = {}
+    for position, title in enumerate(titles):
+        name = title or str(position)
+        while folded(name) in names:
+            name = f"{name} ({position})"
+        names[folded(name)] = name
+    return list(names.values())
+
+
+def _read_columns(
+    grid: Grid, body: Body, names: list[str], options: TableOptions
+) -> tuple[list[Column], dict[str, Array]]:
+    sample = [cells[:200].combine_chunks() for cells in body.columns[:100] if cells.type == pa.string()]
+    grid.decimal = decimal_mark(pa.concat_arrays(sample)) if sample else None
+    columns, arrays, marks = [], {}, _marks(options.missing, names)
+    for at, (name, cells) in enumerate(zip(names, body.columns, strict=True)):
+        reader = ColumnReader(name, grid, options, marks.get(at))
+        array, empty = reader.read(cells, grid.labels.get(at))
+        columns.append(reader.column)
+        arrays |= {key: kept for key, kept in [(str(at), array), (f"{at} empty", empty)] if kept is not None}
+    if grid.decimal == ",":
+        grid.notes.append("A comma is the decimal mark.")
+    if grid.marks:
+        listed = ", ".join(map(shown, sorted(grid.marks)))
+        grid.warnings.append(f"Cells that hold {listed} count as missing. Set missing to change that.")
+    return columns, arrays
+
+
+def _marks(missing: str | dict[str, str] | None, names: list[str]) -> dict[int, str]:
+    """The marks for missing cells that the user named, by column."""
+    if isinstance(missing, str):
+        return dict.fromkeys(range(len(names)), missing)
+    known = Names(names)
+    return {known.find(name, pointer("missing", name)): marks for name, marks in (missing or {}).items()}
+
+
+def _store_ids(body: Body, candidates: list[int], arrays: dict[str, Array]) -> int | None:
+    """Keep, as typed, the first of these columns in which at least nine cells in ten differ."""
+    for at in candidates[:3]:
+        cells = body.columns[at]
+        if all(len(part.unique()) >= 0.9 * len(part) for part in (cells[:1_000], cells[:100_000])):
+            texts = pc.utf8_slice_codeunits(cells.cast(pa.string()).fill_null(""), 0, 200)
+            ids = "\n".join(pc.replace_substring(texts, "\n", " ").to_pylist())
+            arrays["ids"] = np.frombuffer(ids.encode(), np.uint8)
+            return at
+    return None

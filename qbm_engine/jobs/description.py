@@ -1,0 +1,70 @@
+"""What a result says about one Gibbs state, as far as its method can tell."""
+
+from collections.abc import Mapping
+
+from qbm_engine.core.capabilities import Capability, Quantity
+from qbm_engine.core.limits import MATRIX_UNITS, MAX_DENSE_UNITS
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Figures, Report, npy
+from qbm_engine.core.structure import classical_units
+from qbm_engine.methods.state import State
+
+INLINE_UNITS = 12
+"""Up to this many visible units, the result's JSON lists the probability of every string."""
+CHECKPOINT_NUMBERS = 2**18
+"""A checkpoint's result leaves out larger artifacts, which would take longer to store than to compute."""
+
+
+def by_string(probabilities: Array) -> dict[str, float]:
+    units = len(probabilities).bit_length() - 1
+    return {f"{i:0{units}b}": p for i, p in enumerate(probabilities.tolist())}
+
+
+def describe(
+    state: State,
+    observables: Mapping[str, Mapping[str, float]],
+    final: bool,
+    hamiltonian: Array | None = None,
+    beta: float = 1.0,
+    offset: float = 0.0,
+) -> Report:
+    """The state is that of β(H + offset), and `hamiltonian` holds the coefficients of H if β is not 1."""
+    offers, metrics = state.method.offers, {}
+    if Capability.EXPECTATIONS | Capability.LOG_PARTITION in offers:
+        energy = state.energy(state.coefficients if hamiltonian is None else hamiltonian)
+        log_partition = state.log_partition()
+        metrics = {
+            "energy": Quantity(energy.value + offset, energy.error),
+            "log_partition": Quantity(log_partition.value - beta * offset, log_partition.error),
+            "entropy": Quantity(state.entropy()),
+        }
+    report = Report([Figures(metrics)], details={"probabilities": None}) + state.report(beta, offset)
+    if Capability.PROBABILITIES in offers:
+        report += _distribution(state, final)
+    if Capability.DENSITY_MATRIX in offers:
+        report += _density_matrix(state, final)
+    return report + _observed(state, observables) if observables else report
+
+
+def _distribution(state: State, final: bool) -> Report:
+    found, details = state.frequencies(), {}
+    if state.visible <= INLINE_UNITS:
+        listed = {"probabilities": found.value, "standard_errors": found.error}
+        details = {name: by_string(values) for name, values in listed.items() if values is not None}
+    kept = final or 2**state.visible <= CHECKPOINT_NUMBERS
+    return Report(details=details, artifacts={"probabilities.npy": npy(found.value)} if kept else {})
+
+
+def _density_matrix(state: State, final: bool) -> Report:
+    units = state.terms.units
+    widest = MAX_DENSE_UNITS if classical_units(state.terms, state.visible) is None else MATRIX_UNITS
+    kept = units <= widest and (final or 4**units <= CHECKPOINT_NUMBERS)
+    return Report(artifacts={"density_matrix.npy": npy(state.density_matrix())} if kept else {})
+
+
+def _observed(state: State, observables: Mapping[str, Mapping[str, float]]) -> Report:
+    labels = list({label: None for terms in observables.values() for label in terms})
+    means = dict(zip(labels, state.expectations(Terms.from_labels(labels)).value.tolist(), strict=True))
+    sums = {name: sum(c * means[label] for label, c in terms.items()) for name, terms in observables.items()}
+    return Report(details={"observables": sums})

@@ -1,0 +1,24 @@
+"""The types of job. This module is light to import: it loads neither numba nor Qiskit."""
+
+from typing import Annotated, TypeAlias
+
+from qbm_engine.core.job import Job
+from qbm_engine.core.parsing import adapter_for, parse
+from qbm_engine.core.registry import Registry
+from qbm_engine.jobs.gibbs.spec import Gibbs
+from qbm_engine.jobs.inference.spec import Predict, Sample, Score
+from qbm_engine.jobs.train.spec import Train
+from qbm_engine.learners.gan.spec import Gan
+from qbm_engine.learners.kernel_svm.spec import KernelSvm
+from qbm_engine.learners.kmeans.spec import Kmeans
+from qbm_engine.learners.pca.spec import Pca
+from qbm_engine.learners.variational_classifier.spec import VariationalClassifier
+
+JOBS = Registry(Train, Gibbs, Sample, Score, Predict, KernelSvm, VariationalClassifier, Kmeans, Pca, Gan)
+JobSpec: TypeAlias = Annotated[Job, JOBS]
+
+
+def parse_job(document: object) -> Job:
+    """Validate decoded JSON as a job, or raise a `SpecError`."""
+    job: Job = parse(adapter_for(JobSpec), document)
+    return job

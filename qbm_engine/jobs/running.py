@@ -1,0 +1,50 @@
+"""Running a job of any type."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from qbm_engine.backends import load_qiskit
+from qbm_engine.backends.spec import runs_circuits
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.events import Event
+from qbm_engine.core.job import Job
+from qbm_engine.core.protocol import Bundle, Inputs, Remote, documents
+from qbm_engine.jobs.registry import parse_job
+
+
+def run(
+    job: Job, inputs: Inputs, checkpoint: Bundle | None = None, remote: Remote | None = None
+) -> Iterator[Event]:
+    """Yield the job's progress and then its result, or raise a `JobError` or `SpecError`."""
+    _check(job, inputs)
+    if runs_circuits(job):
+        load_qiskit()
+    yield from job.implemented(inputs, checkpoint, remote)
+
+
+def _check(job: Job, inputs: Inputs) -> None:
+    kinds = {name: "model" if "usage" in stored.document else "dataset" for name, stored in inputs.items()}
+    for reference in job.references():
+        if kinds.get(reference.id) != reference.kind:
+            message = f"The inputs hold no {reference.kind} {reference.id!r}."
+            raise SpecError(Fault(reference.pointer, message))
+    job.estimate(documents(inputs))
+
+
+def warm_up() -> None:
+    """Compile the kernels, or load them from the cache, so that no job has to."""
+    from qbm_engine.learners.variational_classifier import readout
+
+    short = {"dataset": "bell", "optimizer": {"type": "adam", "max_iterations": 1}}
+    chains = {"type": "markov_chain", "samples": 2, "sampling_temperatures": 1}
+    for spec in (
+        {"type": "gibbs", "hamiltonian": {"ZZ": 20, "ZI": -4, "XI": 6, "IX": 6}},  # its ansatz has to grow
+        short,
+        short | {"objective": "relative_entropy", "preparation": {"regularization": "l_curve"}},
+        short | {"preparation": "exact"},
+        short | {"preparation": "exact", "model": "two_local"},
+        short | {"preparation": chains, "model": {"type": "ising", "hidden": 1}},
+        short | {"type": "gan"},
+    ):
+        deque(run(parse_job(spec), {}), maxlen=0)
+    readout.warm_up()

@@ -1,0 +1,72 @@
+"""The Gibbs state of any Hamiltonian, from one eigendecomposition."""
+
+import numpy as np
+
+from qbm_engine.core.capabilities import Quantity, scalar
+from qbm_engine.core.matrices import dagger, density_from, entropy, visible_rows
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Array
+from qbm_engine.methods.exact import kernels
+from qbm_engine.methods.exact.state import ExactState
+from qbm_engine.methods.method import Method
+
+FEW_BANDS = 256
+"""With more bands than this, a whole matrix product is quicker than only its entries on those bands."""
+
+
+class Diagonalization(Method):
+    def prepare(self, coefficients: Array, differentiable: bool = False) -> "DenseState":
+        return DenseState(self, coefficients)
+
+
+class DenseState(ExactState):
+    """ρ = U diag(w) U†, where H = U diag(E) U† and w = exp(−E)/Z."""
+
+    def __init__(self, method: Method, coefficients: Array) -> None:
+        super().__init__(method, coefficients)
+        hamiltonians = self.terms.matrix(coefficients.reshape(-1, len(self.terms)))
+        self._energies, self._basis = np.linalg.eigh(hamiltonians)
+        self._weights, self._log_partition, self._probabilities = kernels.populate(
+            self._energies, self._basis, 2**self.visible
+        )
+
+    @property
+    def root(self) -> Array:
+        root = self._basis * np.sqrt(self._weights[:, None])
+        return np.asarray(root.reshape(*self.batch, *root.shape[1:]))
+
+    def entropy(self) -> Array:
+        return entropy(self._weights).reshape(self.batch)
+
+    def expectations(self, terms: Terms) -> Quantity:
+        return Quantity(self._traces(terms, self._basis * self._weights[:, None]))
+
+    def log_partition(self) -> Quantity:
+        return scalar(self._log_partition.reshape(self.batch), lambda: -self.expectations(self.terms).value)
+
+    def probabilities(self) -> Quantity:
+        def pull_back(weights: Array) -> Array:
+            """Only strings with a weight take part, and for a likelihood those are the data's."""
+            conjugates, weighed = kernels.weighed_rows(self._basis, weights.reshape(len(self._basis), -1))
+            return self._pull_back(conjugates.mT @ weighed)
+
+        return Quantity(self._probabilities.reshape(*self.batch, -1), pull_back=pull_back)
+
+    def visible_matrix(self) -> Quantity:
+        def pull_back(observable: Array) -> Array:
+            applied = observable @ visible_rows(self._basis, self.visible)
+            return self._pull_back(dagger(self._basis) @ applied.reshape(self._basis.shape))
+
+        return Quantity(density_from(visible_rows(self.root, self.visible)), pull_back=pull_back)
+
+    def _pull_back(self, observable: Array) -> Array:
+        """For O in the eigenbasis, d Tr(Oρ) = Tr(dH · (⟨O⟩ρ − L∘O)), with L the logarithmic means of w."""
+        kernels.respond(observable, self._energies, self._weights)
+        return self._traces(self.terms, self._basis @ observable)
+
+    def _traces(self, terms: Terms, left: Array) -> Array:
+        """Tr(P · left · U†) for each term."""
+        if len(terms.partners) > FEW_BANDS:
+            return terms.traces(left @ dagger(self._basis)).reshape(*self.batch, -1)
+        entries = kernels.product_entries(left, self._basis, terms.partners)
+        return terms.band_traces(entries).reshape(*self.batch, -1)

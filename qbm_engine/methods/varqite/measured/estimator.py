@@ -1,0 +1,49 @@
+"""Measuring one ansatz on one backend. Each form of measurement circuit is built only once."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from qbm_engine.backends.executor import Executor, Request
+from qbm_engine.backends.outcomes import Outcomes
+from qbm_engine.circuits import qiskit_form
+from qbm_engine.circuits.circuit import Circuit
+from qbm_engine.circuits.shift_circuits import ShiftCircuits
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Array
+
+Measurement = tuple[str | int, Array]
+"""A basis with rows of angles, or an overlap's number of rotations with rows of both its sets of angles."""
+
+
+class Estimator:
+    def __init__(self, executor: Executor, circuit: Circuit, terms: Terms) -> None:
+        self.executor, self.circuit, self.terms = executor, circuit, terms
+        self._forms: dict[str | int, qiskit_form.QiskitForm] = {}
+
+    @cached_property
+    def shift_circuits(self) -> ShiftCircuits:
+        return ShiftCircuits(self.circuit, self.terms)
+
+    def measure(self, measurements: Sequence[Measurement], repeat: int = 0) -> list[Outcomes]:
+        """The outcomes of each measurement, all from one submission."""
+        forms = [self._form(kind) for kind, _ in measurements]
+        requests = [
+            Request(f.circuit, f.values(rows)) for f, (_, rows) in zip(forms, measurements, strict=True)
+        ]
+        return self.executor.run(requests, repeat)
+
+    def _form(self, kind: str | int) -> qiskit_form.QiskitForm:
+        if kind not in self._forms:
+            self._forms[kind] = (
+                qiskit_form.in_basis(self.circuit, kind)
+                if isinstance(kind, str)
+                else qiskit_form.overlap(self.circuit, kind)
+            )
+        return self._forms[kind]
+
+
+def supports(terms: Terms) -> Array:
+    """The bits whose parity is each term's value, when measured in its basis."""
+    return np.asarray(terms.flips | terms.signs)

@@ -1,0 +1,240 @@
+"""Choosing open settings for circuits. It is all done on the statevector, before anything is submitted.
+
+Depth and steps both cost time and add noise, so the choice is the shallowest ansatz that can meet the
+target, and then the fewest steps that do. Each candidate is tried under simulated shot noise.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from qbm_engine.backends.spec import Demand, Sampling
+from qbm_engine.circuits.shift_circuits import MAX_MEASURED_ANGLES, ShiftCircuits
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.spec import Spec
+from qbm_engine.methods.spec import Workload
+from qbm_engine.methods.varqite import settings_spec as varqite
+from qbm_engine.methods.varqite import spec as preparations
+from qbm_engine.methods.varqite.measured.cost import demand
+from qbm_engine.methods.varqite.method import StatevectorVarqite
+from qbm_engine.methods.varqite.settings import VarqiteSettings, first_settings
+from qbm_engine.methods.varqite.shot_noise import NoisySource
+from qbm_engine.methods.varqite.state import PreparedState
+
+MARGIN = 0.8
+"""A plan aims at this fraction of the allowed infidelity, since a real run scatters about what it expects."""
+SHOT_INFIDELITY = 0.25
+"""N shots of a distribution over K strings have an infidelity of about (K − 1)/4N. K − 1 is at least the
+number of units, so no plan pays for an error below units/4N."""
+RIDGES = (0.5, 0.15, 0.05)
+"""The ridges to try, in units of √(measured entries in a row of A / shots). In those units the noise in A
+has a norm of about 0.3. A weaker ridge amplifies that noise, and a stronger one slows the evolution."""
+CUTOFF_PER_RIDGE, MAX_CUTOFF = 4, 0.5
+"""A cutoff is relative to A's largest eigenvalue, which is about its diagonal of 1/4, and must keep that."""
+WORTHWHILE = 0.7
+"""A more expensive candidate is chosen only if it cuts the infidelity to this fraction."""
+WORST_INFIDELITY = 0.02
+"""If a cap on QPU time allows only plans worse than this, the job is refused rather than paid for."""
+NOISY_RUNS = 3
+"""The runs that a candidate's infidelity is averaged over, so that one lucky draw does not decide."""
+PATIENCE = 4
+"""Once fixed steps come near the accuracy of adaptive ones, more steps help only by averaging out noise.
+So only this many further integrators are tried."""
+STEP_COUNTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
+"""About geometric, so that a short search ends within half as many steps again as are needed."""
+LAYERED = [
+    varqite.HamiltonianAnsatz(layers=layers, commutators=bool(commutators))
+    for layers, commutators in ((1, 0), (2, 0), (1, 1), (3, 0), (4, 0), (2, 1), (3, 1), (4, 1))
+]
+"""The ansatzes to try, up to four layers: a measured stage takes about angles² circuits."""
+
+
+class CircuitPlan(Spec):
+    settings: VarqiteSettings
+    shots: int
+
+
+class Candidate(NamedTuple):
+    settings: VarqiteSettings
+    error: float
+    """The expected infidelity, for the worst of the Hamiltonians."""
+    stages: int
+
+
+def plan(
+    spec: preparations.Varqite, backend: Sampling, work: Workload, hamiltonians: Array
+) -> tuple[CircuitPlan, Demand]:
+    """The best candidate at the backend's preferred shots, or else the best that its cap can pay for.
+
+    The second is possible only if the shots are open. If none that fits is accurate enough, the first is
+    returned, and the executor refuses it.
+    """
+    measured, choices = backend.runs == "evolution", backend.shot_choices
+
+    def needs(candidate: Candidate) -> Demand:
+        return demand(work, candidate.settings.ansatz.circuit(work.terms), candidate.stages)
+
+    def expected(choice: tuple[Candidate, int]) -> float:
+        return choice[0].error + SHOT_INFIDELITY * (1 << work.visible) / choice[1]
+
+    planner = Planner(spec, work, hamiltonians, choices[0] if measured else None)
+    candidate, shots = planner.choose(), choices[0]
+    if len(choices) > 1 and not backend.fits(needs(candidate), shots):
+        tried = [(candidate, fewer) for fewer in choices]
+        if measured:
+            planners = [planner, *(Planner(spec, work, hamiltonians, fewer) for fewer in choices[1:])]
+            tried = [(t, fewer) for p, fewer in zip(planners, choices, strict=True) for t in p.tried()]
+        usable = [
+            (t, n)
+            for t, n in tried
+            if t.error <= max(candidate.error, WORST_INFIDELITY) and backend.fits(needs(t), n)
+        ]
+        candidate, shots = min(usable, key=expected, default=(candidate, shots))
+    return CircuitPlan(settings=candidate.settings, shots=shots), needs(candidate)
+
+
+class Planner:
+    """The search for one number of `shots`, which is None if the evolution runs on the statevector."""
+
+    def __init__(
+        self, spec: preparations.Varqite, work: Workload, hamiltonians: Array, shots: int | None
+    ) -> None:
+        self.spec, self.terms, self.hamiltonians, self.shots = spec, work.terms, hamiltonians, shots
+        self.first, self.training = first_settings(spec, self.terms), work.training
+        self._tried: list[Candidate] = []
+        self.goal = 1 - (spec.target_fidelity or varqite.DEFAULT_FIDELITY)
+        if shots:
+            self.goal = max(MARGIN * self.goal, SHOT_INFIDELITY * self.terms.units / shots)
+
+    def choose(self) -> Candidate:
+        """Try ansatzes of rising size, until one would meet the goal if there were no shot noise."""
+        best = None
+        for method, states in self._ansatzes():
+            candidate = Candidate(method.chosen, max(1 - state.quality.fidelity for state in states), 1)
+            good_enough = candidate.error <= self.goal
+            if self.shots:
+                candidate = self._fewest_steps(method, self.shots)
+            if best is None or candidate.error <= max(self.goal, WORTHWHILE * best.error):
+                best = candidate
+            if good_enough or best.error <= self.goal:
+                break
+        assert best
+        return best
+
+    def tried(self) -> list[Candidate]:
+        """Every candidate that the search ran under shot noise, those that it rejected too."""
+        if not self._tried:
+            self.choose()
+        return self._tried
+
+    def _ansatzes(self) -> Iterator[tuple[StatevectorVarqite, list[PreparedState]]]:
+        """Each ansatz to try, with its noiseless states. Refinement may follow the shallow ones."""
+        first, grows = self.first, not self.shots or isinstance(self.spec.ansatz, varqite.AdaptiveAnsatz)
+        if self.shots:
+            first = first_settings(preparations.Varqite(), self.terms)
+        for ansatz in self._shallow_ansatzes():
+            method = StatevectorVarqite(self.spec, first.model_copy(update={"ansatz": ansatz}), self.terms, 0)
+            yield method, (states := [method.evolve(row) for row in self.hamiltonians])
+        while grows and isinstance(better := method.refined(min(states, key=_fidelity)), StatevectorVarqite):
+            if not self._allows(better.chosen.ansatz):
+                return
+            method = better
+            yield method, (states := [method.evolve(row) for row in self.hamiltonians])
+
+    def _shallow_ansatzes(self) -> Iterator[varqite.Ansatz]:
+        """The shallow ansatzes that the spec allows, the smallest first."""
+        found = [self.first.ansatz]
+        match self.spec.ansatz:
+            case varqite.AutoAnsatz() | varqite.HamiltonianAnsatz(layers=None, commutators=None):
+                found = [each for each in LAYERED if not (each.commutators and self.terms.diagonal)]
+            case varqite.HamiltonianAnsatz(layers=None, commutators=commutators):
+                found = [each for each in LAYERED if each.commutators == commutators]
+            case varqite.HardwareEfficientAnsatz(layers=None):
+                found = [varqite.HardwareEfficientAnsatz(layers=layers) for layers in range(1, 5)]
+        first, *others = sorted(found, key=lambda ansatz: ansatz.size(self.terms))
+        yield first
+        yield from (ansatz for ansatz in others if self._allows(ansatz))
+
+    def _allows(self, ansatz: varqite.Ansatz) -> bool:
+        return ansatz.size(self.terms) <= (MAX_MEASURED_ANGLES if self.shots else varqite.MAX_ANGLES)
+
+    def _fewest_steps(self, method: StatevectorVarqite, shots: int) -> Candidate:
+        """The fewest steps that meet the goal, or that come near to the best that this ansatz can do."""
+        shift_circuits, asked = ShiftCircuits(method.simulator.circuit, self.terms), self.spec.integrator
+        regularizations = self._regularizations(shift_circuits, shots)
+
+        def best_with(integrator: varqite.Integrator) -> Candidate:
+            choices = (
+                VarqiteSettings(
+                    ansatz=method.chosen.ansatz, integrator=integrator, regularization=regularization
+                )
+                for regularization in regularizations
+            )
+            candidates = (
+                self._with_shot_noise(method, shift_circuits, settings, shots) for settings in choices
+            )
+            self._tried.append(min(candidates, key=_error))
+            return self._tried[-1]
+
+        if asked.pinned:
+            return best_with(asked)
+        fine, candidates, near_best = (
+            best_with(varqite.AdaptiveSteps(tolerance=varqite.FIRST_TOLERANCE)),
+            [],
+            0,
+        )
+        adaptive = isinstance(asked, varqite.AdaptiveSteps)
+        for integrator in _fixed_steps(asked, fine.stages if adaptive else None):
+            candidates.append(best_with(integrator))
+            if candidates[-1].error <= self.goal:
+                return candidates[-1]
+            near_best += min(map(_error, candidates)) <= fine.error / WORTHWHILE
+            if near_best > PATIENCE:
+                break
+        candidates += [fine] * adaptive
+        enough = max(self.goal, min(map(_error, candidates)) / WORTHWHILE)
+        return next(candidate for candidate in candidates if candidate.error <= enough)
+
+    def _regularizations(self, shift_circuits: ShiftCircuits, shots: int) -> list[varqite.Regularization]:
+        asked, stencil = self.spec.regularization, shift_circuits.overlaps[0]
+        entries = np.bincount(np.unique([stencil.first, stencil.second], axis=1).ravel()).max(initial=1)
+        strengths = [float(f"{ridge * (entries / shots) ** 0.5:.2g}") for ridge in RIDGES]
+        match asked:
+            case varqite.Ridge(strength=None):
+                return [varqite.Ridge(strength=strength) for strength in strengths]
+            case varqite.PseudoInverse(cutoff=None):
+                return [
+                    varqite.PseudoInverse(cutoff=min(CUTOFF_PER_RIDGE * strength, MAX_CUTOFF))
+                    for strength in strengths
+                ]
+        return [asked]
+
+    def _with_shot_noise(
+        self, method: StatevectorVarqite, shift_circuits: ShiftCircuits, settings: VarqiteSettings, shots: int
+    ) -> Candidate:
+        method, errors, steps = method.with_settings(settings), [], 0
+        for row in self.hamiltonians:
+            sizes, known = method.step_sizes(row, self.training), method.simulator.source(row)
+            sources = (NoisySource(known, shift_circuits, row, shots, seed) for seed in range(NOISY_RUNS))
+            states = [method.evolve(row, source=source, sizes=sizes) for source in sources]
+            errors.append(1 - sum(map(_fidelity, states)) / NOISY_RUNS)
+            steps = max(steps, len(states[0].evolution.sizes))
+        return Candidate(settings, max(errors), steps * len(settings.tableau.weights))
+
+
+def _fidelity(state: PreparedState) -> float:
+    return state.quality.fidelity
+
+
+def _error(candidate: Candidate) -> float:
+    return candidate.error
+
+
+def _fixed_steps(asked: varqite.Integrator, most_stages: int | None) -> list[varqite.Integrator]:
+    """Fixed steps, the cheapest first: of both kinds up to `most_stages`, or else of the kind asked for."""
+    options = [kind(steps=steps) for kind in (varqite.Euler, varqite.RungeKutta4) for steps in STEP_COUNTS]
+    options.sort(key=lambda option: option.stages)
+    return [
+        each for each in options if (each.stages <= most_stages if most_stages else each.type == asked.type)
+    ]

@@ -1,0 +1,78 @@
+"""The map from the vector that an optimizer moves to a machine, and where that vector starts."""
+
+import numpy as np
+from numpy.random import Generator
+
+from qbm_engine.core.paulis import Terms, X
+from qbm_engine.core.protocol import Array, Inputs, Json
+from qbm_engine.data.codec import Codec
+from qbm_engine.data.shapes import Shape
+from qbm_engine.jobs.train.spec import Train
+from qbm_engine.models.machine import Machine
+
+TRANSVERSE_FIELD = -0.5
+"""The starting coefficient of each X field. At 0 the likelihood has a saddle point."""
+VISIBLE_SPREAD, HIDDEN_SPREAD, HIDDEN_TOTAL = 0.05, 0.7, 5.0
+"""Standard deviations of the other starting coefficients. Weak couplings to hidden units are a saddle point
+too, so those are larger: HIDDEN_TOTAL over a hidden unit's number of terms, or HIDDEN_SPREAD if less."""
+
+
+class Parameters:
+    """The parameters are the weights that are not frozen. `free` has their positions among all weights."""
+
+    def __init__(self, spec: Train, shape: Shape, codec: Codec | None, inputs: Inputs) -> None:
+        self.terms = terms = spec.model.build(shape.units)
+        self.visible, self.shape, self.codec = shape.units, (1 + shape.features, len(terms)), codec
+        self.warnings: list[str] = []
+        self.first = self._random(np.random.default_rng([spec.seed, 1]))
+        free = spec.objective.trains(terms, self.visible)
+        if spec.model.frozen:
+            free[terms.find(Terms.from_labels(spec.model.frozen, terms.units))] = False
+        self.free = np.flatnonzero(np.broadcast_to(free, self.shape))
+        self.first[:, ~free] = self._fixed_start()[:, ~free]
+        if spec.model.initial_model_id:
+            self._adopt(Machine.load(inputs[spec.model.initial_model_id]))
+        if initial := spec.model.initial:
+            self.first[0, terms.find(Terms.from_labels(initial, terms.units))] = list(initial.values())
+
+    def start(self, attempt: int, random: Generator) -> Array:
+        return (self._random(random) if attempt else self.first).ravel()[self.free]
+
+    def machine(self, parameters: Array) -> Machine:
+        weights = self.first.copy()
+        weights.ravel()[self.free] = parameters
+        return Machine(self.terms, self.visible, weights, self.codec)
+
+    def pull_back(self, gradient: Array) -> Array:
+        """Turn a gradient in the machine's weights into one in the parameters."""
+        return np.asarray(gradient.ravel()[self.free])
+
+    def gradient_document(self, machine: Machine, gradient: Array) -> Json:
+        """A gradient by label, with 0 for the weights that are held."""
+        slopes = np.zeros(self.shape)
+        slopes.ravel()[self.free] = gradient
+        by_feature = {"feature_gradient": machine.by_feature(slopes)} if machine.features else {}
+        return {"gradient": machine.by_label(slopes[0]), **by_feature}
+
+    def _random(self, random: Generator) -> Array:
+        terms = self.terms
+        hidden = terms.on(self.visible, terms.units).weights > 0
+        share = HIDDEN_TOTAL * (terms.units - self.visible) / max(1, hidden.sum())
+        spread = np.where(hidden, min(HIDDEN_SPREAD, share), min(VISIBLE_SPREAD, 1 / terms.units))
+        weights = random.normal(size=self.shape) * spread
+        weights[1:] /= np.sqrt(max(1, len(weights) - 1))
+        fixed = self._fixed_start()
+        return np.where(fixed, fixed, weights)
+
+    def _fixed_start(self) -> Array:
+        weights = np.zeros(self.shape)
+        weights[0, (self.terms.weights == 1) & (self.terms.letters[:, 0] == X)] = TRANSVERSE_FIELD
+        return weights
+
+    def _adopt(self, stored: Machine) -> None:
+        found = self.terms.find(stored.terms)
+        self.first[:, found[found >= 0]] = stored.weights[:, found >= 0]
+        if lost := np.count_nonzero(found < 0):
+            self.warnings.append(
+                f"{lost} terms of the initial model are not in this model, and were left out."
+            )

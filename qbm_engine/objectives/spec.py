@@ -1,0 +1,148 @@
+"""What training minimizes."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from qbm_engine.core.capabilities import Capability
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.limits import MAX_DENSE_UNITS, too_large
+from qbm_engine.core.paulis import Terms, X
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.registry import Registry
+from qbm_engine.core.spec import Implemented
+from qbm_engine.core.structure import independent
+from qbm_engine.data.shapes import Shape
+
+Penalty = Annotated[float, Field(ge=0, le=1e6)]
+
+SUITED = {
+    "patterns": ("classical data without a target", "likelihood"),
+    "examples": ("data with a target", "conditional"),
+    "state": ("a quantum state", "relative_entropy"),
+    "expectations": ("expectation values", "relative_entropy"),
+}
+
+
+class ObjectiveSpec(Implemented):
+    """The implementation takes the data, the terms and the visible units' count, and gives an `Objective`."""
+
+    type: str
+    l2: Penalty = 1e-5
+    """The loss includes this times Σθ². Without it, coefficients can grow past what any device can run."""
+
+    @abstractmethod
+    def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
+        """Refuse data or terms for which the objective has no meaning."""
+
+    @abstractmethod
+    def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
+        """The ways to compute the loss's gradient. A method must be able to differentiate one of them."""
+
+    def states(self, shape: Shape, terms: Terms) -> int:
+        """How many Gibbs states of the model's size one evaluation is worth."""
+        return 1
+
+    def trains(self, terms: Terms, visible: int) -> Array:
+        """Whether the loss can learn each term's coefficient. The others keep their starting values."""
+        return np.ones(len(terms), bool)
+
+    def is_convex(self, hidden: int) -> bool:
+        return False
+
+    def require_data(self, shape: Shape, pointer: str, *kinds: str, complete: bool = False) -> None:
+        data, suited = SUITED[shape.kind]
+        if shape.kind not in kinds:
+            raise SpecError(
+                Fault(pointer, f'{self.type} has no meaning for {data}. Use the objective "{suited}".')
+            )
+        if complete and shape.missing:
+            message = f'{self.type} cannot use rows with missing cells. The objective "likelihood" can.'
+            raise SpecError(Fault(pointer, message))
+
+
+class Likelihood(ObjectiveSpec):
+    """The negative log-likelihood of the rows. Missing cells are summed over."""
+
+    type: Literal["likelihood"] = "likelihood"
+    implementation = "qbm_engine.objectives.likelihood:Likelihood"
+
+    def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
+        return Capability.LOG_PROBABILITIES, Capability.MINIBATCH_GRADIENTS
+
+    def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
+        self.require_data(shape, pointer, "patterns")
+
+
+class LikelihoodBound(ObjectiveSpec):
+    """The Golden–Thompson bound of Amin et al. Terms that flip visible units are held fixed."""
+
+    type: Literal["likelihood_bound"] = "likelihood_bound"
+    implementation = "qbm_engine.objectives.bound:LikelihoodBound"
+
+    def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
+        """Methods that take minibatches have classical visible units, where the bound is the likelihood."""
+        return Capability.LOG_PARTITION, Capability.MINIBATCH_GRADIENTS
+
+    def trains(self, terms: Terms, visible: int) -> Array:
+        return np.asarray(~(terms.on(0, visible).letters & X).any(axis=1))
+
+    def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
+        self.require_data(shape, pointer, "patterns", complete=True)
+
+    def states(self, shape: Shape, terms: Terms) -> int:
+        return 1 if independent(terms, shape.units) else 1 + (shape.rows >> 2 * shape.units)
+
+
+class RelativeEntropy(ObjectiveSpec):
+    """The quantum relative entropy from the data's state to that of the visible units."""
+
+    type: Literal["relative_entropy"] = "relative_entropy"
+    embedding: Literal["diagonal", "pure"] = "diagonal"
+    """How classical data becomes a state: Σ p|v⟩⟨v|, or the pure state Σ √p|v⟩."""
+
+    implementation = "qbm_engine.objectives.relative_entropy:relative_entropy"
+
+    def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
+        if shape.kind != "expectations" and terms.on(0, shape.units).diagonal:
+            return [Capability.LOG_PROBABILITIES]
+        return [Capability.DENSITY_MATRIX if terms.units > shape.units else Capability.LOG_PARTITION]
+
+    def is_convex(self, hidden: int) -> bool:
+        return not hidden
+
+    def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
+        self.require_data(shape, pointer, "patterns", "state", "expectations", complete=True)
+        if shape.kind == "expectations" and terms.units > shape.units:
+            message = "Expectation values cannot train hidden units. Remove them, or give a density_matrix."
+            raise SpecError(Fault("/model/hidden", message))
+        if shape.kind == "state" and shape.units > MAX_DENSE_UNITS:
+            raise too_large(
+                f"Expected a state of at most {MAX_DENSE_UNITS} units, got {shape.units}.", "/dataset"
+            )
+
+
+class Conditional(ObjectiveSpec):
+    """The negative log-likelihood of each row's class, under coefficients linear in its features."""
+
+    type: Literal["conditional"] = "conditional"
+    l2: Penalty = 1e-2
+    """The loss includes this times the sum of the squares of all weights."""
+
+    implementation = "qbm_engine.objectives.conditional:Conditional"
+
+    def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
+        return [Capability.PROBABILITIES | Capability.BATCHES]
+
+    def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
+        self.require_data(shape, pointer, "examples")
+
+    def states(self, shape: Shape, terms: Terms) -> int:
+        return shape.rows
+
+
+OBJECTIVES = Registry(Likelihood, LikelihoodBound, RelativeEntropy, Conditional)
+ObjectiveChoice: TypeAlias = Annotated[ObjectiveSpec, OBJECTIVES]
