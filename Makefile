@@ -20,7 +20,7 @@ test: $(VENV)/.test
 
 # Compiled once beforehand, or each test process would do it.
 kernels: $(VENV)/.test
-	$(BIN)/python -c 'from qbm_engine.jobs import warm_up; warm_up()'
+	$(BIN)/python -c 'from qbm_engine.jobs.running import warm_up; warm_up()'
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

@@ -13,7 +13,7 @@ def main() -> None:
     parent = Parent()
     try:
         account = Account(cast(Mapping[str, str], parent.receive()))
-        with account.calling():
+        with account.translated_errors():
             parent.send(account.devices())
     except (JobError, TransientError) as error:
         parent.send(str(error))

@@ -12,13 +12,13 @@ from app.cli.views import announce_table
 from app.encoding import encode
 from app.store.advance import ARRAYS, MODEL, RESULT
 from qbm_client.progress import progress_bar, warn
-from qbm_engine import jobs
 from qbm_engine.core.events import JobError
 from qbm_engine.core.job import Job
 from qbm_engine.core.parsing import adapter_for, parse
 from qbm_engine.core.protocol import Bundle, Inputs, Json
 from qbm_engine.core.result import Result
 from qbm_engine.data.table_spec import TableOptions
+from qbm_engine.jobs import running
 from qbm_engine.jobs.registry import parse_job
 
 
@@ -70,7 +70,7 @@ def _load(spec: SpecFile, options: TableOptions) -> tuple[Job, Inputs]:
 
 def _solve(job: Job, inputs: Inputs) -> Result:
     with progress_bar() as show:
-        for event in jobs.run(job, inputs, None):
+        for event in running.run(job, inputs, None):
             if isinstance(event, Result):
                 return event
             show(event.message, event.fraction)

@@ -15,7 +15,7 @@ from qbm_engine.core.limits import too_large
 from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Choice, Spec, invalid
 
-AnySpec = TypeVar("Part", bound=Spec)
+AnySpec = TypeVar("AnySpec", bound=Spec)
 
 MAX_EXECUTIONS = 10_000_000
 """Circuits times shots in one submission: IBM's limit."""

@@ -52,7 +52,7 @@ def read_labels(labels: list[str]) -> list[str]:
 
 def read_sum(given: Any, repeats_add_up: bool = True) -> dict[str, float]:
     """Real coefficients by label. Where any label is sparse, all are given as sparse ones."""
-    terms = []
+    terms: list[WrittenTerm] = []
     for term in _written_terms(given):
         if len(terms) == MAX_TERMS:
             raise invalid(f"Expected at most {MAX_TERMS:,} terms, got more.")

@@ -26,7 +26,7 @@ class Registry(Choice):
     def _rebuild(self, members: dict[str, Any]) -> None:
         """Pydantic compiles a choice into the validator of each job, so those are compiled again."""
         self.members = members
-        jobs: list[type[Job]] = [Job]
+        jobs: list[Any] = [Job]
         for job in jobs:
             job.model_rebuild(force=True)
             jobs += job.__subclasses__()

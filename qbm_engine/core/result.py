@@ -44,10 +44,9 @@ def flattened(values: Values, prefix: str = "") -> Json:
     """The values as JSON. The error of a quantity goes beside it, as NAME_error."""
     numbers: Json = {}
     for name, given in values.items():
-        value, error = given[:2] if isinstance(given, Quantity) else (given, None)
-        numbers[prefix + name] = float(value) if isinstance(given, Quantity) else value
-        if error is not None:
-            numbers[f"{prefix}{name}_error"] = float(error)
+        numbers[prefix + name] = float(given.value) if isinstance(given, Quantity) else given
+        if isinstance(given, Quantity) and given.error is not None:
+            numbers[f"{prefix}{name}_error"] = float(given.error)
     return numbers
 
 

@@ -125,7 +125,8 @@ def _read_columns(
 ) -> tuple[list[Column], dict[str, Array]]:
     sample = [cells[:200].combine_chunks() for cells in body.columns[:100] if cells.type == pa.string()]
     grid.decimal = decimal_mark(pa.concat_arrays(sample)) if sample else None
-    columns, arrays, marks = [], {}, _marks(options.missing, names)
+    arrays: dict[str, Array] = {}
+    columns, marks = [], _marks(options.missing, names)
     for at, (name, cells) in enumerate(zip(names, body.columns, strict=True)):
         reader = ColumnReader(name, grid, options, marks.get(at))
         array, empty = reader.read(cells, grid.labels.get(at))

@@ -76,7 +76,7 @@ class Method(ABC):
     @cached_property
     def reference(self) -> "Method | None":
         spec = self.spec.reference(self.terms, self.visible)
-        return spec and method_for(spec, self.terms, self.visible)
+        return method_for(spec, self.terms, self.visible) if spec else None
 
     def for_hidden(self, terms: Terms) -> "Method":
         """The same method for other terms, on units that are all hidden."""

@@ -104,7 +104,7 @@ class State(Distribution):
     @cached_property
     def reference(self) -> "State | None":
         """The same Gibbs state by the method's reference."""
-        return self.method.reference and self.method.reference.prepare(self.coefficients)
+        return self.method.reference.prepare(self.coefficients) if self.method.reference else None
 
     @cached_property
     def quality(self) -> Quality | None:

@@ -65,7 +65,7 @@ def parse(data: bytes, delimiter: str, width: int) -> tuple[list[pa.ChunkedArray
     except pa.ArrowInvalid:
         _check_quotes(data, delimiter)
         raise refusal(f"Expected at most {MAX_LINE:,} bytes in a line.", code="too_large") from None
-    ragged = {}
+    ragged: dict[int, list[str]] = {}
     for other, texts in others.items():
         columns = parse(("\n".join(texts.values()) + "\n").encode(), delimiter, other)[0]
         ragged |= dict(

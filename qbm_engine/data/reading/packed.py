@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import parquet, types
@@ -46,7 +47,7 @@ def read_parquet(path: Path) -> Grid:
         raise refusal(f"Expected a Parquet file, got a damaged one ({printable(str(error))}).") from None
     columns, labels = [], {}
     for position, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
-        order = []
+        order: list[Any] = []
         if types.is_dictionary(kind := column.type):
             order = column.combine_chunks().dictionary.to_pylist() if kind.ordered else []
             kind = kind.value_type

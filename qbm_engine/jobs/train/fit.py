@@ -42,7 +42,7 @@ class Fit:
 
     @cached_property
     def reference(self) -> "Fit | None":
-        return self.state.reference and Fit(self.objective, self.machine, self.state.reference)
+        return Fit(self.objective, self.machine, self.state.reference) if self.state.reference else None
 
     @property
     def check(self) -> AccuracyCheck:

@@ -8,7 +8,7 @@ from qbm_engine.methods.varqite import settings_spec as specs
 from qbm_engine.methods.varqite.runge_kutta import TABLEAUS, Tableau
 from qbm_engine.methods.varqite.spec import Varqite
 
-AnySetting = TypeVar("Part", bound=Spec)
+AnySetting = TypeVar("AnySetting", bound=Spec)
 
 FIRST_RIDGE = 1e-4
 """Strong enough to keep a training loss smooth. Refinement weakens it if it limits the fidelity."""

@@ -73,7 +73,7 @@ class AnsatzSimulator:
 
     def pull_back_amplitudes(self, angles: Array, amplitudes: Array, cotangent: Array) -> Array:
         """The gradient of cotangent·ψ in the angles."""
-        cases = np.atleast_2d(angles, amplitudes, cotangent)
+        cases = np.atleast_2d(angles), np.atleast_2d(amplitudes), np.atleast_2d(cotangent)
         by_task = tangents.pull_back_state(self.tiled.tables, *cases, self._block)
         return np.asarray(by_task.sum(axis=0).reshape(angles.shape))
 
