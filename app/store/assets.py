@@ -19,7 +19,7 @@ from app.store.users import AnyRow, Caller, check_storage
 from app.store.views import Page
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Json
-from qbm_engine.core.spec import Reference
+from qbm_engine.core.spec import AssetReference
 
 TABLES = {"dataset": datasets, "model": models}
 
@@ -149,7 +149,9 @@ def remove(connection: Connection, table: Table, asset: AnyRow) -> None:
     )
 
 
-def documents(connection: Connection, caller: Caller, references: Iterable[Reference]) -> dict[str, Json]:
+def documents(
+    connection: Connection, caller: Caller, references: Iterable[AssetReference]
+) -> dict[str, Json]:
     """The documents of a spec's inputs. A private id is refused like an unknown one."""
     found = {}
     for reference in references:

@@ -24,7 +24,7 @@ from app.store.tables import LEASED, UNFINISHED, Status, jobs
 from app.store.users import AnyRow, Caller
 from app.store.views import JobLimits
 from qbm_engine.core.job import Estimate
-from qbm_engine.core.spec import Reference
+from qbm_engine.core.spec import AssetReference
 
 SHORT_SECONDS = 2
 """A job estimated to take less may use a worker's slot for short jobs."""
@@ -53,7 +53,7 @@ class Draft:
     type: str
     name: str | None
     tags: Sequence[str]
-    references: Sequence[Reference]
+    references: Sequence[AssetReference]
     estimate: CheckedEstimate
     limits: JobLimits
 

@@ -26,7 +26,7 @@ def invalid(message: str, *path: str | int, code: str = "invalid_spec") -> Pydan
 
 
 @dataclass(frozen=True)
-class Reference:
+class AssetReference:
     """A stored dataset or model that a spec names, and where it does so."""
 
     kind: Literal["dataset", "model"]
@@ -55,7 +55,7 @@ class Spec(BaseModel):
                 raise invalid(f"Unknown field {shown(name)}. {nearest(str(name), known)}", name)
         return given
 
-    def references(self, pointer: str = "") -> Iterator[Reference]:
+    def references(self, pointer: str = "") -> Iterator[AssetReference]:
         for name, value in self:
             if isinstance(value, Spec):
                 yield from value.references(f"{pointer}/{name}")

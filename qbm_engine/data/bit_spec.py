@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from qbm_engine.core.errors import shown
 from qbm_engine.core.protocol import Documents
 from qbm_engine.core.spec import invalid
-from qbm_engine.data.shapes import Shape, Source, power_of_two
+from qbm_engine.data.shapes import DatasetSpec, Shape, power_of_two
 
 ROUNDING = 0.011
 """How far from 1 probabilities may sum: three times 0.33 passes."""
@@ -59,7 +59,7 @@ def _patterns(units: int, count: int, gaps: float = 0.0) -> Shape:
     return Shape("patterns", units, min(count, power_of_two(units << bool(gaps))), gaps, count=count)
 
 
-class Samples(Source):
+class Samples(DatasetSpec):
     """Observed bit strings."""
 
     type: Literal["samples"] = "samples"
@@ -77,7 +77,7 @@ class Samples(Source):
         return type(self)(rows=[row[:units] for row in self.rows])
 
 
-class Distribution(Source):
+class Distribution(DatasetSpec):
     """Bit strings with their probabilities."""
 
     type: Literal["distribution"] = "distribution"
@@ -94,7 +94,7 @@ class Distribution(Source):
         return self.model_copy(update={"probabilities": dict(marginal)})
 
 
-class BarsAndStripes(Source):
+class BarsAndStripes(DatasetSpec):
     """Every image whose rows, or whose columns, are each of one color; read row by row, equally likely."""
 
     type: Literal["bars_and_stripes"] = "bars_and_stripes"
@@ -122,7 +122,7 @@ class BarsAndStripes(Source):
         return self.model_copy(update={"rows": rows, "columns": columns})
 
 
-class Bell(Source):
+class Bell(DatasetSpec):
     """00 or 11, half each."""
 
     type: Literal["bell"] = "bell"
@@ -134,7 +134,7 @@ class Bell(Source):
         return None
 
 
-class Sized(Source):
+class Sized(DatasetSpec):
     units: Size = 3
     """How many bits a row has."""
 

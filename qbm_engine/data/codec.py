@@ -14,11 +14,11 @@ from qbm_engine.core.errors import pointer as step
 from qbm_engine.core.paulis import basis_indices, bit_rows
 from qbm_engine.core.protocol import Array, Json
 from qbm_engine.data.binning import even_edges, medians, tally
-from qbm_engine.data.data import Patterns, Spelling
+from qbm_engine.data.data import Patterns, ValidCodes
 from qbm_engine.data.distinct import distinct_bits
 from qbm_engine.data.encodings import Bins, Listed, OneHot
 from qbm_engine.data.layouts import Layout, Variable
-from qbm_engine.data.rows import Bits, Part
+from qbm_engine.data.rows import Bits, Subset
 from qbm_engine.data.table_spec import Column, Names
 from qbm_engine.data.values import BLANK, Value, date_of, days_of, key, plain
 
@@ -41,7 +41,7 @@ class Codec(Layout):
         saved = document["codec"]
         return cls.model_validate(saved) if saved else cls.of_strings(document["usage"]["units"])
 
-    def binned(self, columns: Sequence[Array], training: Part) -> Self:
+    def binned(self, columns: Sequence[Array], training: Subset) -> Self:
         """Fit the open bin edges, and each bin's median, to the training rows of what `read` gave."""
         variables, typical = [], {}
         for variable, column in zip(self.variables, columns, strict=True):
@@ -71,15 +71,15 @@ class Codec(Layout):
         return names
 
     @property
-    def spellings(self) -> list[Spelling]:
+    def valid_codes(self) -> list[ValidCodes]:
         """The valid codes of the columns that leave some codes unused."""
-        return [Spelling(units, _spellings(it)) for it, units in self._spans() if _leaves_codes(it)]
+        return [ValidCodes(units, _valid_bits(it)) for it, units in self._spans() if _leaves_codes(it)]
 
     def values_by_bits(self) -> list[tuple[str, dict[str, str]]]:
         """Each column that is units, with the bits of each of its values or bins: {"00": "red", "01": …}."""
         columns = []
         for variable, _ in self._spans():
-            strings = ("".join(map(str, bits)) for bits in _spellings(variable))
+            strings = ("".join(map(str, bits)) for bits in _valid_bits(variable))
             columns.append((variable.name, dict(zip(strings, _labels(variable), strict=True))))
         return columns
 
@@ -90,9 +90,9 @@ class Codec(Layout):
         for (variable, units), column in zip(self._spans(), columns, strict=True):
             codes = _levels(variable, column)
             observed[units] = codes != MISSING
-            bits[units] = _spellings(variable).T.take(codes, axis=1) & observed[units]
+            bits[units] = _valid_bits(variable).T.take(codes, axis=1) & observed[units]
         seen = None if observed.all() else np.ascontiguousarray(observed.T)
-        return Bits(np.ascontiguousarray(bits.T), seen, spellings=self.spellings)
+        return Bits(np.ascontiguousarray(bits.T), seen, valid_codes=self.valid_codes)
 
     def adopt(self, rows: Bits, pointer: str) -> Bits:
         """Bit strings as rows of the table, if each of their columns is a value or is wholly missing."""
@@ -106,7 +106,7 @@ class Codec(Layout):
                         "the code of any of its values. Give the rows as a table, in its own values."
                     )
                     raise SpecError(Fault(pointer, message))
-        return replace(rows, spellings=self.spellings)
+        return replace(rows, valid_codes=self.valid_codes)
 
     def decode(self, bits: Array, numbers: Mapping[str, Array] | None = None) -> list[Any]:
         """Bit strings for generated data; for a table, rows as {column: value}.
@@ -148,8 +148,8 @@ class Codec(Layout):
                 code = int(np.searchsorted(variable.encoding.cuts, _number(variable, value, where)))
             else:
                 code = variable.codes([value], where)[0]
-            bits[units], observed[units] = _spellings(variable)[code], True
-        return Patterns(bits[None], observed[None], np.ones(1), self.spellings)
+            bits[units], observed[units] = _valid_bits(variable)[code], True
+        return Patterns(bits[None], observed[None], np.ones(1), self.valid_codes)
 
     def given_numbers(self, given: Mapping[str, Value | None]) -> dict[str, float]:
         """Those of the values that `condition` accepted which fall in a bin."""
@@ -161,7 +161,7 @@ class Codec(Layout):
             if variable.name in self.typical and value is not None
         }
 
-    def standardized(self, columns: Sequence[Array], training: Part) -> Self:
+    def standardized(self, columns: Sequence[Array], training: Subset) -> Self:
         """Learn each feature's mean from the training rows, and the spread of all but the indicators."""
         centers, scales = [], []
         for feature, scaled in self._features([column[training.rows] for column in columns]):
@@ -276,7 +276,7 @@ def _leaves_codes(variable: Variable) -> bool:
     return isinstance(encoding, Listed | Bins) and encoding.levels < 1 << encoding.units
 
 
-def _spellings(variable: Variable) -> Array:
+def _valid_bits(variable: Variable) -> Array:
     """The bits of each code."""
     encoding = variable.encoding
     assert isinstance(encoding, Listed | Bins)
@@ -290,4 +290,4 @@ def _codes(variable: Variable, bits: Array) -> Array:
     if isinstance(variable.encoding, OneHot):
         return np.where(bits.sum(axis=1) == 1, bits.argmax(axis=1), MISSING)
     codes = basis_indices(bits)
-    return np.where(codes < len(_spellings(variable)), codes, MISSING)
+    return np.where(codes < len(_valid_bits(variable)), codes, MISSING)

@@ -15,7 +15,7 @@ TINY = 1e-300
 """Stands for a probability that has underflowed, so that its logarithm is finite."""
 
 
-class Spelling(NamedTuple):
+class ValidCodes(NamedTuple):
     """The valid codes of a column that leaves some unused, as three categories leave one of four.
 
     A string is valid if it has a valid code in every column. A model of a table is conditioned on that.
@@ -36,7 +36,7 @@ class Patterns:
     """bool, rows × units; False where the cell is missing."""
     weights: Array
     """Each distinct row's share of the data, 1 in all. It is 0 only for a row that is just to be answered."""
-    spellings: Sequence[Spelling] = ()
+    valid_codes: Sequence[ValidCodes] = ()
     count: float = 0
     """How many observations the rows stand for, or 0 if that is unknown."""
 
@@ -53,7 +53,7 @@ class Patterns:
     def valid(self) -> Array:
         """For every string, whether its bits are the code of a value in each column."""
         valid = np.ones(2 ** self.bits.shape[1], bool)
-        for column, bits in self.spellings:
+        for column, bits in self.valid_codes:
             unused = np.ones(2 ** bits.shape[1], bool)
             unused[basis_indices(bits)] = False
             valid.reshape(2**column.start, len(unused), -1)[:, unused] = False

@@ -12,9 +12,9 @@ from qbm_engine.data.codec import MISSING, Codec
 from qbm_engine.data.data import Data
 from qbm_engine.data.example_spec import Known
 from qbm_engine.data.generators import QuantumData, quantum
-from qbm_engine.data.rows import Part
+from qbm_engine.data.rows import Subset
 from qbm_engine.data.shapes import Shape
-from qbm_engine.data.sources import Draw, Source
+from qbm_engine.data.sources import Draw, LoadedRows
 from qbm_engine.data.spec import Dataset, check_compatible, check_fractions
 from qbm_engine.data.splitting import split
 from qbm_engine.data.tabular import Tabular
@@ -64,8 +64,8 @@ def load(
     if isinstance(dataset, QuantumData):
         return Loaded(quantum(dataset), None, np.empty(0, np.intp))
     draw = Draw.TEST if codec else Draw.TRAINING
-    source = Source.of(dataset, inputs, seed, codec, "/dataset", draw, numeric, blank_row)
-    every = Part(slice(None), source.weights)
+    source = LoadedRows.of(dataset, inputs, seed, codec, "/dataset", draw, numeric, blank_row)
+    every = Subset(slice(None), source.weights)
     rows, codec = source.encoded(every)
     data, row_of = rows.distinct(every)
     return Loaded(data, codec, row_of, source.notes, source.numbers)
@@ -106,7 +106,7 @@ def load_splits(
         splits = Splits(quantum(dataset), None, None, None)
     else:
         splits = _parted(
-            Source.of(dataset, inputs, seed, codec, "/dataset", Draw.TRAINING, numeric), seed, *fractions
+            LoadedRows.of(dataset, inputs, seed, codec, "/dataset", Draw.TRAINING, numeric), seed, *fractions
         )
     trained = splits.codec or Codec.of_strings(shape.units)
     if test_dataset:
@@ -128,7 +128,7 @@ def _shape(dataset: Dataset, inputs: Inputs, numeric: bool) -> Shape:
 
 
 def _parted(
-    source: Source, seed: int, test_fraction: float | None, validation_fraction: float | None
+    source: LoadedRows, seed: int, test_fraction: float | None, validation_fraction: float | None
 ) -> Splits:
     training, *held = _split(source, "/dataset", seed, test_fraction, validation_fraction)
     (rows, codec), notes = source.encoded(training), source.notes
@@ -147,14 +147,18 @@ def _held_out(dataset: Dataset, inputs: Inputs, seed: int, trained: Codec, draw:
         shape.repeated(pointer)
     if isinstance(dataset, QuantumData):
         return quantum(dataset)
-    source = Source.of(dataset, inputs, seed, trained, pointer, draw)
+    source = LoadedRows.of(dataset, inputs, seed, trained, pointer, draw)
     whole = _split(source, pointer, seed, None, None)[0]
     return source.encoded(whole)[0].distinct(whole)[0]
 
 
 def _split(
-    source: Source, pointer: str, seed: int, test_fraction: float | None, validation_fraction: float | None
-) -> tuple[Part, Part | None, Part | None]:
+    source: LoadedRows,
+    pointer: str,
+    seed: int,
+    test_fraction: float | None,
+    validation_fraction: float | None,
+) -> tuple[Subset, Subset | None, Subset | None]:
     if source.weights is not None and not source.weights[source.strata != MISSING].any():
         raise SpecError(Fault(f"{pointer}/weights", "Every row that has a class has the weight 0."))
     training, test, validation = split(

@@ -10,7 +10,7 @@ from qbm_engine.core.pauli_fields import Beta, PauliSum, Units, leading_part, st
 from qbm_engine.core.paulis import is_identity
 from qbm_engine.core.protocol import Array, Documents
 from qbm_engine.core.spec import invalid
-from qbm_engine.data.shapes import Shape, Source
+from qbm_engine.data.shapes import DatasetSpec, Shape
 
 MAX_DIMENSION = 1_024
 ROUNDING = 2e-3
@@ -20,7 +20,7 @@ Entry = Annotated[float, Field(ge=-1 - ROUNDING, le=1 + ROUNDING)]
 Matrix = Annotated[list[list[Entry]], Field(max_length=MAX_DIMENSION)]
 
 
-class DensityMatrix(Source):
+class DensityMatrix(DatasetSpec):
     """A state of n units, as a 2ⁿ × 2ⁿ matrix."""
 
     type: Literal["density_matrix"] = "density_matrix"
@@ -75,7 +75,7 @@ class DensityMatrix(Source):
         return self.model_copy(update={"real": reduced.real.tolist(), "imag": imag})
 
 
-class Thermal(Source):
+class Thermal(DatasetSpec):
     """The state exp(−βH)/Z."""
 
     type: Literal["thermal"] = "thermal"
@@ -104,7 +104,7 @@ def _read_expectations(given: Any) -> dict[str, float]:
     return values
 
 
-class PauliExpectations(Source):
+class PauliExpectations(DatasetSpec):
     """Measured expectation values of Pauli strings."""
 
     type: Literal["expectations"] = "expectations"

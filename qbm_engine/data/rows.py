@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from qbm_engine.core.protocol import Array
-from qbm_engine.data.data import Examples, Patterns, Spelling
+from qbm_engine.data.data import Examples, Patterns, ValidCodes
 from qbm_engine.data.distinct import distinct, distinct_bits
 
 
 @dataclass(frozen=True)
-class Part:
+class Subset:
     """Some rows of a dataset, such as those to train on."""
 
     rows: Array | slice
@@ -26,10 +26,10 @@ class Part:
             return int(self.weights.sum())
         return float(1 / np.square(self.weights / self.weights.sum()).sum())
 
-    def repeated(self) -> "Part":
+    def repeated(self) -> "Subset":
         """Each row as often as its count says."""
         assert isinstance(self.rows, np.ndarray)
-        return self if self.weights is None else Part(self.rows.repeat(self.weights))
+        return self if self.weights is None else Subset(self.rows.repeat(self.weights))
 
     def shares(self, row_of: Array) -> Array:
         """The share of each distinct row, given which of them each row is."""
@@ -37,7 +37,7 @@ class Part:
         return np.asarray(weights / weights.sum())
 
 
-EVERY = Part(slice(None))
+EVERY = Subset(slice(None))
 
 
 @dataclass(frozen=True)
@@ -46,20 +46,20 @@ class Bits:
     observed: Array | None = None
     weights: Array | None = None
     """The rows' probabilities, where a distribution gave them."""
-    spellings: Sequence[Spelling] = ()
+    valid_codes: Sequence[ValidCodes] = ()
 
     def __len__(self) -> int:
         return len(self.bits)
 
-    def distinct(self, part: Part = EVERY) -> tuple[Patterns, Array]:
+    def distinct(self, part: Subset = EVERY) -> tuple[Patterns, Array]:
         """The part's distinct rows, and the position of each of its rows among them."""
         bits = self.bits[part.rows]
         observed = None if self.observed is None else self.observed[part.rows]
         first, row_of = distinct_bits(bits if observed is None else np.hstack([bits, observed]))
         seen = np.ones((len(first), bits.shape[1]), bool) if observed is None else observed[first]
-        weighed = part if self.weights is None else Part(part.rows, self.weights[part.rows])
+        weighed = part if self.weights is None else Subset(part.rows, self.weights[part.rows])
         return Patterns(
-            bits[first], seen, weighed.shares(row_of), self.spellings, part.count(len(bits))
+            bits[first], seen, weighed.shares(row_of), self.valid_codes, part.count(len(bits))
         ), row_of
 
 
@@ -74,7 +74,7 @@ class Labeled:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def distinct(self, part: Part = EVERY) -> tuple[Examples, Array]:
+    def distinct(self, part: Subset = EVERY) -> tuple[Examples, Array]:
         features, labels = self.features[part.rows], self.labels[part.rows]
         row_of = np.arange(len(labels))
         if self.merged:

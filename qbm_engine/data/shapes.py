@@ -76,7 +76,7 @@ class Shape:
             raise SpecError(Fault(pointer, message), code="too_large")
 
 
-class Source(Spec):
+class DatasetSpec(Spec):
     """The base of every type of dataset."""
 
     def shape(self, documents: Documents, pointer: str) -> Shape:

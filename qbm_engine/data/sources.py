@@ -15,7 +15,7 @@ from qbm_engine.data.encodings import Bins, Ignored, Listed
 from qbm_engine.data.examples import known_rows
 from qbm_engine.data.generators import BitData, generate
 from qbm_engine.data.layouts import Variable
-from qbm_engine.data.rows import Bits, Labeled, Part
+from qbm_engine.data.rows import Bits, Labeled, Subset
 from qbm_engine.data.table_spec import Table
 from qbm_engine.data.tabular import Tabular
 from qbm_engine.data.values import BLANK, TRUTH, key, spelling
@@ -39,7 +39,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Source:
+class LoadedRows:
     rows: Bits | Columns
     codec: Codec
     fitted: bool = True
@@ -115,7 +115,7 @@ class Source:
         """The columns that a model knows only by their bins, as the table has them."""
         return {it.name: column for it, column in self._table_columns() if isinstance(it.encoding, Bins)}
 
-    def encoded(self, training: Part) -> tuple[Bits | Labeled, Codec]:
+    def encoded(self, training: Subset) -> tuple[Bits | Labeled, Codec]:
         """All rows, by a codec whose bins and scales are fitted to the training rows unless it had them."""
         if isinstance(self.rows, Bits):
             return self.rows, self.codec

@@ -17,7 +17,7 @@ from qbm_engine.data.bit_spec import (
 from qbm_engine.data.example_spec import AdHoc, BreastCancer, Known, Linear
 from qbm_engine.data.layouts import Layout
 from qbm_engine.data.quantum_spec import DensityMatrix, PauliExpectations, Thermal
-from qbm_engine.data.shapes import Shape, Source
+from qbm_engine.data.shapes import DatasetSpec, Shape
 from qbm_engine.data.stored_spec import Points, Stored
 from qbm_engine.data.tabular import Tabular
 
@@ -101,7 +101,7 @@ def check_compatible(
 def _view(trained: Dataset | Layout | Json | int, documents: Documents) -> Layout | int:
     if isinstance(trained, Tabular):
         return trained.layout(trained.table(documents, "/dataset"), "/dataset")
-    if isinstance(trained, Source):
+    if isinstance(trained, DatasetSpec):
         return trained.shape(documents, "/dataset").units
     return Layout.model_validate(trained) if isinstance(trained, dict) else trained
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.core.protocol import Array
-from qbm_engine.data.rows import Part
+from qbm_engine.data.rows import Subset
 from qbm_engine.data.spec import held_out, too_few_left
 
 MOST_DRAWN = 10**9
@@ -20,7 +20,7 @@ def split(
     seed: int,
     test_fraction: float | None,
     validation_fraction: float | None,
-) -> tuple[Part, Part | None, Part | None]:
+) -> tuple[Subset, Subset | None, Subset | None]:
     """The training, test and validation parts. Rows of stratum −1 or of weight 0 are in none.
 
     Integer weights count observations, and one row's are shared out among the parts. The test part does
@@ -29,7 +29,7 @@ def split(
     """
     rows = np.flatnonzero(strata >= 0 if weights is None else (strata >= 0) & (weights > 0))
     if not test_fraction and not validation_fraction:
-        return Part(rows, None if weights is None else weights[rows]), None, None
+        return Subset(rows, None if weights is None else weights[rows]), None, None
     random = np.random.default_rng([seed, 3])
     shuffled = random.permutation(rows)
     reserved = _last_of_each_code(shuffled, categories, len(strata))
@@ -52,9 +52,9 @@ def split(
         left -= taken
         held.append(taken)
 
-    def part(counts: Array) -> Part:
+    def part(counts: Array) -> Subset:
         chosen = np.flatnonzero(counts)
-        return Part(chosen, None if weights is None else (counts if counted else weights)[chosen])
+        return Subset(chosen, None if weights is None else (counts if counted else weights)[chosen])
 
     test, validation = (part(counts) if counts.any() else None for counts in held)
     return part(left), test, validation

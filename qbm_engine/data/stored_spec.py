@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from qbm_engine.core.errors import Fault, SpecError, shown
 from qbm_engine.core.errors import pointer as step
 from qbm_engine.core.protocol import Array, Documents
-from qbm_engine.core.spec import Id, Reference, invalid
+from qbm_engine.core.spec import AssetReference, Id, invalid
 from qbm_engine.data.encodings import MAX_CATEGORIES, Bins, Category, Encoding, Ignored, bits_for
 from qbm_engine.data.layouts import Layout
 from qbm_engine.data.table_spec import MAX_COLUMNS, READING, Column, Table
@@ -49,8 +49,8 @@ class Stored(Tabular):
     weights: Annotated[bool | str | int, BeforeValidator(_weights)] | None = None
     """The column that counts each row, or false for none. By default that of a table which is a tally."""
 
-    def references(self, pointer: str = "") -> Iterator[Reference]:
-        yield Reference("dataset", self.id, f"{pointer}/id")
+    def references(self, pointer: str = "") -> Iterator[AssetReference]:
+        yield AssetReference("dataset", self.id, f"{pointer}/id")
 
     def table(self, documents: Documents, pointer: str) -> Table:
         if self.id not in documents:

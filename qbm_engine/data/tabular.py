@@ -7,12 +7,12 @@ from qbm_engine.core.errors import Fault, SpecError, shown
 from qbm_engine.core.protocol import Documents
 from qbm_engine.data.encodings import Binary, Bins, Category, Encoding, Ignored, Listed, Number
 from qbm_engine.data.layouts import Layout, Variable
-from qbm_engine.data.shapes import Shape, Source
+from qbm_engine.data.shapes import DatasetSpec, Shape
 from qbm_engine.data.table_spec import Column, Table
 from qbm_engine.data.values import BLANK
 
 
-class Tabular(Source):
+class Tabular(DatasetSpec):
     target_field: ClassVar[str] = "labels"
     """Where a spec gives the classes."""
 

@@ -45,7 +45,7 @@ class Distribution:
             bias = weights @ found.error**2 / 2
             error = np.hypot(found.shared_error, np.linalg.norm(weights * found.error)) + bias
         distances = {} if error else rows.agreement(logs)  # they would mostly measure the error
-        valid = {"valid_probability": math.exp(log_valid)} if rows.spellings else {}
+        valid = {"valid_probability": math.exp(log_valid)} if rows.valid_codes else {}
         return {**distances, "log_likelihood": Quantity(weights @ logs, error), **valid}, logs
 
 

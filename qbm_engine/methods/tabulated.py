@@ -33,7 +33,7 @@ class Tabulated(Distribution, ABC):
         return Quantity(np.log(sums), pull_back=pull_back)
 
     def log_valid_probability(self, rows: Patterns) -> float:
-        if not rows.spellings:
+        if not rows.valid_codes:
             return 0.0
         return math.log(self.probabilities().value.sum(where=rows.valid).clip(TINY, 1))
 
@@ -54,12 +54,12 @@ class Tabulated(Distribution, ABC):
 
     def completions(self, rows: Patterns, random: Generator) -> Array:
         table = self.probabilities().value
-        odds = np.where(rows.valid, table, -1) if rows.spellings else table
+        odds = np.where(rows.valid, table, -1) if rows.valid_codes else table
         return bit_rows(_likeliest_fillings(odds, rows.indices, rows.gap_masks), rows.bits.shape[1])
 
 
 def _valid_part(by_string: Array, rows: Patterns) -> Array:
-    return by_string * rows.valid if rows.spellings else by_string
+    return by_string * rows.valid if rows.valid_codes else by_string
 
 
 # In these kernels, `filling` counts down through every subset of the bits of a row's gap mask.

@@ -13,7 +13,7 @@ from qbm_engine.core.limits import too_large
 from qbm_engine.core.pauli_fields import Labels, PauliSum, check_width
 from qbm_engine.core.paulis import LETTERS, Terms, dense, is_identity
 from qbm_engine.core.protocol import Array
-from qbm_engine.core.spec import Choice, Id, Reference, Spec, invalid
+from qbm_engine.core.spec import AssetReference, Choice, Id, Spec, invalid
 from qbm_engine.data.shapes import WIDEST_MODEL
 
 MAX_MODEL_TERMS = 2_000_000
@@ -54,9 +54,9 @@ class Family(Spec):
     frozen: Labels | None = None
     """Terms that keep their starting coefficients: those given, or else −0.5 for X and 0 for the others."""
 
-    def references(self, pointer: str = "") -> Iterator[Reference]:
+    def references(self, pointer: str = "") -> Iterator[AssetReference]:
         if self.initial_model_id:
-            yield Reference("model", self.initial_model_id, f"{pointer}/initial_model_id")
+            yield AssetReference("model", self.initial_model_id, f"{pointer}/initial_model_id")
 
     def build(self, visible: int) -> Terms:
         """The terms over that many visible units, checked against `initial` and `frozen`."""

@@ -38,7 +38,7 @@ def find_body(grid: Grid, options: TableOptions) -> Body:
     if grid.literal:
         body = Body(grid.columns, grid.names, bool(grid.names), np.arange(len(grid.columns[0])))
     else:
-        rows = Rows(grid, options)
+        rows = RowScanner(grid, options)
         rows.skip_titles()
         rows.take_header()
         rows.take_header_from_comment()
@@ -50,7 +50,7 @@ def find_body(grid: Grid, options: TableOptions) -> Body:
     return split_bit_strings(body, grid)
 
 
-class Rows:
+class RowScanner:
     """All rows of a file, and which are still taken for data: at first all but blank rows and comments."""
 
     def __init__(self, grid: Grid, options: TableOptions) -> None:

@@ -15,7 +15,7 @@ from qbm_engine.core.job import Estimate, Job
 from qbm_engine.core.limits import too_large
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import Id, Reference
+from qbm_engine.core.spec import AssetReference, Id
 from qbm_engine.data.shapes import Shape
 from qbm_engine.data.spec import Dataset, check_compatible
 from qbm_engine.data.values import Value
@@ -56,8 +56,8 @@ class ModelJob(Job):
     model_id: Id
     """A model that an earlier job learned."""
 
-    def references(self, pointer: str = "") -> Iterator[Reference]:
-        yield Reference("model", self.model_id, f"{pointer}/model_id")
+    def references(self, pointer: str = "") -> Iterator[AssetReference]:
+        yield AssetReference("model", self.model_id, f"{pointer}/model_id")
         yield from super().references(pointer)
 
     def estimate(self, documents: Documents) -> Estimate:

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from qbm_engine.core.protocol import Array
-from qbm_engine.data.data import Spelling
+from qbm_engine.data.data import ValidCodes
 
 
 class Columns:
     """Chains and sums keep to the values of these. The units of one column are all free, or all fixed."""
 
-    def __init__(self, spellings: Sequence[Spelling] = ()) -> None:
-        self.spins = [(units, 1.0 - 2.0 * bits) for units, bits in spellings]
-        self.table = np.zeros((len(spellings), 4), np.int64)
+    def __init__(self, valid_codes: Sequence[ValidCodes] = ()) -> None:
+        self.spins = [(units, 1.0 - 2.0 * bits) for units, bits in valid_codes]
+        self.table = np.zeros((len(valid_codes), 4), np.int64)
         count, widest = (
-            sum(len(it.bits) for it in spellings),
-            max((it.bits.shape[1] for it in spellings), default=0),
+            sum(len(it.bits) for it in valid_codes),
+            max((it.bits.shape[1] for it in valid_codes), default=0),
         )
         self.values, start = np.zeros((count, widest), np.float32), 0
         for row, (units, spins) in enumerate(self.spins):
@@ -24,7 +24,7 @@ class Columns:
             self.values[start : start + len(spins), : spins.shape[1]] = spins
             start += len(spins)
         self.units = np.array(
-            [unit for units, _ in spellings for unit in range(units.start, units.stop)], np.intp
+            [unit for units, _ in valid_codes for unit in range(units.start, units.stop)], np.intp
         )
 
     def __len__(self) -> int:

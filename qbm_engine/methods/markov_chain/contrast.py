@@ -32,7 +32,7 @@ class Rows:
     """
 
     def __init__(self, wiring: Wiring, data: Patterns, saved: Array | None) -> None:
-        self.wiring, self.weights, self.columns = wiring, data.weights, Columns(data.spellings)
+        self.wiring, self.weights, self.columns = wiring, data.weights, Columns(data.valid_codes)
         self.spins, self.free = wiring.rows(data.bits, data.observed)
         self.unknown = bool(self.free.any())
         seen = np.einsum("r,ru->u", self.weights, ~self.free)
@@ -128,7 +128,7 @@ class ContrastiveDivergence:
             return data
         drawn = resampled(data.weights, WATCHED_ROWS, self.sampler.stream(MONITORING))
         rows, counts = np.unique(drawn, return_counts=True)
-        return Patterns(data.bits[rows], data.observed[rows], counts / WATCHED_ROWS, data.spellings)
+        return Patterns(data.bits[rows], data.observed[rows], counts / WATCHED_ROWS, data.valid_codes)
 
     def save(self) -> Mapping[str, Array]:
         return {"rows": self.rows.save(), "means": self.centering.means.copy()}

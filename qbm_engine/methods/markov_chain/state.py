@@ -92,12 +92,12 @@ class SampledState(State):
 
     def samples(self, count: int, given: Patterns, random: Generator) -> Array:
         [row], [free] = self.wiring.rows(given.bits, given.observed)
-        network = self.partition.network.single().within(Columns(given.spellings))
+        network = self.partition.network.single().within(Columns(given.valid_codes))
         spins = equilibrium(network, self.method.base, count, SAMPLING_TEMPERATURES, random, (row, free))
         return self.wiring.bits(spins)
 
     def completions(self, rows: Patterns, random: Generator) -> Array:
-        network = self.partition.network.within(Columns(rows.spellings))
+        network = self.partition.network.within(Columns(rows.valid_codes))
         spins, free = self.wiring.rows(rows.bits, rows.observed)
         gapped = np.asarray(~rows.observed.all(axis=1))
         fill_likeliest(replace(self.partition, network=network, random=random), spins, free, gapped)
@@ -132,9 +132,9 @@ class SampledState(State):
         """Sums over the valid strings alone, with the logarithm of the whole sum and its error."""
         if not self._valid:
             self._valid = self.partition, *self._log_partition
-            if rows.spellings:
+            if rows.valid_codes:
                 valid = replace(
-                    self.partition, network=self.partition.network.within(Columns(rows.spellings))
+                    self.partition, network=self.partition.network.within(Columns(rows.valid_codes))
                 )
                 self._valid = valid, *valid.whole()
         return self._valid

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from qbm_engine.core.paulis import Terms, bit_rows
-from qbm_engine.data.data import Examples, Expectations, Patterns, QuantumState, Spelling
+from qbm_engine.data.data import Examples, Expectations, Patterns, QuantumState, ValidCodes
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.train.fit import Fit
 from qbm_engine.jobs.train.information import kubo_mori
@@ -43,7 +43,7 @@ OBJECTIVES = {
     "missing cells": ("likelihood", Patterns(BITS, GAPS, WEIGHTS)),
     "unused codes": (
         "likelihood",
-        Patterns(BITS * 0, GAPS, WEIGHTS, [Spelling(slice(0, 2), np.array([[0, 0], [0, 1], [1, 0]]))]),
+        Patterns(BITS * 0, GAPS, WEIGHTS, [ValidCodes(slice(0, 2), np.array([[0, 0], [0, 1], [1, 0]]))]),
     ),
     "bound": ("likelihood_bound", Patterns(BITS, WHOLE, WEIGHTS)),
     "diagonal embedding": ("relative_entropy", Patterns(BITS, WHOLE, WEIGHTS)),

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from qbm_engine.core.paulis import bit_rows
-from qbm_engine.data.data import Spelling
+from qbm_engine.data.data import ValidCodes
 from qbm_engine.methods.markov_chain import centering, column_kernels, kernels
 from qbm_engine.methods.markov_chain.columns import Columns
 from qbm_engine.methods.markov_chain.network import Wiring, _reaches, noise
@@ -13,7 +13,7 @@ from qbm_engine.methods.markov_chain.partition import enumerated
 from qbm_engine.models.spec import Ising, SemiQuantum
 
 UNITS, CHAINS, BETA = 6, 20, 0.8
-COLUMNS = Columns([Spelling(slice(0, 2), bit_rows(np.arange(3), 2)), Spelling(slice(3, 6), np.eye(3))])
+COLUMNS = Columns([ValidCodes(slice(0, 2), bit_rows(np.arange(3), 2)), ValidCodes(slice(3, 6), np.eye(3))])
 
 
 @pytest.fixture(params=[Ising(), SemiQuantum(hidden=2, connectivity="semi_restricted")])

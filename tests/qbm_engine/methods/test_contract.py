@@ -9,7 +9,7 @@ from scipy.stats import chisquare, entropy
 from qbm_engine.core.capabilities import Capability, Quantity
 from qbm_engine.core.parsing import adapter_for, parse
 from qbm_engine.core.paulis import Terms, basis_indices, bit_rows
-from qbm_engine.data.data import Patterns, Spelling
+from qbm_engine.data.data import Patterns, ValidCodes
 from qbm_engine.methods.method import Task
 from qbm_engine.methods.registry import METHODS, Preparation
 from qbm_engine.methods.spec import Workload
@@ -44,7 +44,7 @@ PREPARATIONS = {  # each with the error that it may have besides the stated one,
     "markov_chain": ("markov_chain", 1e-8, ["diagonal", "quantum hidden units"]),
     "annealer": ({"type": "annealer", "samples": 4000}, 0.03, ["diagonal"]),
 }
-THREE_VALUES = [Spelling(slice(0, 2), np.array([[0, 0], [0, 1], [1, 0]]))]
+THREE_VALUES = [ValidCodes(slice(0, 2), np.array([[0, 0], [0, 1], [1, 0]]))]
 STRINGS = bit_rows(np.arange(2**VISIBLE), VISIBLE)
 ROWS = Patterns(
     np.array([[0, 1, 1], [1, 0, 0], [0, 0, 1], [0, 0, 0]], np.uint8),

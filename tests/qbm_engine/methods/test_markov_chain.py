@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from qbm_engine.core.paulis import Terms, basis_indices, bit_rows
-from qbm_engine.data.data import Spelling
+from qbm_engine.data.data import ValidCodes
 from qbm_engine.methods.exact.dense import Diagonalization
 from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.markov_chain.annealing import equilibrium, log_mean, resampled
@@ -35,9 +35,9 @@ STRINGS = bit_rows(np.arange(2**VISIBLE), VISIBLE)
 CATEGORY, ONE_HOT = bit_rows(np.arange(3), 2), np.eye(3, dtype=np.uint8)
 COLUMNS = {
     "bits": ([], np.ones(16, bool), [0, 1, 2, 3]),
-    "one_hot": ([Spelling(slice(1, 4), ONE_HOT)], STRINGS[:, 1:].sum(axis=1) == 1, [0, 1, 1, 1]),
+    "one_hot": ([ValidCodes(slice(1, 4), ONE_HOT)], STRINGS[:, 1:].sum(axis=1) == 1, [0, 1, 1, 1]),
     "categories": (
-        [Spelling(slice(0, 2), CATEGORY), Spelling(slice(2, 4), CATEGORY)],
+        [ValidCodes(slice(0, 2), CATEGORY), ValidCodes(slice(2, 4), CATEGORY)],
         ~STRINGS[:, :2].all(axis=1) & ~STRINGS[:, 2:].all(axis=1),
         [0, 0, 1, 1],
     ),
@@ -86,9 +86,9 @@ def test_jumps_alone_reach_the_gibbs_state_from_rows_unlike_it(model):
 
 @pytest.mark.parametrize(("columns", "given"), [("bits", [0, 2]), ("one_hot", []), ("categories", [0, 1])])
 def test_samples_are_conditioned_on_given_spins_and_on_being_valid(model, columns, given):
-    (wiring, network, truth, random), (spellings, valid, _) = model, COLUMNS[columns]
+    (wiring, network, truth, random), (valid_codes, valid, _) = model, COLUMNS[columns]
     row, free = wiring.rows(STRINGS[[0b1000]], np.isin([range(VISIBLE)], given))
-    network = network.single().within(Columns(spellings))
+    network = network.single().within(Columns(valid_codes))
     spins = equilibrium(network, np.zeros(wiring.size), 8_000, 10, random, (row[0], free[0]))
     expected = truth.probabilities().value * valid * (STRINGS[0b1000] == STRINGS)[:, given].all(axis=1)
     np.testing.assert_allclose(histogram(wiring, spins), expected / expected.sum(), atol=0.025)
@@ -99,13 +99,13 @@ def test_samples_are_conditioned_on_given_spins_and_on_being_valid(model, column
     ("effort", "columns"), [*((EXACT, name) for name in COLUMNS), (ANNEALED, "bits"), (ANNEALED, "one_hot")]
 )
 def test_sums_over_unknown_spins_are_marginals(model, effort, columns, monkeypatch):
-    (wiring, network, truth, random), (spellings, valid, column_of) = model, COLUMNS[columns]
+    (wiring, network, truth, random), (valid_codes, valid, column_of) = model, COLUMNS[columns]
     if effort is ANNEALED:
         never = lambda units, fields: np.where(np.equal(units, 0), 0, np.inf)  # noqa: E731
         monkeypatch.setattr("qbm_engine.methods.markov_chain.partition.enumeration_operations", never)
         monkeypatch.setattr("qbm_engine.methods.markov_chain.partition.tracing_operations", lambda *_: np.inf)
     base, odds = random.normal(0, 0.3, wiring.size), truth.probabilities().value * valid
-    partition = Partition(network.within(Columns(spellings)), base, effort, random)
+    partition = Partition(network.within(Columns(valid_codes)), base, effort, random)
     log_partition, error = partition.whole()
     assert (error > 0) == (effort is ANNEALED)
     assert abs(log_partition - truth.log_partition().value - np.log(odds.sum())) < 4 * error + 1e-9 < 0.1
@@ -120,7 +120,7 @@ def test_enumerating_either_layer_gives_the_same_sums(monkeypatch):
     monkeypatch.setattr("qbm_engine.methods.markov_chain.partition.CHUNK_CELLS", 64)
     terms, random = Ising(hidden=9, connectivity="restricted").build(17), np.random.default_rng(2)
     coefficients, wiring = random.normal(size=len(terms)), Wiring(terms, 17)
-    columns = Columns([Spelling(slice(0, 2), CATEGORY), Spelling(slice(3, 5), CATEGORY)])
+    columns = Columns([ValidCodes(slice(0, 2), CATEGORY), ValidCodes(slice(3, 5), CATEGORY)])
     network, observed = wiring.network(coefficients).within(columns), np.arange(17) < np.array([[0], [3]])
     spins, free = wiring.rows(np.eye(2, 17, dtype=np.uint8) * observed, observed)
     bits = bit_rows(np.arange(2**17), 17)
