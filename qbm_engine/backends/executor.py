@@ -52,11 +52,11 @@ class Executor(ABC):
     def _counts(self, name: str, build: Callable[[], Submission]) -> SubmissionCounts:
         """Run the submission that `build` gives, unless its counts are already known by this name."""
 
-    def afford(self, demand: Demand, shots: int | None = None) -> None:
+    def check_budget(self, demand: Demand, shots: int | None = None) -> None:
         """Call this with the whole job's demand, before `run`. It fails a job that its cap cannot pay for."""
         self.shots = shots or self.spec.shots_for(demand)
 
-    def decided(self, name: str, decide: Callable[[], Json]) -> Json:
+    def decide_once(self, name: str, decide: Callable[[], Json]) -> Json:
         """Make a choice that must not change once money has been spent on it. IBM's executor journals it."""
         return decide()
 

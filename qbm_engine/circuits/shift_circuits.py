@@ -95,10 +95,8 @@ class ShiftCircuits:
     def curvatures(self, basis: int) -> Stencil:
         """The circuits for ∂²⟨P⟩/∂ωᵢ∂ωⱼ with i ≤ j. The rows that shift nothing are one circuit."""
         depends = self.depends[self.basis_of == basis]
-        (first, second), angles = (
-            np.nonzero(np.triu(depends.T @ depends, 1)),
-            np.flatnonzero(depends.any(axis=0)),
-        )
+        first, second = np.nonzero(np.triu(depends.T @ depends, 1))
+        angles = np.flatnonzero(depends.any(axis=0))
         return Stencil.of((first, second, _corners(0.25)), (angles, angles, [(2, 0, 0.5), (0, 0, -0.5)]))
 
     @cached_property

@@ -70,10 +70,10 @@ class Samples(DatasetSpec):
     def _gaps(self) -> float:
         return "".join(self.rows).count("?") / len(self.rows)
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return _patterns(len(self.rows[0]), len(self.rows), self._gaps)
 
-    def _cut(self, units: int, documents: Documents) -> Self:
+    def _narrowed_to(self, units: int, documents: Documents) -> Self:
         return type(self)(rows=[row[:units] for row in self.rows])
 
 
@@ -84,10 +84,10 @@ class Distribution(DatasetSpec):
     probabilities: Annotated[dict[str, float], AfterValidator(_check_probabilities)]
     """By bit string; those left out have probability 0."""
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return _patterns(len(next(iter(self.probabilities))), sum(map(bool, self.probabilities.values())))
 
-    def _cut(self, units: int, documents: Documents) -> Self:
+    def _narrowed_to(self, units: int, documents: Documents) -> Self:
         marginal: dict[str, float] = defaultdict(float)
         for string, probability in self.probabilities.items():
             marginal[string[:units]] += probability
@@ -109,11 +109,11 @@ class BarsAndStripes(DatasetSpec):
         if self.rows == self.columns == 1 and not self.solid:
             raise invalid("A 1×1 image is always solid. Set solid to true, or use a larger image.", "solid")
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         images = power_of_two(self.rows) + power_of_two(self.columns) - (2 if self.solid else 4)
         return _patterns(self.rows * self.columns, images)
 
-    def _cut(self, units: int, documents: Documents) -> Self | None:
+    def _narrowed_to(self, units: int, documents: Documents) -> Self | None:
         heights = range(1, min(self.rows, units) + 1)
         sizes = [(rows, min(self.columns, units // rows)) for rows in heights]
         rows, columns = max(sizes, key=lambda size: (min(size), max(size)))
@@ -127,40 +127,37 @@ class Bell(DatasetSpec):
 
     type: Literal["bell"] = "bell"
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return _patterns(2, 2)
 
-    def _cut(self, units: int, documents: Documents) -> None:
-        return None
 
-
-class Sized(DatasetSpec):
+class VariableWidth(DatasetSpec):
     units: Size = 3
     """How many bits a row has."""
 
-    def _cut(self, units: int, documents: Documents) -> Self:
+    def _narrowed_to(self, units: int, documents: Documents) -> Self:
         return self.model_copy(update={"units": units})
 
 
-class Ghz(Sized):
+class Ghz(VariableWidth):
     """All 0 or all 1, half each."""
 
     type: Literal["ghz"] = "ghz"
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return _patterns(self.units, 2)
 
 
-class Parity(Sized):
+class Parity(VariableWidth):
     """Every string with an even number of ones, equally likely."""
 
     type: Literal["parity"] = "parity"
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return _patterns(self.units, power_of_two(self.units - 1))
 
 
-class BernoulliMixture(Sized):
+class BernoulliMixture(VariableWidth):
     """Noisy copies of a few random strings, as in Amin et al., Quantum Boltzmann Machine (2018)."""
 
     type: Literal["bernoulli_mixture"] = "bernoulli_mixture"
@@ -173,5 +170,5 @@ class BernoulliMixture(Sized):
     seed: Annotated[int, Field(ge=0, lt=2**53)] | None = None
     """Fixes the data whatever the job's seed, which decides it otherwise."""
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return _patterns(self.units, self.rows)

@@ -19,7 +19,7 @@ from qbm_engine.data.distinct import distinct_bits
 from qbm_engine.data.encodings import Bins, Listed, OneHot
 from qbm_engine.data.layouts import Layout, Variable
 from qbm_engine.data.rows import Bits, Subset
-from qbm_engine.data.table_spec import Column, Names
+from qbm_engine.data.table_spec import Column, ColumnNames
 from qbm_engine.data.values import BLANK, Value, date_of, days_of, key, plain
 
 MISSING = -1
@@ -42,7 +42,7 @@ class Codec(Layout):
         return cls.model_validate(saved) if saved else cls.of_strings(document["usage"]["units"])
 
     def binned(self, columns: Sequence[Array], training: Subset) -> Self:
-        """Fit the open bin edges, and each bin's median, to the training rows of what `read` gave."""
+        """Fit the open bin edges, and each bin's median, to the training rows of what `read_column` gave."""
         variables, typical = [], {}
         for variable, column in zip(self.variables, columns, strict=True):
             if isinstance(bins := variable.encoding, Bins):
@@ -73,7 +73,7 @@ class Codec(Layout):
     @property
     def valid_codes(self) -> list[ValidCodes]:
         """The valid codes of the columns that leave some codes unused."""
-        return [ValidCodes(units, _valid_bits(it)) for it, units in self._spans() if _leaves_codes(it)]
+        return [ValidCodes(units, _valid_bits(it)) for it, units in self._spans() if _has_unused_codes(it)]
 
     def values_by_bits(self) -> list[tuple[str, dict[str, str]]]:
         """Each column that is units, with the bits of each of its values or bins: {"00": "red", "01": …}."""
@@ -84,7 +84,7 @@ class Codec(Layout):
         return columns
 
     def encode(self, columns: Sequence[Array]) -> Bits:
-        """Rows of bits from what `read` gave for each variable."""
+        """Rows of bits from what `read_column` gave for each variable."""
         bits = np.empty((self.units, len(columns[0])), np.uint8)
         observed = np.empty(bits.shape, bool)
         for (variable, units), column in zip(self._spans(), columns, strict=True):
@@ -94,11 +94,11 @@ class Codec(Layout):
         seen = None if observed.all() else np.ascontiguousarray(observed.T)
         return Bits(np.ascontiguousarray(bits.T), seen, valid_codes=self.valid_codes)
 
-    def adopt(self, rows: Bits, pointer: str) -> Bits:
+    def checked_strings(self, rows: Bits, pointer: str) -> Bits:
         """Bit strings as rows of the table, if each of their columns is a value or is wholly missing."""
         observed = np.ones(rows.bits.shape, bool) if rows.observed is None else rows.observed
         for variable, units in self._spans():
-            if _leaves_codes(variable):
+            if _has_unused_codes(variable):
                 spelled = observed[:, units].all(axis=1) & (_codes(variable, rows.bits[:, units]) != MISSING)
                 if len(wrong := np.flatnonzero(~spelled & observed[:, units].any(axis=1))):
                     message = (
@@ -116,7 +116,7 @@ class Codec(Layout):
         if self.origin == "strings":
             lines = np.pad(bits + ord("0"), [(0, 0), (0, 1)], constant_values=ord("\n"))
             return lines.tobytes().decode().splitlines()
-        first, kinds = distinct_bits(bits)
+        first, group_of = distinct_bits(bits)
         columns = {}
         for variable, units in self._spans():
             if isinstance(variable.encoding, Listed):
@@ -125,7 +125,8 @@ class Codec(Layout):
                 values = np.array([_written(variable, it) for it in self.typical[variable.name]], object)
             columns[variable.name] = values[_codes(variable, bits[first, units])].tolist()
         built = map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True)))
-        rows, repeated = np.fromiter(built, object, len(first))[kinds], first[kinds] != np.arange(len(kinds))
+        rows = np.fromiter(built, object, len(first))[group_of]
+        repeated = first[group_of] != np.arange(len(group_of))
         rows[repeated] = np.fromiter(map(dict.copy, rows[repeated]), object)  # far quicker than building it
         for variable in self.variables:
             if numbers and variable.name in numbers:
@@ -138,7 +139,7 @@ class Codec(Layout):
         """One row that has these values, and gaps in the other columns. None fixes nothing."""
         bits, observed = np.zeros(self.units, np.uint8), np.zeros(self.units, bool)
         spans = list(self._spans())
-        names = Names([variable.name for variable, _ in spans])
+        names = ColumnNames([variable.name for variable, _ in spans])
         for name, value in given.items():
             where = pointer + step(name)
             variable, units = spans[names.find(str(name), where, positions=False)]
@@ -153,7 +154,7 @@ class Codec(Layout):
 
     def given_numbers(self, given: Mapping[str, Value | None]) -> dict[str, float]:
         """Those of the values that `condition` accepted which fall in a bin."""
-        names = Names([variable.name for variable in self.variables])
+        names = ColumnNames([variable.name for variable in self.variables])
         found = [(self.variables[names.find(name, "", positions=False)], given[name]) for name in given]
         return {
             variable.name: _number(variable, value, "")
@@ -178,7 +179,7 @@ class Codec(Layout):
         return self.model_copy(update={"centers": centers, "scales": scales})
 
     def features(self, columns: Sequence[Array]) -> Array:
-        """Rows of features from what `read` gave for each variable; a missing one is at its mean."""
+        """Rows of features from what `read_column` gave for each variable; a missing one is at its mean."""
         features = np.empty((len(self.centers), len(columns[0])))
         for row, (feature, _) in enumerate(self._features(columns)):
             features[row] = np.where(np.isnan(feature), 0, (feature - self.centers[row]) / self.scales[row])
@@ -209,7 +210,7 @@ class Codec(Layout):
             yield variable, slice(start, start := start + variable.encoding.units)
 
 
-def read(variable: Variable, column: Column, cells: Array, empty: Array | None, pointer: str) -> Array:
+def read_column(variable: Variable, column: Column, cells: Array, empty: Array | None, pointer: str) -> Array:
     """A stored column as the codes of the listed values, with −1 for a missing cell; or else as numbers.
 
     `empty` tells which NaN cells are empty ones, where the column also has marks for missing cells.
@@ -229,19 +230,19 @@ def read(variable: Variable, column: Column, cells: Array, empty: Array | None, 
     # NaN sorts past every value, to the last entry
     codes = np.array([*variable.codes(values, pointer), MISSING], np.int16)[np.searchsorted(known, numbers)]
     if column.blanks:
-        codes[np.isnan(numbers) if empty is None else empty] = blank(variable)
+        codes[np.isnan(numbers) if empty is None else empty] = blank_value(variable)
     return codes
 
 
-def blank(variable: Variable) -> float:
-    """What `read` gives for an empty cell."""
+def blank_value(variable: Variable) -> float:
+    """What `read_column` gives for an empty cell."""
     if not isinstance(variable.encoding, Listed):
         return math.nan
     return variable.encoding.values.index(BLANK) if BLANK in variable.encoding.values else MISSING
 
 
 def _levels(variable: Variable, column: Array) -> Array:
-    """The code of each cell's value or bin, from what `read` gave."""
+    """The code of each cell's value or bin, from what `read_column` gave."""
     if not isinstance(variable.encoding, Bins):
         return column
     bins = np.searchsorted(variable.encoding.cuts, column).astype(np.int16)
@@ -271,7 +272,7 @@ def _labels(variable: Variable) -> list[str]:
     return [f"≤ {edges[0]}", *(f"{low} to {high}" for low, high in pairwise(edges)), f"> {edges[-1]}"]
 
 
-def _leaves_codes(variable: Variable) -> bool:
+def _has_unused_codes(variable: Variable) -> bool:
     encoding = variable.encoding
     return isinstance(encoding, Listed | Bins) and encoding.levels < 1 << encoding.units
 

@@ -22,15 +22,15 @@ def distinct(words: list[Array]) -> tuple[Array, Array]:
     for word in words[1:]:
         digest = (digest ^ digest >> 29) * 0x9E3779B97F4A7C15
         digest = (digest ^ digest >> 32) + word
-    first, kinds = _kinds(digest)
+    first, group_of = _groups(digest)
     for word in words[1:]:
-        if len(first) < len(kinds) and (word[first][kinds] != word).any():
-            first, kinds = _kinds(kinds * len(kinds) + _kinds(word)[1])
-    return first, kinds
+        if len(first) < len(group_of) and (word[first][group_of] != word).any():
+            first, group_of = _groups(group_of * len(group_of) + _groups(word)[1])
+    return first, group_of
 
 
-def _kinds(keys: Array) -> tuple[Array, Array]:
-    values, kinds = np.unique(keys, return_inverse=True)
+def _groups(keys: Array) -> tuple[Array, Array]:
+    values, group_of = np.unique(keys, return_inverse=True)
     first = np.empty(len(values), np.intp)
-    first[kinds] = np.arange(len(keys))
-    return first, kinds
+    first[group_of] = np.arange(len(keys))
+    return first, group_of

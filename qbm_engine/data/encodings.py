@@ -1,15 +1,13 @@
 """How a column's values become bits. An upload reports these rules in the form that overrides them."""
 
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from qbm_engine.core.errors import shown
 from qbm_engine.core.spec import Choice, Spec, invalid
 from qbm_engine.data.values import Value, days_of, spelling
-
-__all__ = ["Binary", "Bins", "Category", "Encoding", "Ignored", "Listed", "Number", "OneHot", "Value"]
 
 MAX_CATEGORIES = 256
 
@@ -110,10 +108,7 @@ class Number(Spec):
     """The number itself. Only for features: where there is a target, and in kmeans and pca."""
 
     type: Literal["number"] = "number"
-
-    @property
-    def units(self) -> int:
-        return 0
+    units: ClassVar[int] = 0
 
 
 class Ignored(Spec):
@@ -122,10 +117,7 @@ class Ignored(Spec):
     type: Literal["ignored"] = "ignored"
     reason: str = "the spec says so"
     """Why, for people."""
-
-    @property
-    def units(self) -> int:
-        return 0
+    units: ClassVar[int] = 0
 
 
 Encoding: TypeAlias = Annotated[Binary | Category | OneHot | Bins | Number | Ignored, Choice()]

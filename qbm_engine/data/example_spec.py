@@ -13,7 +13,7 @@ from qbm_engine.data.tabular import Tabular
 MAX_DRAWN_ROWS = MAX_ROWS // 10
 
 
-class Known(Tabular):
+class ExampleSet(Tabular):
     """Columns of numbers, then a class: 0 or 1."""
 
     @property
@@ -23,7 +23,7 @@ class Known(Tabular):
 
     @property
     @abstractmethod
-    def own_test(self) -> tuple[Self | None, float | None]:
+    def default_test(self) -> tuple[Self | None, float | None]:
         """The test dataset or the test fraction of a job that names neither."""
 
     def table(self, documents: Documents, pointer: str) -> Table:
@@ -41,11 +41,8 @@ class Known(Tabular):
     ) -> tuple[list[int] | None, int | None]:
         return list(range(self.size[1])), self.size[1]
 
-    def _cut(self, units: int, documents: Documents) -> None:
-        return None
 
-
-class Drawn(Known):
+class RandomPoints(ExampleSet):
     """Random points in the plane, as many of one class as of the other."""
 
     rows: Annotated[int, Field(ge=2, le=MAX_DRAWN_ROWS)] = 200
@@ -60,11 +57,11 @@ class Drawn(Known):
         return self.rows, 2
 
     @property
-    def own_test(self) -> tuple[Self | None, None]:
+    def default_test(self) -> tuple[Self | None, None]:
         return self.model_copy(update={"rows": self.test_rows}) if self.test_rows else None, None
 
 
-class AdHoc(Drawn):
+class AdHoc(RandomPoints):
     """Havlíček et al.'s points in [0, 2π]², classed by the sign of a random observable in their zz states."""
 
     type: Literal["ad_hoc"] = "ad_hoc"
@@ -72,13 +69,13 @@ class AdHoc(Drawn):
     """Points whose expectation is nearer to 0 are left out."""
 
 
-class Linear(Drawn):
+class Linear(RandomPoints):
     """Points in [−1, 1]², of class 1 above the line y = 0.6x − 0.2."""
 
     type: Literal["linear"] = "linear"
 
 
-class BreastCancer(Known):
+class BreastCancer(ExampleSet):
     """The Wisconsin diagnostic set as scikit-learn ships it; class 1 is benign. A quarter is held out."""
 
     type: Literal["breast_cancer"] = "breast_cancer"
@@ -88,5 +85,5 @@ class BreastCancer(Known):
         return 569, 30
 
     @property
-    def own_test(self) -> tuple[None, float]:
+    def default_test(self) -> tuple[None, float]:
         return None, 0.25

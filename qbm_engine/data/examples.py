@@ -7,12 +7,12 @@ from numpy.random import Generator
 
 from qbm_engine.core.paulis import parity_signs, walsh
 from qbm_engine.core.protocol import Array
-from qbm_engine.data.example_spec import AdHoc, Known, Linear
+from qbm_engine.data.example_spec import AdHoc, ExampleSet, Linear
 
 BATCH = 4096
 
 
-def known_rows(dataset: Known, seed: int, draw: int) -> Array:
+def example_rows(dataset: ExampleSet, seed: int, draw: int) -> Array:
     """Features, then the class. `seed` decides the rule, and each `draw` gives other rows under it."""
     random = np.random.default_rng([seed, 2, draw])
     match dataset:

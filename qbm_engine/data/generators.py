@@ -4,41 +4,42 @@ import numpy as np
 
 from qbm_engine.core.paulis import Terms, dense, width
 from qbm_engine.core.protocol import Array
-from qbm_engine.data import spec as specs
+from qbm_engine.data.bit_spec import (
+    BarsAndStripes,
+    Bell,
+    BernoulliMixture,
+    Distribution,
+    Ghz,
+    Parity,
+    Samples,
+)
 from qbm_engine.data.data import Expectations, QuantumState
+from qbm_engine.data.quantum_spec import DensityMatrix, PauliExpectations, Thermal
 from qbm_engine.data.rows import Bits
 
-BitData = (
-    specs.Samples
-    | specs.Distribution
-    | specs.BarsAndStripes
-    | specs.Bell
-    | specs.Ghz
-    | specs.Parity
-    | specs.BernoulliMixture
-)
-QuantumData = specs.DensityMatrix | specs.Thermal | specs.PauliExpectations
+BitData = Samples | Distribution | BarsAndStripes | Bell | Ghz | Parity | BernoulliMixture
+QuantumData = DensityMatrix | Thermal | PauliExpectations
 
 
 def generate(dataset: BitData, seed: int, draw: int) -> Bits:
     """Random data takes its distribution from `seed`, and each `draw` gives other rows of it."""
     match dataset:
-        case specs.Samples(rows=rows):
+        case Samples(rows=rows):
             letters = _letters(rows)
             return Bits((letters == ord("1")).view(np.uint8), letters != ord("?"))
-        case specs.Distribution(probabilities=probabilities):
+        case Distribution(probabilities=probabilities):
             possible = {string: share for string, share in probabilities.items() if share}
             return Bits(_letters(list(possible)) & 1, weights=np.array(list(possible.values())))
-        case specs.BarsAndStripes():
+        case BarsAndStripes():
             return Bits(_bars_and_stripes(dataset))
-        case specs.Bell():
+        case Bell():
             return Bits(_strings(1).repeat(2, axis=1))
-        case specs.Ghz(units=units):
+        case Ghz(units=units):
             return Bits(_strings(1).repeat(units, axis=1))
-        case specs.Parity(units=units):
+        case Parity(units=units):
             free = _strings(units - 1)
             return Bits(np.column_stack([free, free.sum(axis=1, dtype=np.uint8) & 1]))
-        case specs.BernoulliMixture():
+        case BernoulliMixture():
             return Bits(_mixture(dataset, seed, draw))
 
 
@@ -52,13 +53,13 @@ def _strings(units: int) -> Array:
     return np.unpackbits(octets, axis=1)[:, 32 - units :]
 
 
-def _bars_and_stripes(image: specs.BarsAndStripes) -> Array:
+def _bars_and_stripes(image: BarsAndStripes) -> Array:
     stripes = _strings(image.rows).repeat(image.columns, axis=1)
     bars = np.tile(_strings(image.columns), image.rows)
     return np.vstack([stripes if image.solid else stripes[1:-1], bars[1:-1]])
 
 
-def _mixture(mixture: specs.BernoulliMixture, seed: int, draw: int) -> Array:
+def _mixture(mixture: BernoulliMixture, seed: int, draw: int) -> Array:
     modes = np.random.default_rng([seed, 1]).integers(2, size=(mixture.modes, mixture.units), dtype=np.uint8)
     random = np.random.default_rng([seed, 2, draw])
     bits = modes[random.integers(mixture.modes, size=mixture.rows)]
@@ -68,15 +69,15 @@ def _mixture(mixture: specs.BernoulliMixture, seed: int, draw: int) -> Array:
 
 
 def quantum(dataset: QuantumData) -> QuantumState | Expectations:
-    if isinstance(dataset, specs.PauliExpectations):
+    if isinstance(dataset, PauliExpectations):
         units = dataset.units or width(dataset.values)
         return Expectations({dense(label, units): value for label, value in dataset.values.items()})
     return QuantumState(_density_matrix(dataset))
 
 
-def _density_matrix(dataset: specs.DensityMatrix | specs.Thermal) -> Array:
+def _density_matrix(dataset: DensityMatrix | Thermal) -> Array:
     """The state, real where it can be, and exactly a state even if it was written with rounding."""
-    if isinstance(dataset, specs.Thermal):
+    if isinstance(dataset, Thermal):
         terms = Terms.from_labels(dataset.hamiltonian, dataset.units)
         energies, vectors = np.linalg.eigh(terms.matrix(np.array(list(dataset.hamiltonian.values()))))
         weights = np.exp(-dataset.beta * (energies - energies[0]))

@@ -10,7 +10,7 @@ from qbm_engine.core.job import Job
 from qbm_engine.core.protocol import Array, Inputs, documents
 from qbm_engine.data.codec import MISSING, Codec
 from qbm_engine.data.data import Data
-from qbm_engine.data.example_spec import Known
+from qbm_engine.data.example_spec import ExampleSet
 from qbm_engine.data.generators import QuantumData, quantum
 from qbm_engine.data.rows import Subset
 from qbm_engine.data.shapes import Shape
@@ -38,8 +38,6 @@ class Splits:
     validation: Data | None
     test: Data | None
     codec: Codec | None
-    count: float = 0
-    """How many observations the training rows stand for."""
     notes: tuple[str, ...] = ()
     """Which columns are not modeled, and why, for the user to read."""
 
@@ -98,14 +96,14 @@ def load_splits(
     shape = _shape(dataset, inputs, numeric)
     if numeric:
         shape.repeated("/dataset")
-    if isinstance(dataset, Known) and not (test_dataset or test_fraction):
-        test_dataset, test_fraction = dataset.own_test
+    if isinstance(dataset, ExampleSet) and not (test_dataset or test_fraction):
+        test_dataset, test_fraction = dataset.default_test
     fractions = (None if test_dataset else test_fraction, None if validation_dataset else validation_fraction)
     check_fractions(shape, *fractions)
     if isinstance(dataset, QuantumData):
         splits = Splits(quantum(dataset), None, None, None)
     else:
-        splits = _parted(
+        splits = _encoded_splits(
             LoadedRows.of(dataset, inputs, seed, codec, "/dataset", Draw.TRAINING, numeric), seed, *fractions
         )
     trained = splits.codec or Codec.of_strings(shape.units)
@@ -127,7 +125,7 @@ def _shape(dataset: Dataset, inputs: Inputs, numeric: bool) -> Shape:
     return shape
 
 
-def _parted(
+def _encoded_splits(
     source: LoadedRows, seed: int, test_fraction: float | None, validation_fraction: float | None
 ) -> Splits:
     training, *held = _split(source, "/dataset", seed, test_fraction, validation_fraction)
@@ -135,8 +133,7 @@ def _parted(
     if unlabeled := np.count_nonzero(source.strata == MISSING):
         notes += (f"{unlabeled} rows have no class, so they add nothing to the likelihood of the classes.",)
     test, validation = (rows.distinct(part)[0] if part else None for part in held)
-    train = rows.distinct(training)[0]
-    return Splits(train, validation, test, codec, train.count, notes)
+    return Splits(rows.distinct(training)[0], validation, test, codec, notes)
 
 
 def _held_out(dataset: Dataset, inputs: Inputs, seed: int, trained: Codec, draw: Draw) -> Data:

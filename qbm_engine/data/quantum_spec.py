@@ -65,10 +65,10 @@ class DensityMatrix(DatasetSpec):
     def matrix(self) -> Array:
         return np.asarray(np.array(self.real) + (1j * np.array(self.imag) if self.imag else 0))
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return Shape("state", len(self.real).bit_length() - 1, 1)
 
-    def _cut(self, units: int, documents: Documents) -> Self:
+    def _narrowed_to(self, units: int, documents: Documents) -> Self:
         kept, rest = 1 << units, len(self.real) >> units
         reduced = self.matrix().reshape(kept, rest, kept, rest).trace(axis1=1, axis2=3)
         imag = reduced.imag.tolist() if self.imag else None
@@ -86,10 +86,10 @@ class Thermal(DatasetSpec):
     beta: Beta = 1.0
     """The inverse temperature."""
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return Shape("state", stated_width(self.hamiltonian, self.units, f"{pointer}/hamiltonian"), 1)
 
-    def _cut(self, units: int, documents: Documents) -> Self | None:
+    def _narrowed_to(self, units: int, documents: Documents) -> Self | None:
         terms = leading_part(self.hamiltonian, units)
         return self.model_copy(update={"hamiltonian": terms, "units": None}) if terms else None
 
@@ -116,10 +116,10 @@ class PauliExpectations(DatasetSpec):
     units: Units | None = None
     """The number of units, where sparse labels leave the last ones idle."""
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         units = stated_width(self.values, self.units, f"{pointer}/values")
         return Shape("expectations", units, len(self.values))
 
-    def _cut(self, units: int, documents: Documents) -> Self | None:
+    def _narrowed_to(self, units: int, documents: Documents) -> Self | None:
         values = leading_part(self.values, units)
         return self.model_copy(update={"values": values, "units": None}) if values else None

@@ -37,7 +37,7 @@ class Subset:
         return np.asarray(weights / weights.sum())
 
 
-EVERY = Subset(slice(None))
+ALL_ROWS = Subset(slice(None))
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Bits:
     def __len__(self) -> int:
         return len(self.bits)
 
-    def distinct(self, part: Subset = EVERY) -> tuple[Patterns, Array]:
+    def distinct(self, part: Subset = ALL_ROWS) -> tuple[Patterns, Array]:
         """The part's distinct rows, and the position of each of its rows among them."""
         bits = self.bits[part.rows]
         observed = None if self.observed is None else self.observed[part.rows]
@@ -74,7 +74,7 @@ class Labeled:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def distinct(self, part: Subset = EVERY) -> tuple[Examples, Array]:
+    def distinct(self, part: Subset = ALL_ROWS) -> tuple[Examples, Array]:
         features, labels = self.features[part.rows], self.labels[part.rows]
         row_of = np.arange(len(labels))
         if self.merged:

@@ -5,17 +5,18 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.limits import too_large
 from qbm_engine.core.protocol import Documents
 from qbm_engine.core.spec import Spec
 from qbm_engine.data.table_spec import MAX_CELLS, MAX_ROWS
 
 WIDEST_MODEL = 1_000
-COUNTLESS = 62
+MAX_EXPONENT = 62
 """Counts of rows stop at 2 to this power, so that a vast dataset's shape takes no time."""
 
 
 def power_of_two(exponent: int) -> int:
-    return 1 << min(exponent, COUNTLESS)
+    return 1 << min(exponent, MAX_EXPONENT)
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,9 @@ class Shape:
                 (self.count, MAX_ROWS, "rows") if self.count > MAX_ROWS else (self.cells, MAX_CELLS, "cells")
             )
             figure = f"{over:,}" if over < 10**18 else "over 10^18"
-            message = f"Expected at most {limit:,} {what}, got {figure}. Use a smaller dataset."
-            raise SpecError(Fault(pointer, message), code="too_large")
+            raise too_large(
+                f"Expected at most {limit:,} {what}, got {figure}. Use a smaller dataset.", pointer
+            )
 
 
 class DatasetSpec(Spec):
@@ -84,25 +86,25 @@ class DatasetSpec(Spec):
 
         One that is wider than any model is left for the model to refuse, which can say what would fit.
         """
-        shape = self._measure(documents, pointer)
+        shape = self._unchecked_shape(documents, pointer)
         if shape.units <= WIDEST_MODEL and shape.kind != "state":
             shape.check_size(pointer)
         return shape
 
     def narrowed(self, units: int, documents: Documents) -> Self | None:
         """The nearest dataset with at most so many units, and few enough cells to load."""
-        widest = self._measure(documents, "")
+        widest = self._unchecked_shape(documents, "")
         if widest.units <= units and widest.fits:
             return self
         for fewer in range(min(units, widest.units - 1, WIDEST_MODEL), 0, -1):
-            smaller = self._cut(fewer, documents)
-            if smaller is None or smaller._measure(documents, "").fits:
+            smaller = self._narrowed_to(fewer, documents)
+            if smaller is None or smaller._unchecked_shape(documents, "").fits:
                 return smaller
         return None
 
     @abstractmethod
-    def _measure(self, documents: Documents, pointer: str) -> Shape: ...
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape: ...
 
-    @abstractmethod
-    def _cut(self, units: int, documents: Documents) -> Self | None:
-        """The same with at most `units` units, which are fewer than it has."""
+    def _narrowed_to(self, units: int, documents: Documents) -> Self | None:
+        """This dataset reduced to at most `units` units, or None if it cannot be reduced."""
+        return None

@@ -9,13 +9,14 @@ import numpy as np
 
 from qbm_engine.core.errors import shown
 from qbm_engine.core.protocol import Array, Inputs, documents
-from qbm_engine.data import spec as specs
-from qbm_engine.data.codec import MISSING, Codec, blank, read
+from qbm_engine.data.codec import MISSING, Codec, blank_value, read_column
 from qbm_engine.data.encodings import Bins, Ignored, Listed
-from qbm_engine.data.examples import known_rows
+from qbm_engine.data.example_spec import ExampleSet
+from qbm_engine.data.examples import example_rows
 from qbm_engine.data.generators import BitData, generate
 from qbm_engine.data.layouts import Variable
 from qbm_engine.data.rows import Bits, Labeled, Subset
+from qbm_engine.data.stored_spec import Points, Stored
 from qbm_engine.data.table_spec import Table
 from qbm_engine.data.tabular import Tabular
 from qbm_engine.data.values import BLANK, TRUTH, key, spelling
@@ -30,8 +31,8 @@ class Draw(IntEnum):
 
 
 @dataclass(frozen=True)
-class Columns:
-    """A table's variables as `read` gives them, before bins and scales are fitted to the training rows."""
+class RawColumns:
+    """A table's modeled columns, before bins and scales are fitted to the training rows."""
 
     variables: list[Array]
     labels: Array
@@ -40,7 +41,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class LoadedRows:
-    rows: Bits | Columns
+    rows: Bits | RawColumns
     codec: Codec
     fitted: bool = True
     """Whether the codec has its bins and scales."""
@@ -68,10 +69,10 @@ class LoadedRows:
         if not isinstance(dataset, Tabular):
             bits = generate(dataset, seed, draw)
             codec = codec or Codec.of_strings(bits.bits.shape[1]).model_copy(update=own)
-            return cls(codec.adopt(bits, pointer), codec)
+            return cls(codec.checked_strings(bits, pointer), codec)
         table = dataset.table(documents(inputs), pointer)
         cells, fitted = _cells(dataset, table, inputs, seed, draw), codec is not None
-        weighed_by = dataset.weighting(table, pointer, codec)
+        weighed_by = dataset.weights_column(table, pointer, codec)
         if codec:
             positions, target = dataset.locate(codec, table, pointer)
         else:
@@ -80,8 +81,10 @@ class LoadedRows:
             target = codec.target.position if codec.target else None
 
         def column(variable: Variable, at: int) -> Array:
-            values = read(variable, table.columns[at], cells[str(at)], cells.get(f"{at} empty"), pointer)
-            return np.append(values, blank(variable)) if blank_row else values
+            values = read_column(
+                variable, table.columns[at], cells[str(at)], cells.get(f"{at} empty"), pointer
+            )
+            return np.append(values, blank_value(variable)) if blank_row else values
 
         variables = list(map(column, codec.variables, positions))
         labels = np.full(table.rows + blank_row, MISSING if codec.has_features else 0)
@@ -92,7 +95,7 @@ class LoadedRows:
             weights = np.pad(cells[str(weighed_by)], (0, int(blank_row)))
             weights = weights.astype(np.int64 if table.columns[weighed_by].counts else float)
         notes = _notes(dataset, table, codec, positions, weighed_by) if draw == Draw.TRAINING else ()
-        return cls(Columns(variables, labels), codec, fitted, weights, notes)
+        return cls(RawColumns(variables, labels), codec, fitted, weights, notes)
 
     @property
     def strata(self) -> Array:
@@ -128,17 +131,17 @@ class LoadedRows:
         return Labeled(features, self.rows.labels, len(codec.classes), merged=not codec.numeric), codec
 
     def _table_columns(self) -> list[tuple[Variable, Array]]:
-        columns = self.rows.variables if isinstance(self.rows, Columns) else []
+        columns = self.rows.variables if isinstance(self.rows, RawColumns) else []
         return list(zip(self.codec.variables, columns, strict=False))
 
 
 def _cells(dataset: Tabular, table: Table, inputs: Inputs, seed: int, draw: Draw) -> Mapping[str, Array]:
     match dataset:
-        case specs.Stored():
+        case Stored():
             return inputs[dataset.id].arrays
-        case specs.Known():
-            columns = list(known_rows(dataset, seed, draw).T)
-        case specs.Points():
+        case ExampleSet():
+            columns = list(example_rows(dataset, seed, draw).T)
+        case Points():
             columns = list(dataset.matrix().T)
             if dataset.labels:
                 codes = {text: code for code, text in enumerate(dataset.label_values)}

@@ -14,33 +14,12 @@ from qbm_engine.data.bit_spec import (
     Parity,
     Samples,
 )
-from qbm_engine.data.example_spec import AdHoc, BreastCancer, Known, Linear
+from qbm_engine.data.example_spec import AdHoc, BreastCancer, Linear
 from qbm_engine.data.layouts import Layout
 from qbm_engine.data.quantum_spec import DensityMatrix, PauliExpectations, Thermal
 from qbm_engine.data.shapes import DatasetSpec, Shape
 from qbm_engine.data.stored_spec import Points, Stored
 from qbm_engine.data.tabular import Tabular
-
-__all__ = [
-    "BarsAndStripes",
-    "Bell",
-    "BernoulliMixture",
-    "Dataset",
-    "DensityMatrix",
-    "Distribution",
-    "Ghz",
-    "Known",
-    "NumericDataset",
-    "Parity",
-    "PauliExpectations",
-    "Points",
-    "Samples",
-    "Shape",
-    "Stored",
-    "Thermal",
-    "check_compatible",
-    "check_fractions",
-]
 
 Dataset: TypeAlias = Annotated[
     Stored
@@ -86,7 +65,7 @@ def check_compatible(
                 f"Expected each row's class, as in the training column {layout.target.name!r}, got none."
             )
             raise SpecError(Fault(pointer, message))
-        shape = layout.shape(table, positions, dataset.weighting(table, pointer, layout))
+        shape = layout.shape(table, positions, dataset.weights_column(table, pointer, layout))
     else:
         shape = dataset.shape(documents, pointer)
         if isinstance(model, Layout) and model.has_features:

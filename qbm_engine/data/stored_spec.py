@@ -83,7 +83,7 @@ class Stored(Tabular):
         places = {name: pointer + step("encodings", name) for name in self.encodings}
         return {names.find(name, where): (self.encodings[name], where) for name, where in places.items()}
 
-    def weighting(self, table: Table, pointer: str, trained: Layout | None = None) -> int | None:
+    def weights_column(self, table: Table, pointer: str, trained: Layout | None = None) -> int | None:
         if self.weights is False or (self.weights is None and not (table.weights or trained)):
             return None
         names, where = table.names, f"{pointer}/weights"
@@ -106,7 +106,7 @@ class Stored(Tabular):
             raise SpecError(Fault(where, message + again * (table.reading == 1)))
         return position
 
-    def _cut(self, units: int, documents: Documents) -> Self | None:
+    def _narrowed_to(self, units: int, documents: Documents) -> Self | None:
         table = self.table(documents, "")
         layout = self.layout(table, "")
         columns: list[str | int] = []
@@ -196,6 +196,6 @@ class Points(Tabular):
             raise SpecError(Fault(f"{pointer}/labels", "Expected two or more classes, got 1."))
         return list(range(width)), width if self.labels else None
 
-    def _cut(self, units: int, documents: Documents) -> Self | None:
+    def _narrowed_to(self, units: int, documents: Documents) -> Self | None:
         features = [row[:units] for row in self.features]
         return None if self.labels else type(self)(features=features)

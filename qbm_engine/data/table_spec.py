@@ -122,15 +122,15 @@ class Table(BaseModel):
     reading: int = Field(1, description="The version of the rules by which it was read.")
 
     @property
-    def names(self) -> "Names":
-        return Names([column.name for column in self.columns])
+    def names(self) -> "ColumnNames":
+        return ColumnNames([column.name for column in self.columns])
 
 
 def _loose(name: str) -> str:
     return folded(name.replace("_", " ").replace("-", " "))
 
 
-class Names:
+class ColumnNames:
     """Finds columns by 0-based position, or by name in any letter case, with spaces, _ and - alike."""
 
     def __init__(self, names: Sequence[str]) -> None:

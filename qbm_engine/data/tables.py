@@ -22,7 +22,7 @@ from qbm_engine.data.reading.grid import MAX_BYTES, Grid, check_limit, check_siz
 from qbm_engine.data.reading.packed import read_parquet, unzipped
 from qbm_engine.data.reading.records import read_json
 from qbm_engine.data.reading.workbooks import read_workbook
-from qbm_engine.data.table_spec import READING, Column, Names, Table, TableOptions
+from qbm_engine.data.table_spec import READING, Column, ColumnNames, Table, TableOptions
 from qbm_engine.data.values import folded, spelling
 
 UTF8_LETTER = rb"[\xc2-\xd1][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}"
@@ -144,7 +144,7 @@ def _marks(missing: str | dict[str, str] | None, names: list[str]) -> dict[int, 
     """The marks for missing cells that the user named, by column."""
     if isinstance(missing, str):
         return dict.fromkeys(range(len(names)), missing)
-    known = Names(names)
+    known = ColumnNames(names)
     return {known.find(name, pointer("missing", name)): marks for name, marks in (missing or {}).items()}
 
 

@@ -30,7 +30,7 @@ class Tabular(DatasetSpec):
         """The encodings that the spec sets, by position, each with its pointer."""
         return {}
 
-    def weighting(self, table: Table, pointer: str, trained: Layout | None = None) -> int | None:
+    def weights_column(self, table: Table, pointer: str, trained: Layout | None = None) -> int | None:
         """The position of the column that weighs the rows, if any: in training, or for a `trained` model."""
         return None
 
@@ -42,7 +42,7 @@ class Tabular(DatasetSpec):
         """
         chosen, target = self.selection(table, pointer)
         overrides = self.overrides(table, pointer)
-        weights, variables = self.weighting(table, pointer), []
+        weights, variables = self.weights_column(table, pointer), []
         for index, position in enumerate(chosen or range(len(table.columns))):
             if position in (target, weights):
                 continue
@@ -99,9 +99,9 @@ class Tabular(DatasetSpec):
         table = self.table(documents, pointer)
         layout = self.layout(table, pointer, numeric)
         positions = [variable.position for variable in layout.variables]
-        return layout, layout.shape(table, positions, self.weighting(table, pointer))
+        return layout, layout.shape(table, positions, self.weights_column(table, pointer))
 
-    def _measure(self, documents: Documents, pointer: str) -> Shape:
+    def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return self.view(documents, pointer, numeric=False)[1]
 
 

@@ -42,7 +42,7 @@ def runner_for(spec: Learner, inputs: Inputs, saved: Bundle | None, remote: Remo
     if isinstance(spec.backend, Statevector):
         return StatevectorRunner()
     executor = executor_for(spec.backend, spec.seed, remote, saved.document["usage"] if saved else None)
-    executor.afford(spec.cost(documents(inputs)).demand)
+    executor.check_budget(spec.cost(documents(inputs)).demand)
     return ShotRunner(executor)
 
 

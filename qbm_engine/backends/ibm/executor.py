@@ -29,7 +29,7 @@ class IbmExecutor(Executor):
     def target(self) -> Target:
         return self._backend.target
 
-    def afford(self, demand: Demand, shots: int | None = None) -> None:
+    def check_budget(self, demand: Demand, shots: int | None = None) -> None:
         self.qubits = max(self.qubits, demand.qubits)
 
         def decide() -> Json:
@@ -41,9 +41,9 @@ class IbmExecutor(Executor):
                 raise JobError("qpu_limit", f"{self.spec.over_cap_message(demand, chosen)} {advice}.")
             return {"shots": chosen}
 
-        self.shots = (decide() if shots else self.decided("shots", decide))["shots"]
+        self.shots = (decide() if shots else self.decide_once("shots", decide))["shots"]
 
-    def decided(self, name: str, decide: Callable[[], Json]) -> Json:
+    def decide_once(self, name: str, decide: Callable[[], Json]) -> Json:
         if (decision := self.remote.recall(f"decided {name}")) is None:
             self.remote.record(f"decided {name}", decision := decide())
         return decision

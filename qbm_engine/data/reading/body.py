@@ -12,7 +12,7 @@ from qbm_engine.core.protocol import Array
 from qbm_engine.data.defaults import COUNT_NAME
 from qbm_engine.data.reading.cells import matching
 from qbm_engine.data.reading.grid import Grid, check_size, refusal, taken
-from qbm_engine.data.reading.heading import Row, Sample, names_from
+from qbm_engine.data.reading.heading import Row, RowSample, names_from
 from qbm_engine.data.table_spec import TableOptions
 
 HEAD_ROWS = 200
@@ -73,7 +73,7 @@ class RowScanner:
         if not len(positions := np.flatnonzero(self.kept)):
             raise refusal("The file is empty. Upload a table with at least one row.")
         self.listed = self._listed(positions[:HEAD_ROWS]) + self._listed(positions[HEAD_ROWS:][-MAX_FOOTERS:])
-        self.sample = Sample(self.listed, self.width)
+        self.sample = RowSample(self.listed, self.width)
         self.header: list[Row] = []
         self.start, self.end = 0, count
 

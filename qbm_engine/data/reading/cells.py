@@ -12,7 +12,7 @@ from qbm_engine.data.values import MAX_NUMBER, cases
 _MARKS = "? na n/a n.a n.a. nan null <na> #n/a #div/0! #value! #ref! \\n"
 MISSING = {"NaN", *(form for mark in _MARKS.split() for form in cases(mark))} - {"Na"}
 DASHES = {"-", "--", "–", "—", "."}
-DOUBTFUL = {"Na", *DASHES, *cases("none"), *cases("missing"), *cases("unknown")}
+AMBIGUOUS = {"Na", *DASHES, *cases("none"), *cases("missing"), *cases("unknown")}
 """Missing among numbers, dates, or yes and no. Among other words, all but the dashes are values."""
 
 SIGNS = r"^(-?)[$€£]\s*|\s*[%$€£]$"
@@ -23,8 +23,8 @@ COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
 """Numbers with a decimal point, and with a decimal comma. Some, such as 1,234, are both."""
 
 BLOCK = 1 << 15
-_NO_NUMBERS = pa.array(["", *MISSING, *DOUBTFUL])
-_LONGEST_MARK = max(map(len, MISSING | DOUBTFUL))
+_NO_NUMBERS = pa.array(["", *MISSING, *AMBIGUOUS])
+_LONGEST_MARK = max(map(len, MISSING | AMBIGUOUS))
 
 
 def _styles(texts: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:

@@ -11,7 +11,7 @@ from qbm_engine.core.protocol import Array
 from qbm_engine.data.defaults import UNDECIDED
 from qbm_engine.data.encodings import MAX_CATEGORIES, Ignored
 from qbm_engine.data.reading import cells, dates
-from qbm_engine.data.reading.cells import DASHES, DOUBTFUL, MISSING, decimal_mark, matching
+from qbm_engine.data.reading.cells import AMBIGUOUS, DASHES, MISSING, decimal_mark, matching
 from qbm_engine.data.reading.grid import Grid, refusal
 from qbm_engine.data.table_spec import Column, TableOptions
 from qbm_engine.data.values import MAX_NUMBER, TRUTH, cases, folded, key, merged, ordered, plain, spelling
@@ -90,11 +90,11 @@ class ColumnReader:
         """Which texts are empty, and which are missing in any way."""
         words = pc.utf8_trim_whitespace(pc.replace_substring(texts.filter(worded), "\0", ""))
         present = set(words.unique()[:SAMPLED].to_pylist()) - {""}
-        others, marks = present - MISSING - DOUBTFUL, MISSING
+        others, marks = present - MISSING - AMBIGUOUS, MISSING
         if self.marks is not None:
             marks = {form for mark in self.marks for form in (mark, *cases(mark))}
         elif all(key(it) in TRUTH or re.match(dates.DATE, it) for it in others):
-            marks = MISSING | DOUBTFUL if len(others) + (~worded).sum() > 1 else MISSING
+            marks = MISSING | AMBIGUOUS if len(others) + (~worded).sum() > 1 else MISSING
         elif len(others) > 1 and not any(word.startswith("+") for word in others):
             marks = MISSING | DASHES
         self.grid.marks |= present & marks

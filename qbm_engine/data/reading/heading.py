@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from qbm_engine.data.reading.cells import DOUBTFUL, MISSING, matching, numbers_in
+from qbm_engine.data.reading.cells import AMBIGUOUS, MISSING, matching, numbers_in
 from qbm_engine.data.reading.dates import DATE
 from qbm_engine.data.values import TRUTH, spelling
 
 COMPARED_COLUMNS = 100
-GAPS = {"", *MISSING, *DOUBTFUL}
+GAPS = {"", *MISSING, *AMBIGUOUS}
 UNIT = re.compile(r'\(.*\)|\[.*\]|-+|\{".*\}')
 FOOTNOTE = re.compile(r"(?i)(sources?|notes?)\b|[*†©]|.*:( |$)")
 TOTAL = re.compile(r"(?i)((grand )?totals?|sum):?")
@@ -41,7 +41,7 @@ class Cell(NamedTuple):
     """It does not fit a column that is mostly numbers, dates, or yes and no."""
 
 
-class Sample:
+class RowSample:
     """Knows which cells of some rows of a file are numbers or dates."""
 
     def __init__(self, rows: Sequence[Row], width: int) -> None:

@@ -14,9 +14,11 @@ from qbm_engine.core.limits import MATRIX_UNITS, MAX_ENUMERATED_UNITS, check_mem
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Documents, Json
 from qbm_engine.core.spec import invalid
-from qbm_engine.data import spec as datasets
+from qbm_engine.data.example_spec import ExampleSet
+from qbm_engine.data.quantum_spec import DensityMatrix, PauliExpectations, Thermal
 from qbm_engine.data.shapes import WIDEST_MODEL, Shape
 from qbm_engine.data.spec import Dataset, check_compatible, check_fractions
+from qbm_engine.data.stored_spec import Points, Stored
 from qbm_engine.jobs.boltzmann_spec import BoltzmannJob
 from qbm_engine.methods.registry import METHODS
 from qbm_engine.methods.spec import Workload
@@ -185,7 +187,7 @@ class Train(BoltzmannJob):
                     labeled=True,
                 )
                 self.objective.check(other, terms, f"/{name}")
-            if isinstance(dataset, datasets.PauliExpectations):
+            if isinstance(dataset, PauliExpectations):
                 for position in np.flatnonzero(
                     Terms.from_labels(dataset.values, shape.units).find(terms) < 0
                 )[:1]:
@@ -272,8 +274,8 @@ def _on(dataset: Dataset, model: Json) -> Json:
 
 def _objective_for(dataset: Dataset) -> str:
     match dataset:
-        case datasets.DensityMatrix() | datasets.Thermal() | datasets.PauliExpectations():
+        case DensityMatrix() | Thermal() | PauliExpectations():
             return "relative_entropy"
-        case datasets.Stored(target=int() | str()) | datasets.Points(labels=list()) | datasets.Known():
+        case Stored(target=int() | str()) | Points(labels=list()) | ExampleSet():
             return "conditional"
     return "likelihood"

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.data.example_spec import BreastCancer, Drawn, Known
+from qbm_engine.data.example_spec import BreastCancer, ExampleSet, RandomPoints
 from qbm_engine.data.spec import NumericDataset, check_compatible, check_fractions, held_out
 from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling, FeatureMap, Scaling, Zz, gate_count
 from qbm_engine.learners.spec import MAX_QUBITS, TestedLearner, check_count, sweep_bytes, sweep_seconds
@@ -54,8 +54,8 @@ class ClassifierSpec(TestedLearner):
         shape.check_size("/dataset")
         check_fractions(shape, self.test_fraction, None)
         test, fraction = self.test_dataset, self.test_fraction
-        if isinstance(self.dataset, Known) and not (test or fraction):
-            test, fraction = self.dataset.own_test
+        if isinstance(self.dataset, ExampleSet) and not (test or fraction):
+            test, fraction = self.dataset.default_test
         rows = shape.count - (test_rows := held_out(shape.count, fraction))
         if test:
             test_rows = check_compatible(test, documents, "/test_dataset", layout, labeled=True).count
@@ -94,6 +94,6 @@ class ClassifierSpec(TestedLearner):
             if rows >= shape.count:
                 continue
             fewer: Json = {"test_dataset": None, "test_fraction": 1 - rows / shape.count}
-            if isinstance(self.dataset, Drawn):
+            if isinstance(self.dataset, RandomPoints):
                 fewer = {"dataset": self.dataset.model_dump(mode="json") | {"rows": rows}}
             yield from (fewer | change for change in [{}, *narrower])

@@ -109,9 +109,7 @@ def eigenvalues(joint: Array, shots: int | None) -> Array:
     This separates 1 from 0, which have the same phase, and ignores leakage from a stronger vector.
     """
     outcomes, weights = joint.shape[1], joint.sum(axis=1, keepdims=True)
-    grid, noise = (
-        np.arange(outcomes + 1) / outcomes,
-        4 * np.sqrt((weights + 1 / shots) / shots) if shots else 0,
-    )
+    grid = np.arange(outcomes + 1) / outcomes
+    noise = 4 * np.sqrt((weights + 1 / shots) / shots) if shots else 0
     near = np.abs(grid - weights) < 1 / outcomes + noise
     return np.asarray(grid[np.where(near, np.hstack([joint, joint[:, :1]]), -1).argmax(axis=1)])

@@ -26,7 +26,7 @@ class DenseState(ExactState):
         super().__init__(method, coefficients)
         hamiltonians = self.terms.matrix(coefficients.reshape(-1, len(self.terms)))
         self._energies, self._basis = np.linalg.eigh(hamiltonians)
-        self._weights, self._log_partition, self._probabilities = kernels.populate(
+        self._weights, self._log_partition, self._probabilities = kernels.boltzmann_weights(
             self._energies, self._basis, 2**self.visible
         )
 
@@ -47,8 +47,8 @@ class DenseState(ExactState):
     def probabilities(self) -> Quantity:
         def pull_back(weights: Array) -> Array:
             """Only strings with a weight take part, and for a likelihood those are the data's."""
-            conjugates, weighed = kernels.weighed_rows(self._basis, weights.reshape(len(self._basis), -1))
-            return self._pull_back(conjugates.mT @ weighed)
+            conjugates, weighted = kernels.weighted_rows(self._basis, weights.reshape(len(self._basis), -1))
+            return self._pull_back(conjugates.mT @ weighted)
 
         return Quantity(self._probabilities.reshape(*self.batch, -1), pull_back=pull_back)
 
@@ -61,7 +61,7 @@ class DenseState(ExactState):
 
     def _pull_back(self, observable: Array) -> Array:
         """For O in the eigenbasis, d Tr(Oρ) = Tr(dH · (⟨O⟩ρ − L∘O)), with L the logarithmic means of w."""
-        kernels.respond(observable, self._energies, self._weights)
+        kernels.linear_response(observable, self._energies, self._weights)
         return self._traces(self.terms, self._basis @ observable)
 
     def _traces(self, terms: Terms, left: Array) -> Array:

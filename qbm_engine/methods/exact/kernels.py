@@ -8,14 +8,12 @@ from qbm_engine.core.protocol import Array
 
 
 @kernel
-def populate(energies: Array, basis: Array, strings: int) -> tuple[Array, Array, Array]:
+def boltzmann_weights(energies: Array, basis: Array, strings: int) -> tuple[Array, Array, Array]:
     """w = exp(−E)/Z, log Z, and the probability of each of so many strings of the leading units."""
     cases, size = energies.shape
-    weights, log_partition, probabilities = (
-        np.empty((cases, size)),
-        np.empty(cases),
-        np.zeros((cases, strings)),
-    )
+    weights = np.empty((cases, size))
+    log_partition = np.empty(cases)
+    probabilities = np.zeros((cases, strings))
     for case in range(cases):
         total = 0.0
         for level in range(size):
@@ -34,22 +32,22 @@ def populate(energies: Array, basis: Array, strings: int) -> tuple[Array, Array,
 
 
 @kernel
-def weighed_rows(basis: Array, weights: Array) -> tuple[Array, Array]:
+def weighted_rows(basis: Array, weights: Array) -> tuple[Array, Array]:
     """The rows of U whose string has a weight in any case: conjugated, and times that weight."""
     (cases, size, _), strings = basis.shape, weights.shape[1]
     used = [row for row in range(size) if weights[:, row * strings // size].any()]
-    conjugates, weighed = np.empty((2, cases, len(used), size), basis.dtype)
+    conjugates, weighted = np.empty((2, cases, len(used), size), basis.dtype)
     for case in range(cases):
         for position, row in enumerate(used):
             weight = weights[case, row * strings // size]
             for level in range(size):
                 conjugates[case, position, level] = np.conj(basis[case, row, level])
-                weighed[case, position, level] = weight * basis[case, row, level]
-    return conjugates, weighed
+                weighted[case, position, level] = weight * basis[case, row, level]
+    return conjugates, weighted
 
 
 @kernel
-def respond(observable: Array, energies: Array, weights: Array) -> None:
+def linear_response(observable: Array, energies: Array, weights: Array) -> None:
     """Replace O by ⟨O⟩ρ − L∘O, in the eigenbasis of ρ, where L holds the logarithmic means of its weights."""
     for case, matrix in enumerate(observable):
         w, e, mean = weights[case], energies[case], 0.0

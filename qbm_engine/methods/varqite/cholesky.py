@@ -24,11 +24,9 @@ def _factor_by_scipy(upper: Array) -> bool:
 @kernel
 def _factor_by_lapack(upper: Array) -> bool:
     """Numba's `np.linalg.cholesky` takes twice as long from 200 angles on."""
-    triangle, order, failure = (
-        np.full(1, LOWER, np.uint8),
-        np.full(1, len(upper), np.int32),
-        np.zeros(1, np.int32),
-    )
+    triangle = np.full(1, LOWER, np.uint8)
+    order = np.full(1, len(upper), np.int32)
+    failure = np.zeros(1, np.int32)
     _dpotrf(triangle.ctypes, order.ctypes, upper.ctypes, order.ctypes, failure.ctypes)
     return bool(failure[0] == 0)
 

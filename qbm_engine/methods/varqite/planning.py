@@ -179,11 +179,9 @@ class Planner:
 
         if asked.pinned:
             return best_with(asked)
-        fine, candidates, near_best = (
-            best_with(varqite.AdaptiveSteps(tolerance=varqite.FIRST_TOLERANCE)),
-            [],
-            0,
-        )
+        fine = best_with(varqite.AdaptiveSteps(tolerance=varqite.FIRST_TOLERANCE))
+        candidates = []
+        near_best = 0
         adaptive = isinstance(asked, varqite.AdaptiveSteps)
         for integrator in _fixed_steps(asked, fine.stages if adaptive else None):
             candidates.append(best_with(integrator))

@@ -56,11 +56,9 @@ def _contiguous(array: Array) -> Array:
 
 @kernel
 def _simulate(tiles: Tiles, angles: Array, start: Array) -> Array:
-    states, block, table = (
-        np.empty((len(angles), len(start))),
-        blocks(1, len(start))[0],
-        rotation_table(angles[0]),
-    )
+    states = np.empty((len(angles), len(start)))
+    block = blocks(1, len(start))[0]
+    table = rotation_table(angles[0])
     for first in range(0, len(states), LANES):
         count = min(LANES, len(states) - first)
         for lane in range(count):

@@ -87,8 +87,8 @@ def test_a_table_goes_to_bits_and_back(upload):
     assert loaded.data.observed[loaded.row_of[3]].tolist() == [True, True, False, True]
     assert codec.decode(loaded.data.bits[loaded.row_of[:1]]) == [{"pet": "cat", "kg": 4.5, "tame": "y"}]
     assert codec.condition({}).valid[[0b1000, 0b1100]].tolist() == [True, False]
-    bits, observed = codec.condition({"Pet": "DOG", "tame": True})
-    assert (bits.tolist(), observed.tolist()) == ([0, 1, 0, 1], [True, True, False, True])
+    row = codec.condition({"Pet": "DOG", "tame": True})
+    assert (*row.bits.tolist(), *row.observed.tolist()) == ([0, 1, 0, 1], [True, True, False, True])
     with pytest.raises(SpecError, match="Did you mean 'dog'"):
         codec.condition({"pet": "dogs"})
 

@@ -47,7 +47,6 @@ def test_a_held_out_share_splits_the_counts(upload, zeros):
     splits = load_splits(Stored(id="t"), inputs, 0, test_fraction=0.3, validation_fraction=0.2)
     parts = splits.train, splits.test, splits.validation
     assert [part.count for part in parts] == pytest.approx([0.5 * total, 0.3 * total, 0.2 * total], rel=1e-4)
-    assert splits.count == splits.train.count
     assert sum(part.weights * part.count for part in parts) == pytest.approx(
         np.array([0.9, 0.05, 0.02, 0.03]) * total
     )
@@ -55,7 +54,7 @@ def test_a_held_out_share_splits_the_counts(upload, zeros):
 
 def test_fractional_weights_keep_rows_whole_and_count_as_their_effective_size(upload):
     inputs = {"t": upload("a,w\n0,0.5\n1,0.5\n1,1.5\n0,0.5\n")}
-    assert load_splits(Stored(id="t", weights="w"), inputs, 0).count == pytest.approx(3)
+    assert load_splits(Stored(id="t", weights="w"), inputs, 0).train.count == pytest.approx(3)
     assert load_splits(Stored(id="t", weights="w"), inputs, 0, test_fraction=0.25).test.count == 1
 
 

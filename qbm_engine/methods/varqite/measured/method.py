@@ -68,10 +68,10 @@ class MeasuredVarqite(Method):
 
         def decide() -> Json:
             chosen, demand = plan(spec, executor.spec, work, hamiltonians())
-            executor.afford(demand, chosen.shots)
+            executor.check_budget(demand, chosen.shots)
             return chosen.model_dump(mode="json")
 
-        chosen = CircuitPlan.model_validate(saved or executor.decided(name, decide))
+        chosen = CircuitPlan.model_validate(saved or executor.decide_once(name, decide))
         executor.shots = chosen.shots
         return cls(StatevectorVarqite(spec, chosen.settings, work.terms, work.visible), executor, work)
 
@@ -91,10 +91,8 @@ class MeasuredVarqite(Method):
         """It is kept, so that its circuits are transpiled only once."""
         if terms not in self._for_hidden:
             chosen = self.stand_in.chosen.model_copy(update={"ansatz": HamiltonianAnsatz(layers=2)})
-            stand_in, work = (
-                StatevectorVarqite(self.stand_in.spec, chosen, terms, 0),
-                replace(self.work, observables=()),
-            )
+            stand_in = StatevectorVarqite(self.stand_in.spec, chosen, terms, 0)
+            work = replace(self.work, observables=())
             self._for_hidden[terms] = MeasuredVarqite(stand_in, self.executor, work)
         return self._for_hidden[terms]
 
@@ -134,7 +132,7 @@ class ReadOutVarqite(StatevectorVarqite):
         self, parameters: Array, hamiltonians: Callable[[Array], Array], name: str
     ) -> tuple[Method, Array]:
         # Training again after a wait may end a rounding error away, which must not pay for a second readout.
-        journaled = self.executor.decided(f"parameters {name}", lambda: {"values": parameters.tolist()})
+        journaled = self.executor.decide_once(f"parameters {name}", lambda: {"values": parameters.tolist()})
         first = np.array(journaled["values"])
         method = MeasuredVarqite.planned(
             self.spec, self.executor, self.work, lambda: hamiltonians(first), name=f"plan {name}"

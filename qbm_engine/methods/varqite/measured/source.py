@@ -93,10 +93,8 @@ class MeasuredSource:
         measurements += [(last + 1, np.hstack([kets, bras])[last_angles == last]) for last in depths]
         answers = self.estimator.measure(measurements)
 
-        means, fidelities = (
-            [np.zeros((len(s.first), len(masks))) for s in stencils],
-            np.zeros(len(last_angles)),
-        )
+        means = [np.zeros((len(s.first), len(masks))) for s in stencils]
+        fidelities = np.zeros(len(last_angles))
         for basis, (_, rows), outcomes in zip(used, distinct, answers, strict=False):
             stencil, terms = stencils[basis], circuits.basis_of == basis
             depends = circuits.depends[terms].T

@@ -95,10 +95,8 @@ class MeasuredState(Tabulated, State):
         values = values.clip(0.5 * (2**self.visible * self.strings.shots) ** -0.5)
 
         def pull_back(observable: Array) -> Array:
-            weights, (bases, basis_of) = (
-                paulis.traces(observable) / 2**self.visible,
-                measurement_bases(paulis),
-            )
+            weights = paulis.traces(observable) / 2**self.visible
+            bases, basis_of = measurement_bases(paulis)
             answers = self.estimator.measure([(basis, self._shifted) for basis in bases])
             masks = supports(paulis)
             parts = [o.parities(masks[basis_of == b]) @ weights[basis_of == b] for b, o in enumerate(answers)]
