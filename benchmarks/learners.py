@@ -19,8 +19,6 @@ from typing import Any
 
 import numpy as np
 
-from qbm_engine.learners.classifiers.feature_maps import overlaps
-
 SEEDS = 20
 KERNEL_SHAPE = 1_000, 8
 VQC_EVALUATIONS = 150
@@ -135,7 +133,7 @@ def speed(peers_python: str) -> None:
     from qbm_engine import solve
     from qbm_engine.jobs.registry import parse_job
     from qbm_engine.learners.classifiers.feature_map_spec import Zz
-    from qbm_engine.learners.classifiers.feature_maps import Embedding
+    from qbm_engine.learners.classifiers.feature_maps import Embedding, overlaps
     from qbm_engine.learners.classifiers.task import ClassificationTask
     from qbm_engine.learners.variational_classifier.readout import Readout
     from qbm_engine.optimizers.lbfgs import lbfgs

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def load_qiskit() -> None:
-    """Import Qiskit on a thread that never ends: 2.6 crashes once the thread that imported it has ended."""
+    """Import Qiskit on a thread that never ends, since Qiskit 2.6 crashes once that thread has ended."""
     if "qiskit" in sys.modules or threading.current_thread() is threading.main_thread():
         return
     loaded = threading.Event()
@@ -31,7 +31,7 @@ def load_qiskit() -> None:
 
 
 def executor_for(spec: Aer | Ibm, seed: int, remote: Remote | None, saved: Json | None = None) -> "Executor":
-    """`saved` is what `Executor.save` gave at a checkpoint."""
+    """The executor for a backend's spec. `saved` is what `Executor.save` returned at a checkpoint."""
     if isinstance(spec, Aer):
         from qbm_engine.backends.aer import AerExecutor
 

@@ -1,6 +1,6 @@
-"""The one way from circuits and rows of parameter values to counts, for every backend.
+"""The base of every backend's executor, which turns circuits and rows of parameter values into counts.
 
-A submission is named by a digest of what it asks. On Aer that name seeds the shots, and on IBM it is the
+A submission is named by a hash of its contents. On Aer that name seeds the shots, and on IBM it is the
 key in the job's journal. So a job that is replayed gets the same counts, and never pays for them twice.
 """
 
@@ -53,15 +53,15 @@ class Executor(ABC):
         """Run the submission that `build` gives, unless its counts are already known by this name."""
 
     def check_budget(self, demand: Demand, shots: int | None = None) -> None:
-        """Call this with the whole job's demand, before `run`. It fails a job that its cap cannot pay for."""
+        """Choose the shots for the whole job's demand, and fail if it exceeds the QPU cap. Call it first."""
         self.shots = shots or self.spec.shots_for(demand)
 
     def decide_once(self, name: str, decide: Callable[[], Json]) -> Json:
-        """Make a choice that must not change once money has been spent on it. IBM's executor journals it."""
+        """Return `decide()`. On IBM the answer is journaled, so it cannot change once money is spent."""
         return decide()
 
     def run(self, requests: Sequence[Request], repeat: int = 0) -> list[Outcomes]:
-        """Run all of them in one submission, or in as few as IBM's limit allows.
+        """Run all the requests in one submission, or in as few as IBM's limit allows.
 
         The same requests give the same counts. For fresh shots, ask with another `repeat`.
         """
@@ -83,12 +83,12 @@ class Executor(ABC):
         return self.usage._asdict()
 
     def document(self) -> Json:
-        """What a result says under `usage`."""
+        """The `usage` field of the job's result."""
         return {"shots_per_circuit": self.shots, **self.usage._asdict()}
 
     @cached_property
     def _passes(self) -> StagedPassManager | None:
-        """From level 2 on, the layout is chosen by the qubits' error rates."""
+        """The transpiler's passes. Level 2 is the lowest that chooses qubits by their error rates."""
         if self.target is None:
             return None
         return generate_preset_pass_manager(optimization_level=2, target=self.target, seed_transpiler=0)

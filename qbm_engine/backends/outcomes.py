@@ -14,7 +14,7 @@ LEAST_CONTRAST = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """What one circuit gave, for each row of parameter values.
+    """The counts of one circuit's outcomes, for each row of parameter values.
 
     A string is an integer whose bit k is classical bit k. So unit i of n, measured into bit n − 1 − i,
     reads as everywhere else in the engine.
@@ -30,14 +30,14 @@ class Outcomes:
 
     @classmethod
     def of(cls, bits: int, shots: Array) -> Self:
-        """Count the strings, given one for every shot of every row."""
+        """Count the outcomes in a matrix of rows × shots, which holds the string that each shot gave."""
         strings, places = np.unique(shots, return_inverse=True)
         tallies = np.array([np.bincount(row, minlength=len(strings)) for row in places.reshape(shots.shape)])
         return cls(bits, strings.astype(np.int64), tallies)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """The rows of several submissions of one circuit, under their mean calibration."""
+        """Join the rows from several submissions of one circuit, averaging their readout corrections."""
         if len(parts) == 1:
             return parts[0]
         strings = np.unique(np.concatenate([part.strings for part in parts]))
@@ -81,7 +81,7 @@ class Outcomes:
         return random.permutation(np.repeat(self.strings, self.tallies[row]))
 
     def parities(self, masks: Array) -> Array:
-        """⟨Z…Z⟩ on the bits of each mask: rows by masks."""
+        """The expectation ⟨Z…Z⟩ on the bits of each mask, as a matrix of rows × masks."""
         return self._means(self._scores(_parity_factors(masks, self.bits)))
 
     def parity_errors(self, masks: Array) -> Array:
@@ -93,7 +93,7 @@ class Outcomes:
         return self._means(self._scores(np.broadcast_to([1.0, 0.0], (1, self.bits, 2))))[:, 0]
 
     def probabilities(self) -> Array:
-        """Rows by all strings: the distributions nearest to the corrected frequencies."""
+        """For each row, the probability distribution that is nearest to the corrected frequencies."""
         return self._moments(1) if self.corrections is None else _on_simplex(self._moments(1))
 
     def probability_errors(self) -> Array:
@@ -112,7 +112,7 @@ class Outcomes:
         return np.asarray(self.tallies @ scores / self.shots)
 
     def _errors(self, means: Array, squares: Array) -> Array:
-        """Shots that all agree do not make a mean certain, so no error is below one shot's worth."""
+        """The means' standard errors, which are at least 1/shots even if all the shots agree."""
         return np.asarray(np.sqrt(np.maximum(squares - means**2, 1 / self.shots) / self.shots))
 
     def _moments(self, power: int) -> Array:
@@ -133,7 +133,7 @@ def corrections(all_zero: Outcomes, all_one: Outcomes) -> Array:
 
 
 def semidefinite(measured: Array) -> Array:
-    """Shot noise gives a metric or a kernel negative eigenvalues, which are raised to 0."""
+    """Raise to 0 the negative eigenvalues that shot noise gives a measured metric or kernel."""
     values, vectors = np.linalg.eigh(measured)
     root = vectors * np.sqrt(values.clip(0))
     return np.asarray(root @ root.T)
@@ -145,7 +145,7 @@ def _parity_factors(masks: Array, bits: int) -> Array:
 
 
 def _on_simplex(values: Array) -> Array:
-    """Lower each row by the one amount that leaves its positive part with a sum of 1."""
+    """The distribution nearest to each row: a constant is subtracted, and the result clipped at 0."""
     sums = np.cumsum(-np.sort(-values, axis=1), axis=1)
     level = ((sums - 1) / np.arange(1, values.shape[1] + 1)).max(axis=1, keepdims=True)
     return np.asarray(np.maximum(values - level, 0))

@@ -23,7 +23,7 @@ class StatevectorRunner:
     def run(self, batch: CircuitBatch, measured: int, trained: int = 0) -> Quantity:
         """For each run, the probability of each string of the first `measured` qubits.
 
-        The pull-back is in the last `trained` angles, which all runs share.
+        The pull-back gives the gradient in the last `trained` angles, which all runs share.
         """
         states = simulate_batch(batch)
         parts = states.reshape(len(states), -1, 2**measured, 2 ** (batch.qubits - measured))

@@ -1,7 +1,7 @@
 """Counts from Aer, at a cost that hardly grows with the shots.
 
 Aer's own sampler passes every shot through a string. Here Aer gives the distribution of a circuit's
-outcomes, noise included, and the counts are drawn from that: the same law, many times as fast.
+outcomes, noise included, and the counts are drawn from that: the same statistics, many times as fast.
 """
 
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ def simulate(pubs: list[Pub], shots: int, device: str | None, seed: int) -> list
 
 
 def distributions(pubs: list[Pub], simulator: AerSimulator) -> Iterator[tuple[int, list[int], Array]]:
-    """For some rows at a time: their pub's position, its measured qubits, and each row's probabilities."""
+    """Yield, a chunk of rows at a time, the pub's position, its measured qubits and the probabilities."""
     for call in _calls(pubs):
         binds = [dict(zip(rows.circuit.parameters, rows.values.T.tolist(), strict=True)) for rows in call]
         result = simulator.run([rows.circuit for rows in call], shots=1, parameter_binds=binds).result()
@@ -75,7 +75,7 @@ class PubRows(NamedTuple):
 
 
 def _calls(pubs: list[Pub]) -> Iterator[list[PubRows]]:
-    """As few calls as memory allows, since Aer reads the noise model anew in each."""
+    """Group the rows into as few calls as memory allows, since Aer reads the noise model anew in each."""
     call, held = [], 0
     for position, (measured, values) in enumerate(pubs):
         circuit = _unmeasured(measured, qubits := measured_qubits(measured))

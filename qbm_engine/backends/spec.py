@@ -18,12 +18,12 @@ from qbm_engine.core.spec import Choice, Spec, invalid
 AnySpec = TypeVar("AnySpec", bound=Spec)
 
 MAX_EXECUTIONS = 10_000_000
-"""Circuits times shots in one submission: IBM's limit."""
+"""IBM's limit on the number of circuits times shots in one submission."""
 CALIBRATION_CIRCUITS = 2
 SUBMISSION_SECONDS, EXECUTION_SECONDS = 2.0, 0.35e-3
-"""IBM's rule of thumb for the usage of a submission."""
+"""IBM's rule of thumb for QPU time: the seconds for each submission, and the seconds for each shot."""
 IDEAL_QUBITS, NOISY_QUBITS, DENSITY_QUBITS = 24, 16, 10
-"""Aer's widest circuits: without noise, with noise shot by shot, and with noise on a density matrix."""
+"""The most qubits on Aer: without noise, with noise shot by shot, and with noise on a density matrix."""
 QISKIT_BYTES = 300 * 2**20
 
 
@@ -35,9 +35,9 @@ class Demand:
     circuits: int
     submissions: int = 1
     gates: int = 50
-    """About how many a circuit has."""
+    """The approximate number of gates in one circuit."""
     draws: int = 0
-    """Shots that are wanted as samples. Those past one circuit's take a submission of their own."""
+    """The number of shots wanted as samples. Any beyond one circuit's shots need a further submission."""
 
     def times(self, count: int) -> "Demand":
         return Demand(self.qubits, count * self.circuits, count * self.submissions, self.gates)
@@ -73,7 +73,7 @@ class Sampling(Spec):
     @property
     @abstractmethod
     def shot_choices(self) -> list[int]:
-        """The shots that a circuit may get, the preferred number first."""
+        """The numbers of shots per circuit to choose from, the preferred one first."""
 
     @property
     def calibrates(self) -> bool:
@@ -113,9 +113,9 @@ class Sampling(Spec):
 
     @abstractmethod
     def estimate(self, demand: Demand, pointer: str, least: Demand | None = None) -> Estimate:
-        """Raises `too_large` at `pointer` if the demand cannot be met.
+        """The cost of the demand on this backend. Raises `too_large` at `pointer` if it cannot be met.
 
-        Where the demand is a guess, `least` is what the job surely needs, and only that can refuse it.
+        If the demand is only a guess, `least` is a lower bound on it, and the job is refused by that alone.
         """
 
     def _check_width(self, qubits: int, limit: int | None, where: str, pointer: str) -> None:
@@ -134,7 +134,7 @@ class Aer(Sampling):
 
     type: Literal["aer"] = "aer"
     shots: Annotated[int, Field(ge=1, le=1_000_000)] = 8192
-    """The shots for each circuit."""
+    """The number of shots per circuit."""
     device: Annotated[str, AfterValidator(_snapshot)] | None = None
     """A snapshot of an IBM device's noise and connectivity, such as `fake_manila`."""
 
@@ -176,11 +176,11 @@ class Ibm(Sampling):
 
     type: Literal["ibm"] = "ibm"
     device: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{1,63}$")] | None = None
-    """A name such as `ibm_fez`. By default, the least busy one that is wide enough."""
+    """The device's name, such as `ibm_fez`. By default, the least busy one that has enough qubits."""
     shots: Annotated[int, Field(ge=1, le=100_000)] | None = None
-    """The shots for each circuit. By default 1,024, halved as far as 128 to fit `max_qpu_seconds`."""
+    """The number of shots per circuit. By default 1,024, halved as far as 128 to fit `max_qpu_seconds`."""
     max_qpu_seconds: Annotated[float, Field(gt=0, le=1e7)] = 60.0
-    """The most QPU time that the job may use, over all its attempts and resumes."""
+    """The most QPU time, in seconds, that the job may use over all its attempts and resumes."""
 
     @property
     def shot_choices(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""Circuits as a device takes them, and Qiskit's results as counts."""
+"""Preparing circuits for submission to a device, and converting Qiskit's results to counts."""
 
 import hashlib
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from qbm_engine.core.protocol import Array
 Pub: TypeAlias = tuple[QuantumCircuit, Array]
 """Qiskit's name for a circuit with its rows of parameter values."""
 MAX_BITS = 63
-"""Outcomes are held as int64."""
+"""The most qubits that a circuit can measure, since an outcome is held as an int64."""
 
 
 class CircuitUsage(NamedTuple):
@@ -25,9 +25,9 @@ class CircuitUsage(NamedTuple):
     shots: int = 0
     submissions: int = 0
     two_qubit_gates: int = 0
-    """Summed over the circuits, as transpiled."""
+    """The total number of two-qubit gates in the transpiled circuits."""
     max_two_qubit_gates: int = 0
-    """In one circuit."""
+    """The largest number of two-qubit gates in one transpiled circuit."""
 
     def plus(self, other: "CircuitUsage") -> "CircuitUsage":
         sums = (mine + theirs for mine, theirs in zip(self[:-1], other, strict=False))
@@ -56,7 +56,7 @@ class Transpiled:
 
 
 class Template:
-    """A caller's circuit. Its digest depends on its gates alone, and not on names or on the device."""
+    """A circuit that is transpiled once. Its hash depends only on its gates, not on names or the device."""
 
     def __init__(self, circuit: QuantumCircuit) -> None:
         if circuit.num_clbits > MAX_BITS:
@@ -89,7 +89,7 @@ class SubmissionCounts(NamedTuple):
 
 @dataclass(frozen=True)
 class Submission:
-    """The arguments of a sampler's `run`. Calibration, if there is any, is the last two."""
+    """The arguments of a sampler's `run`. If readout is calibrated, the last two pubs do that."""
 
     pubs: list[Pub]
     shots: int
@@ -98,7 +98,7 @@ class Submission:
 
     @classmethod
     def of(cls, runs: list[tuple[Transpiled, Array]], shots: int, calibration: PassManager | None) -> Self:
-        """Readout is calibrated if there are passes that put X into the device's gates."""
+        """Passing `calibration`, which translates X to the device's gates, adds two calibration circuits."""
         if calibration:
             qubits = sorted({qubit for transpiled, _ in runs for qubit in transpiled.measured_qubits})
             zeros, ones = (QuantumCircuit(runs[0][0].circuit.num_qubits, len(qubits)) for _ in range(2))

@@ -74,7 +74,7 @@ def without_cx(circuit: Circuit) -> tuple[Operators, Operators]:
 
 
 class Subspace(NamedTuple):
-    """Bit strings closed under ⊕. The basis ascends, and no other member of it has a member's top bit."""
+    """A set of bit strings closed under ⊕. Its basis is sorted and in reduced row echelon form."""
 
     basis: tuple[int, ...] = ()
 
@@ -103,7 +103,7 @@ class Subspace(NamedTuple):
         return members
 
     def coordinates(self, masks: Array) -> Array:
-        """For each member, which of the basis sum to it, as a mask."""
+        """The coordinates of each member: a mask of the basis vectors whose ⊕ gives it."""
         return packed(masks[:, None] >> np.array(self.top_bits, np.int64) & 1)
 
     def restrict(self, operators: Operators) -> Operators:

@@ -54,7 +54,7 @@ def qasm(circuit: Circuit, angles: Array) -> str:
 
 @lru_cache(4)
 def _gates(circuit: Circuit) -> list[Gate]:
-    """The CX of the Bell pairs go last, and the rotations are rewritten to match.
+    """The plain gates, with the Bell pairs' CX moved to the end and the rotations rewritten to match.
 
     A rotation that moves the pairs as a Z term does then leaves the ancillas alone, which saves two CX.
     """

@@ -15,7 +15,7 @@ from qbm_engine.core.protocol import Array
 
 
 class LightCones:
-    """A string's syndrome has a bit for each generator of the stabilizers, set where the two anticommute."""
+    """The light cones in one circuit. A string's syndrome marks the stabilizers that it anticommutes with."""
 
     def __init__(self, circuit: Circuit) -> None:
         self.qubits = circuit.qubits

@@ -47,9 +47,9 @@ def in_basis(circuit: Circuit, basis: str) -> QiskitForm:
 
 
 def overlap(circuit: Circuit, rotations: int) -> QiskitForm:
-    """Reads all 0 with probability |⟨ψ(ω′)|ψ(ω)⟩|², if ω and ω′ differ only in that many first angles.
+    """A circuit that reads all 0 with probability |⟨ψ(ω′)|ψ(ω)⟩|².
 
-    Its angles are ω followed by ω′. The later gates would cancel, and are left out.
+    It takes ω followed by ω′, which may differ only in the first `rotations` angles. Later gates cancel.
     """
     there = plain_gates(circuit, rotations)
     back = [

@@ -17,7 +17,7 @@ from qbm_engine.core.protocol import Array
 
 QUARTER_TURN = np.pi / 2
 MAX_MEASURED_ANGLES = 150
-"""Past this, one step would take tens of thousands of circuits."""
+"""The most angles in an ansatz that is measured. With more, a step takes tens of thousands of circuits."""
 
 
 def measurement_bases(terms: Terms, computational: bool = False) -> tuple[list[str], Array]:
@@ -44,7 +44,7 @@ def shift_rule(frequencies: int) -> tuple[Array, Array]:
 
 
 class Stencil(NamedTuple):
-    """One circuit in each row. It shifts two angles, and its weighted outcome adds to their matrix entry."""
+    """A parameter-shift rule. Each row is a circuit that shifts two angles, and its outcome's weight."""
 
     first: Array
     second: Array
@@ -54,7 +54,7 @@ class Stencil(NamedTuple):
 
     @classmethod
     def of(cls, *parts: tuple[Array, Array, list[tuple[float, float, float]]]) -> "Stencil":
-        """From pairs of angles, each with its rows of two shifts in quarter turns and a weight."""
+        """Each part has pairs of angles and a list of (shift, shift, weight), in units of π/2."""
         columns = [
             (
                 first,

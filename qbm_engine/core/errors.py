@@ -9,7 +9,7 @@ from qbm_engine.core.protocol import Json
 
 @dataclass(frozen=True)
 class Fault:
-    """`pointer` is an RFC 6901 JSON pointer into the refused document."""
+    """One thing that is wrong in a document. `pointer` is the RFC 6901 JSON pointer to it."""
 
     pointer: str
     message: str
@@ -36,7 +36,7 @@ def printable(text: str, limit: int = 80) -> str:
 
 
 def shown(value: object) -> str:
-    """A user's value as a message quotes it."""
+    """Describe a user's value briefly and safely, for quoting in an error message."""
     if isinstance(value, dict | list | tuple):
         return f"{'an object' if isinstance(value, dict) else 'a list'} of length {len(value)}"
     if isinstance(value, int) and value.bit_length() > 64:
@@ -45,7 +45,7 @@ def shown(value: object) -> str:
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
-    """The sentence that follows a complaint about an unknown name."""
+    """Advice for an unknown name: a close match among the known names, or else a list of them."""
     names = list(known)
     if close := difflib.get_close_matches(name[:100], names, n=1):
         return f"Did you mean {shown(close[0])}?"

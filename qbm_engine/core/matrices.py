@@ -13,7 +13,7 @@ def dagger(matrix: Array) -> Array:
 
 
 def density_from(root: Array) -> Array:
-    """ΨΨ†."""
+    """The density matrix ρ = ΨΨ† of a purification Ψ."""
     return np.asarray(root @ dagger(root))
 
 
@@ -30,7 +30,7 @@ def logarithmic_mean(a: float, b: float, gap: float) -> float:
 
 
 def logarithmic_means(weights: Array) -> Array:
-    """For each pair of positive weights."""
+    """The matrix of the logarithmic means of each pair of weights, which must be positive."""
     rows = weights.reshape(-1, weights.shape[-1])
     return _pairwise_means(rows, np.log(rows)).reshape(*weights.shape, -1)
 
@@ -47,7 +47,7 @@ def _pairwise_means(weights: Array, logs: Array) -> Array:
 
 
 def visible_rows(root: Array, visible: int) -> Array:
-    """Turn Ψ with ρ = ΨΨ† into a matrix that does the same for the state of the leading units."""
+    """Reshape Ψ with ρ = ΨΨ† into Φ, where ΦΦ† is the reduced state of the first `visible` units."""
     return root.reshape(*root.shape[:-2], 2**visible, -1)
 
 

@@ -20,7 +20,7 @@ MAX_TERMS = 20_000
 MAX_UNITS = 4_000
 """The highest number in a sparse label is below this: the widest model's units and their ancillas."""
 IMAGINARY_ROUNDING = 1e-7
-"""An imaginary part is rounding if it is at most this share of the largest coefficient in the sum."""
+"""An imaginary part is dropped as rounding if it is at most this fraction of the largest coefficient."""
 
 LABEL_EXAMPLE = 'Write a letter for each unit, as in "XIIZ", or number the units, as in "X0 Z3".'
 SUM_EXAMPLE = 'Write {"ZZ": 1, "XI": -0.5}, [["ZZ", 1], ["XI", -0.5]] or "Z0 Z1 - 0.5 X0".'
@@ -92,7 +92,7 @@ def _written_terms(given: Any) -> Iterator[WrittenTerm]:
 
 
 def _terms_of_text(text: str) -> Iterator[WrittenTerm]:
-    """Terms are parted by + or −, or by the end of a line that has a label."""
+    """Split text into terms, which are separated by + or −, or by the end of a line that has a label."""
     text = re.sub(r"\A\s*H\s*=", "", text.replace("−", "-").replace("\r", "").replace("\xa0", " ")).strip()
     start, needs_sign = 0, False
     while start < len(text):
@@ -106,7 +106,7 @@ def _terms_of_text(text: str) -> Iterator[WrittenTerm]:
 
 
 def _coefficient(term: WrittenTerm) -> complex:
-    """JSON has no complex numbers, so one may come as Python prints it, such as "(0.5+0j)"."""
+    """Parse a coefficient. JSON has no complex numbers, so text such as "(0.5+0j)" is accepted too."""
     value = term.coefficient
     if (isinstance(value, Complex) and not isinstance(value, bool)) or "j" in str(value)[-2:]:
         with suppress(ValueError, TypeError, OverflowError):
@@ -135,7 +135,7 @@ def _parsed_labels(terms: list[WrittenTerm]) -> list[str]:
 
 
 def _parsed_label(term: WrittenTerm) -> str:
-    """A lone I is the identity on any number of units, as an empty sparse label is."""
+    """Normalize a label. A lone I, like an empty label, is the identity on any number of units."""
     if not isinstance(term.label, str):
         raise invalid(f"Expected a Pauli label, got {shown(term.label)}. {LABEL_EXAMPLE}", *term.place)
     label = term.label.strip().upper() if term.label.isascii() else term.label
@@ -156,7 +156,7 @@ def _parsed_label(term: WrittenTerm) -> str:
 
 
 def _sparse_label(letters: dict[int, str]) -> str:
-    """An I is kept only on the last unit, where it tells the width."""
+    """Write the letters as a sparse label. An I is kept only on the last unit, to give the width."""
     if (last := max(letters)) >= MAX_UNITS:
         raise invalid(f"Expected units below {MAX_UNITS:,} in a sparse label, got {shown(last)}.")
     return " ".join(f"{letters[u]}{u}" for u in sorted(letters) if letters[u] != "I" or u == last)

@@ -1,4 +1,4 @@
-"""Validation that answers in the user's terms."""
+"""Validating a document with pydantic, and rewording its errors for the user."""
 
 from functools import cache
 from typing import Annotated, Any, TypeVar
@@ -16,7 +16,7 @@ Parsed = TypeVar("Parsed")
 
 @cache
 def adapter_for(shape: Any) -> TypeAdapter[Any]:
-    """Lists and mappings stop at their first bad item: an error for each of millions would take gigabytes."""
+    """A validator that stops at a list's first bad item, since millions of errors would take gigabytes."""
     return TypeAdapter(Annotated[shape, GetPydanticSchema(_fail_fast)])
 
 

@@ -12,7 +12,7 @@ import scipy.linalg  # noqa: F401  (it brings a library of its own, which must b
 from threadpoolctl import ThreadpoolController
 
 _taken: list[list[int]] = []
-"""The libraries' threads before the first takeover, once for each that has not ended."""
+"""A stack with an entry for each open `take_over_threads`: the BLAS thread counts before the outermost."""
 _lenders: list[Callable[[], int]] = []
 
 
@@ -23,7 +23,7 @@ def _libraries() -> Any:
 
 @contextmanager
 def take_over_threads() -> Iterator[None]:
-    """Hold the libraries to one thread, and give their cores to the kernels.
+    """Limit the BLAS libraries to one thread, and give their cores to the kernels.
 
     Their idle threads would spin on those cores, and their rounding depends on how many there are.
     """

@@ -6,7 +6,7 @@ from qbm_engine.core.protocol import Array
 
 
 def even_edges(values: Array, counts: Array, bins: int) -> list[float]:
-    """The edges of so many bins, from a column's distinct values in rising order and their counts.
+    """Edges for `bins` evenly filled bins, from a column's distinct values in rising order and their counts.
 
     Each edge is the highest value of its bin. No bin is empty while there are values to fill it: a column
     that is mostly at its maximum is cut below that.

@@ -13,7 +13,7 @@ from qbm_engine.core.spec import invalid
 from qbm_engine.data.shapes import DatasetSpec, Shape, power_of_two
 
 ROUNDING = 0.011
-"""How far from 1 probabilities may sum: three times 0.33 passes."""
+"""The sum of the probabilities may differ from 1 by this much, so that three times 0.33 is accepted."""
 
 Strings = TypeVar("Strings", bound=Collection[str])
 Size = Annotated[int, Field(ge=1, le=10**18)]
@@ -49,7 +49,9 @@ def _check_rows(rows: list[str]) -> list[str]:
 def _check_probabilities(probabilities: dict[str, float]) -> dict[str, float]:
     for string, probability in _check_strings(probabilities, "01", "0 and 1").items():
         if probability < 0:
-            raise invalid(f"Expected a probability of 0 or more, got the negative {probability}.", string)
+            raise invalid(
+                f"Expected a probability of 0 or more, got the negative number {probability}.", string
+            )
     if abs((total := sum(probabilities.values())) - 1) > ROUNDING:
         raise invalid(f"Expected probabilities that sum to 1, got {total:g}. Divide each by that sum.")
     return probabilities
@@ -64,7 +66,7 @@ class Samples(DatasetSpec):
 
     type: Literal["samples"] = "samples"
     rows: Annotated[list[str], AfterValidator(_check_rows)]
-    """Strings of one length, such as "0110"; ? marks a missing bit."""
+    """The rows, as bit strings of one length, such as "0110". A ? marks a missing bit."""
 
     @cached_property
     def _gaps(self) -> float:
@@ -82,7 +84,7 @@ class Distribution(DatasetSpec):
 
     type: Literal["distribution"] = "distribution"
     probabilities: Annotated[dict[str, float], AfterValidator(_check_probabilities)]
-    """By bit string; those left out have probability 0."""
+    """The probability of each bit string. Strings that are left out have probability 0."""
 
     def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return _patterns(len(next(iter(self.probabilities))), sum(map(bool, self.probabilities.values())))
@@ -95,13 +97,13 @@ class Distribution(DatasetSpec):
 
 
 class BarsAndStripes(DatasetSpec):
-    """Every image whose rows, or whose columns, are each of one color; read row by row, equally likely."""
+    """All images of horizontal or vertical stripes, equally likely. Each pixel is a unit, row by row."""
 
     type: Literal["bars_and_stripes"] = "bars_and_stripes"
     rows: Size = 2
-    """The image's height."""
+    """The image's height in pixels."""
     columns: Size = 2
-    """The image's width."""
+    """The image's width in pixels."""
     solid: bool = True
     """Whether to keep the all-0 and the all-1 image."""
 
@@ -123,7 +125,7 @@ class BarsAndStripes(DatasetSpec):
 
 
 class Bell(DatasetSpec):
-    """00 or 11, half each."""
+    """The strings 00 and 11, each with probability 1/2."""
 
     type: Literal["bell"] = "bell"
 
@@ -140,7 +142,7 @@ class VariableWidth(DatasetSpec):
 
 
 class Ghz(VariableWidth):
-    """All 0 or all 1, half each."""
+    """The string of all 0 and the string of all 1, each with probability 1/2."""
 
     type: Literal["ghz"] = "ghz"
 
@@ -162,13 +164,13 @@ class BernoulliMixture(VariableWidth):
 
     type: Literal["bernoulli_mixture"] = "bernoulli_mixture"
     modes: Annotated[int, Field(ge=1, le=10_000)] = 8
-    """How many strings there are to copy."""
+    """The number of random strings (modes) that the rows are noisy copies of."""
     p: Annotated[float, Field(ge=0, le=1)] = 0.9
-    """The chance that a bit agrees with its mode."""
+    """The probability that a bit of a row agrees with the mode that the row was copied from."""
     rows: Size = 1_000
-    """How many copies to draw."""
+    """The number of rows to draw."""
     seed: Annotated[int, Field(ge=0, lt=2**53)] | None = None
-    """Fixes the data whatever the job's seed, which decides it otherwise."""
+    """The seed of the modes and the rows. By default it is the job's seed."""
 
     def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         return _patterns(self.units, self.rows)

@@ -26,10 +26,10 @@ MISSING = -1
 
 
 class Codec(Layout):
-    """A layout with all that was learned from the training data. It is stored with a model, as JSON."""
+    """A layout together with the bins and scales fitted to the training data. It is stored with the model."""
 
     typical: dict[str, list[int | float]] = Field({})
-    """For each binned variable, the number that stands for each bin: the median of those in it."""
+    """For each binned variable, the median training value of each bin, which is what the bin decodes to."""
     centers: list[float] = Field([])
     scales: list[float] = Field([])
     seed: int | None = None
@@ -37,12 +37,12 @@ class Codec(Layout):
 
     @classmethod
     def of_model(cls, document: Json) -> Self:
-        """A stored model's codec. A model of a quantum state has none, and gives bit strings."""
+        """A stored model's codec. A model of a quantum state has none, and gets that of bit strings."""
         saved = document["codec"]
         return cls.model_validate(saved) if saved else cls.of_strings(document["usage"]["units"])
 
     def binned(self, columns: Sequence[Array], training: Subset) -> Self:
-        """Fit the open bin edges, and each bin's median, to the training rows of what `read_column` gave."""
+        """Fit each bin's median, and the edges that the spec did not give, to the columns' training rows."""
         variables, typical = [], {}
         for variable, column in zip(self.variables, columns, strict=True):
             if isinstance(bins := variable.encoding, Bins):
@@ -76,7 +76,7 @@ class Codec(Layout):
         return [ValidCodes(units, _valid_bits(it)) for it, units in self._spans() if _has_unused_codes(it)]
 
     def values_by_bits(self) -> list[tuple[str, dict[str, str]]]:
-        """Each column that is units, with the bits of each of its values or bins: {"00": "red", "01": …}."""
+        """For each column that is encoded as units, the value that each code stands for: {"00": "red", …}."""
         columns = []
         for variable, _ in self._spans():
             strings = ("".join(map(str, bits)) for bits in _valid_bits(variable))
@@ -84,7 +84,7 @@ class Codec(Layout):
         return columns
 
     def encode(self, columns: Sequence[Array]) -> Bits:
-        """Rows of bits from what `read_column` gave for each variable."""
+        """Encode the columns that `read_column` returned as rows of bits."""
         bits = np.empty((self.units, len(columns[0])), np.uint8)
         observed = np.empty(bits.shape, bool)
         for (variable, units), column in zip(self._spans(), columns, strict=True):
@@ -95,7 +95,7 @@ class Codec(Layout):
         return Bits(np.ascontiguousarray(bits.T), seen, valid_codes=self.valid_codes)
 
     def checked_strings(self, rows: Bits, pointer: str) -> Bits:
-        """Bit strings as rows of the table, if each of their columns is a value or is wholly missing."""
+        """Check that in each bit string, every column's bits are a valid code or are all missing."""
         observed = np.ones(rows.bits.shape, bool) if rows.observed is None else rows.observed
         for variable, units in self._spans():
             if _has_unused_codes(variable):
@@ -109,9 +109,9 @@ class Codec(Layout):
         return replace(rows, valid_codes=self.valid_codes)
 
     def decode(self, bits: Array, numbers: Mapping[str, Array] | None = None) -> list[Any]:
-        """Bit strings for generated data; for a table, rows as {column: value}.
+        """Decode rows of bits: as strings if the model was trained on strings, or else as {column: value}.
 
-        A bin stands as its typical number, except where `numbers` has the row's own.
+        A bin decodes to its median, unless `numbers` has that row's original number.
         """
         if self.origin == "strings":
             lines = np.pad(bits + ord("0"), [(0, 0), (0, 1)], constant_values=ord("\n"))
@@ -136,7 +136,7 @@ class Codec(Layout):
         return list(rows)
 
     def condition(self, given: Mapping[str, Value | None], pointer: str = "/given") -> Patterns:
-        """One row that has these values, and gaps in the other columns. None fixes nothing."""
+        """Encode the given values as one row. Other columns, and any given as None, are missing."""
         bits, observed = np.zeros(self.units, np.uint8), np.zeros(self.units, bool)
         spans = list(self._spans())
         names = ColumnNames([variable.name for variable, _ in spans])
@@ -153,7 +153,7 @@ class Codec(Layout):
         return Patterns(bits[None], observed[None], np.ones(1), self.valid_codes)
 
     def given_numbers(self, given: Mapping[str, Value | None]) -> dict[str, float]:
-        """Those of the values that `condition` accepted which fall in a bin."""
+        """The given values of binned columns, as numbers. `condition` must already have accepted them."""
         names = ColumnNames([variable.name for variable in self.variables])
         found = [(self.variables[names.find(name, "", positions=False)], given[name]) for name in given]
         return {
@@ -163,7 +163,7 @@ class Codec(Layout):
         }
 
     def standardized(self, columns: Sequence[Array], training: Subset) -> Self:
-        """Learn each feature's mean from the training rows, and the spread of all but the indicators."""
+        """Fit each feature's mean and spread to the training rows. Indicators are only centered."""
         centers, scales = [], []
         for feature, scaled in self._features([column[training.rows] for column in columns]):
             known = (
@@ -179,14 +179,14 @@ class Codec(Layout):
         return self.model_copy(update={"centers": centers, "scales": scales})
 
     def features(self, columns: Sequence[Array]) -> Array:
-        """Rows of features from what `read_column` gave for each variable; a missing one is at its mean."""
+        """Encode the columns as rows of standardized features. A missing cell gets its feature's mean."""
         features = np.empty((len(self.centers), len(columns[0])))
         for row, (feature, _) in enumerate(self._features(columns)):
             features[row] = np.where(np.isnan(feature), 0, (feature - self.centers[row]) / self.scales[row])
         return features.T
 
     def unscaled(self, features: Array) -> Array:
-        """Features in the table's own units."""
+        """Undo the standardization, which gives the features in the table's own units."""
         return np.asarray(features * np.array(self.scales) + self.centers)
 
     def _features(self, columns: Sequence[Array]) -> Iterator[tuple[Array, bool]]:
@@ -204,14 +204,14 @@ class Codec(Layout):
                 yield missing.astype(float), False
 
     def _spans(self) -> Iterator[tuple[Variable, slice]]:
-        """The variables that are units, each with its own."""
+        """Each variable that is encoded as units, with the slice of the units that it occupies."""
         start = 0
         for variable in [self.target] if self.target else self.variables:
             yield variable, slice(start, start := start + variable.encoding.units)
 
 
 def read_column(variable: Variable, column: Column, cells: Array, empty: Array | None, pointer: str) -> Array:
-    """A stored column as the codes of the listed values, with −1 for a missing cell; or else as numbers.
+    """Read a stored column as numbers or, if the encoding lists values, as their codes with −1 for missing.
 
     `empty` tells which NaN cells are empty ones, where the column also has marks for missing cells.
     """
@@ -242,7 +242,7 @@ def blank_value(variable: Variable) -> float:
 
 
 def _levels(variable: Variable, column: Array) -> Array:
-    """The code of each cell's value or bin, from what `read_column` gave."""
+    """The code of each cell's value or bin, for a column that `read_column` returned."""
     if not isinstance(variable.encoding, Bins):
         return column
     bins = np.searchsorted(variable.encoding.cuts, column).astype(np.int16)
@@ -278,7 +278,7 @@ def _has_unused_codes(variable: Variable) -> bool:
 
 
 def _valid_bits(variable: Variable) -> Array:
-    """The bits of each code."""
+    """A matrix with a row of bits for each of the variable's values or bins."""
     encoding = variable.encoding
     assert isinstance(encoding, Listed | Bins)
     if isinstance(encoding, OneHot):

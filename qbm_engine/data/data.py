@@ -1,4 +1,4 @@
-"""Datasets as objectives see them."""
+"""The loaded forms of data that objectives take: rows of bits, examples, a state, or expectation values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from qbm_engine.core.protocol import Array
 from qbm_engine.data.distinct import distinct_bits
 
 TINY = 1e-300
-"""Stands for a probability that has underflowed, so that its logarithm is finite."""
+"""Replaces a probability that has underflowed to 0, so that its logarithm is finite."""
 
 
 class ValidCodes(NamedTuple):
@@ -23,30 +23,31 @@ class ValidCodes(NamedTuple):
 
     units: slice
     bits: Array
-    """A row for each value."""
+    """A matrix with a row of bits for each of the column's values."""
 
 
 @dataclass(frozen=True)
 class Patterns:
-    """Classical data as its distinct rows of bits, one column a visible unit."""
+    """Classical data as its distinct rows of bits, with a column for each visible unit."""
 
     bits: Array
-    """uint8, rows × units; 0 where the cell is missing."""
+    """A uint8 matrix of rows × units, which is 0 where a cell is missing."""
     observed: Array
-    """bool, rows × units; False where the cell is missing."""
+    """A boolean matrix of rows × units, which is False where a cell is missing."""
     weights: Array
-    """Each distinct row's share of the data, 1 in all. It is 0 only for a row that is just to be answered."""
+    """Each row's share of the data; they sum to 1. A row of weight 0 is only there to get a prediction."""
     valid_codes: Sequence[ValidCodes] = ()
     count: float = 0
     """How many observations the rows stand for, or 0 if that is unknown."""
 
     @cached_property
     def indices(self) -> Array:
-        """Each row's position among all strings, with its gaps read as 0."""
+        """Each row's index as a basis state, with its missing bits read as 0."""
         return basis_indices(self.bits)
 
     @cached_property
     def gap_masks(self) -> Array:
+        """For each row, an integer whose bits are set where the row's bits are missing."""
         return basis_indices(~self.observed)
 
     @cached_property
@@ -60,7 +61,7 @@ class Patterns:
         return valid
 
     def agreement(self, logs: Array) -> dict[str, float]:
-        """How well the rows' weights agree with a model, from the logarithms of its probabilities."""
+        """The log-likelihood, KL divergence and L1 distance of a model that gives the rows these log p."""
         counted = self.weights > 0
         weights, shares, logs = self.weights[counted], self._shares[counted], logs[counted]
         return {
@@ -71,19 +72,19 @@ class Patterns:
 
     @cached_property
     def _shares(self) -> Array:
-        """For each row, the weight of all rows with the same cells missing. It is compared among those."""
+        """For each row, the total weight of the rows that miss the same cells, which it is normalized by."""
         groups = distinct_bits(self.observed)[1]
         return np.asarray(np.bincount(groups, self.weights)[groups])
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Rows of features with their classes: the distinct rows or, for a numeric model, all in order."""
+    """Rows of features with their classes. Equal rows are merged, unless the layout is `numeric`."""
 
     features: Array
-    """float64, rows × features; standardized by the training rows, with no gaps."""
+    """A float matrix of rows × features, standardized by the training rows, with no missing cells."""
     labels: Array
-    """Each row's class, from 0."""
+    """Each row's class, counted from 0."""
     weights: Array
     classes: int
     count: float = 0
@@ -91,7 +92,7 @@ class Examples:
 
     @cached_property
     def design(self) -> Array:
-        """The features, after a column of ones."""
+        """The design matrix: a column of ones, followed by the features."""
         return np.column_stack([np.ones(len(self.features)), self.features])
 
 
@@ -101,7 +102,7 @@ class QuantumState:
 
     @property
     def diagonal(self) -> Patterns:
-        """What measuring every unit would give."""
+        """The distribution of the bit strings that measuring every unit in the Z basis would give."""
         weights = self.matrix.diagonal().real
         bits = bit_rows(np.flatnonzero(weights > 0), len(weights).bit_length() - 1)
         return Patterns(bits, np.ones(bits.shape, bool), weights[weights > 0])

@@ -21,9 +21,9 @@ ID_NAME = re.compile(
     r"|(^|[\W_])id$)|[a-z]I[dD]$"
 )
 COUNT_NAME = re.compile(r"(?i)counts?|freq|tally|shots|occurrences|(n|number|frequency|cases|prob(ability)?)")
-"""The names in the group have other meanings too."""
+"""Names of a column of counts. Those in the parentheses, such as n, are ambiguous and need more evidence."""
 UNDECIDED = Ignored(reason="it looks like ids or free text")
-"""A column's encoding until it gets one, which text that was not stored never does."""
+"""The encoding of a column until a rule gives it one. A column of free text keeps it."""
 
 
 def choose_encodings(
@@ -33,7 +33,7 @@ def choose_encodings(
     counts: int | None,
     notes: list[str],
 ) -> None:
-    """Give each column the encoding of the first rule that applies. `counts` weighs the rows."""
+    """Give each column the encoding of the first rule that applies. `counts` is the column of weights."""
     weights = None if counts is None else arrays[str(counts)].astype(float)
     pairs = [column for column in columns if len(column.values or ()) == 2]
     with_gaps = {value for column in pairs if column.blanks for value in column.values or ()}
@@ -59,7 +59,7 @@ def _is_id_name(title: str | None) -> bool:
 
 
 def _tick_box(column: Column, with_gaps: set[Value], notes: list[str]) -> Encoding | None:
-    """One value and blanks, unless another column shows that blanks beside this value are gaps."""
+    """A column of one value and blanks is a tick box, unless another column has that value and real gaps."""
     if not (column.blanks and column.values) or len(column.values) > 1 or column.values[0] in with_gaps:
         return None
     notes.append(
@@ -71,13 +71,13 @@ def _tick_box(column: Column, with_gaps: set[Value], notes: list[str]) -> Encodi
 
 
 def _spin(column: Column, among_spins: bool) -> Encoding | None:
-    """+1 is the bit 0, which is Z = +1."""
+    """A column of ±1 holds spins. The value +1 becomes the bit 0, since Z|0⟩ = +|0⟩."""
     is_spin = column.values in ([-1, 1], [-1]) or (column.values == [1] and among_spins)
     return Binary(values=[1, -1]) if is_spin else None
 
 
 def _constant(column: Column) -> Encoding | None:
-    """A constant is left out, unless it is a yes or a no."""
+    """A column with a single value is ignored, unless that value means yes or no."""
     if column.values is None or len(column.values) > 1:
         return None
     pairs: list[tuple[Value, Value]] = [(0, 1), *zip(NO, YES, strict=True)]
@@ -88,7 +88,7 @@ def _constant(column: Column) -> Encoding | None:
 
 
 def _ids(column: Column, array: Array, title: str | None) -> Encoding | None:
-    """Texts that hardly repeat; consecutive numbers; or numbers that hardly repeat under an id's name."""
+    """Ignore ids: texts that rarely repeat, consecutive numbers, or numbers under an id's name."""
     filled, count = len(array) - column.missing, len(column.values or ())
     if column.kind == "text":
         fewest = 3 if title and _is_id_name(title) else 5
@@ -109,7 +109,7 @@ def _listed(column: Column) -> Encoding | None:
 
 
 def _two_bins(column: Column, array: Array, weights: Array | None) -> Encoding:
-    """The edge is that of the whole table, for people to see. A job fits its own to the training rows."""
+    """Cut at the column's median. This edge is only shown: a job fits its own to the training rows."""
     values, counts = tally(array, weights)
     edge = even_edges(values, counts, 2)[0] if len(values) else 0.0
     return Bins(count=2, edges=[date_of(edge) if column.kind == "date" else edge])
@@ -122,7 +122,7 @@ def column_of_counts(
     known: int | None,
     notes: list[str],
 ) -> int | None:
-    """The column that counts the rows, if the table is plainly a tally or that is `known`."""
+    """The position of the column that says how often each row was observed, if the table clearly has one."""
     for at, column in enumerate(columns):
         if column.total and (name := COUNT_NAME.fullmatch(column.name)):
             others = [other for other, title in enumerate(titles) if other != at and not _is_id_name(title)]
@@ -141,9 +141,9 @@ def column_of_counts(
 
 
 def _is_tally(counts: Column, others: list[Column], cells: list[Array | None], ambiguous: bool) -> bool:
-    """No two rows agree in the other columns, which are categories unless there is only one.
+    """Whether the table is a frequency table: the other columns are distinct combinations of categories.
 
-    Under an ambiguous name, such as n, the rows must also make up half of all combinations.
+    If the counts have an ambiguous name, such as n, at least half of all combinations must occur.
     """
     arrays = [array for array in cells if array is not None]
     adds_up = counts.whole or math.isclose(counts.total or 0, 1, abs_tol=0.011)
@@ -161,7 +161,7 @@ def _is_tally(counts: Column, others: list[Column], cells: list[Array | None], a
 
 
 def id_candidates(columns: Sequence[Column], titles: Sequence[str | None]) -> list[int]:
-    """The columns that name each row if their cells all differ, the likeliest first."""
+    """The positions of the columns that may hold an id for each row, the likeliest first."""
 
     def rank(at: int) -> int | None:
         column, title = columns[at], titles[at]

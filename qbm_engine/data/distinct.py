@@ -6,7 +6,7 @@ from qbm_engine.core.protocol import Array
 
 
 def distinct_bits(bits: Array) -> tuple[Array, Array]:
-    """The position of one row for each distinct row, and which of those each row equals."""
+    """Group equal rows. Returns the index of one row from each group, and the group of each row."""
     octets = np.zeros((len(bits), -(-bits.shape[1] // 64) * 8), np.uint8)
     octets[:, : -(-bits.shape[1] // 8)] = np.packbits(bits, axis=1)
     return distinct(list(octets.view(">u8").T.astype(np.uint64, order="C")))
@@ -15,7 +15,7 @@ def distinct_bits(bits: Array) -> tuple[Array, Array]:
 def distinct(words: list[Array]) -> tuple[Array, Array]:
     """As `distinct_bits`, for rows that are given as columns of 64-bit words.
 
-    Sorting one digest a row is ten times as fast as sorting rows. Rows that share a digest but differ
+    Sorting a hash of each row is ten times as fast as sorting the rows. Rows that share a hash but differ
     in a word are separated afterwards, so a collision costs time and never merges rows.
     """
     digest = words[0]

@@ -1,4 +1,4 @@
-"""How a column's values become bits. An upload reports these rules in the form that overrides them."""
+"""The rules by which a column's values become bits. An upload reports them, and a spec can override them."""
 
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
@@ -41,7 +41,7 @@ class Listed(Spec):
 
 
 class Binary(Listed):
-    """One bit: the first of two values is 0."""
+    """One bit for a column of two values: 0 for the first and 1 for the second."""
 
     type: Literal["binary"] = "binary"
 
@@ -53,7 +53,7 @@ class Category(Listed):
 
 
 class OneHot(Listed):
-    """A bit for each value."""
+    """One bit for each value, of which exactly one is 1."""
 
     type: Literal["one_hot"] = "one_hot"
 
@@ -76,16 +76,16 @@ class Bins(Spec):
 
     type: Literal["bins"] = "bins"
     count: Annotated[int, Field(ge=2, le=MAX_CATEGORIES)] | None = None
-    """So many intervals, as evenly filled as ties allow. Two by default: a cut at the median."""
+    """The number of intervals, filled as evenly as ties allow. By default two, cut at the median."""
     edges: Annotated[list[Edge], Field(min_length=1, max_length=MAX_CATEGORIES - 1)] | None = None
-    """Where to cut instead: numbers, or dates such as 2024-02-29. A value equal to an edge lies below it."""
+    """The edges between intervals: numbers, or dates such as 2024-02-29. A value on an edge goes below it."""
 
     @model_validator(mode="after")
     def _check_edges(self) -> Self:
         for position, (low, high) in enumerate(pairwise(self.cuts), 1):
             if self.edges and high <= low:
                 found = f"got {self.edges[position]} after {self.edges[position - 1]}"
-                raise invalid(f"Expected rising edges, {found}.", "edges", position)
+                raise invalid(f"Expected rising edges, {found}. Sort them.", "edges", position)
         if self.edges and self.count not in (None, self.levels):
             raise invalid(f"These edges make {self.levels} bins, not {self.count}. Leave count out.", "count")
         return self
@@ -105,7 +105,7 @@ class Bins(Spec):
 
 
 class Number(Spec):
-    """The number itself. Only for features: where there is a target, and in kmeans and pca."""
+    """The number itself, as a feature. It needs a dataset with a target, or the job kmeans or pca."""
 
     type: Literal["number"] = "number"
     units: ClassVar[int] = 0
@@ -116,7 +116,7 @@ class Ignored(Spec):
 
     type: Literal["ignored"] = "ignored"
     reason: str = "the spec says so"
-    """Why, for people."""
+    """The reason that the column is left out, which is shown in notes and errors."""
     units: ClassVar[int] = 0
 
 

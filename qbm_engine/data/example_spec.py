@@ -1,4 +1,4 @@
-"""Well-known sets of examples to classify, which bring test rows of their own."""
+"""Built-in datasets for classification, each with its own default test data."""
 
 from abc import abstractmethod
 from typing import Annotated, Literal, Self
@@ -14,17 +14,17 @@ MAX_DRAWN_ROWS = MAX_ROWS // 10
 
 
 class ExampleSet(Tabular):
-    """Columns of numbers, then a class: 0 or 1."""
+    """A built-in table with columns of numbers, followed by a column with the class, 0 or 1."""
 
     @property
     @abstractmethod
     def size(self) -> tuple[int, int]:
-        """Rows and features."""
+        """The number of rows and the number of features."""
 
     @property
     @abstractmethod
     def default_test(self) -> tuple[Self | None, float | None]:
-        """The test dataset or the test fraction of a job that names neither."""
+        """The test dataset, or else the test fraction, to use if the job gives neither."""
 
     def table(self, documents: Documents, pointer: str) -> Table:
         rows, features = self.size
@@ -46,11 +46,11 @@ class RandomPoints(ExampleSet):
     """Random points in the plane, as many of one class as of the other."""
 
     rows: Annotated[int, Field(ge=2, le=MAX_DRAWN_ROWS)] = 200
-    """How many rows."""
+    """The number of training rows."""
     test_rows: Annotated[int, Field(ge=0, le=MAX_DRAWN_ROWS)] = 100
-    """How many more to test on, unless the job names other test data."""
+    """The number of further rows that are drawn for testing, unless the job gives other test data."""
     seed: Annotated[int, Field(ge=0, lt=2**53)] | None = None
-    """Decides the rows. By default the job's seed, or that of the model's training."""
+    """The seed of the random rows. By default it is the job's seed, or the one the model was trained with."""
 
     @property
     def size(self) -> tuple[int, int]:
@@ -66,7 +66,7 @@ class AdHoc(RandomPoints):
 
     type: Literal["ad_hoc"] = "ad_hoc"
     gap: Annotated[float, Field(ge=0, le=0.6)] = 0.3
-    """Points whose expectation is nearer to 0 are left out."""
+    """Points whose expectation value is closer to 0 than this are left out, which separates the classes."""
 
 
 class Linear(RandomPoints):

@@ -1,4 +1,4 @@
-"""The rows of the well-known sets of examples."""
+"""Generating the rows of the built-in datasets for classification."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ BATCH = 4096
 
 
 def example_rows(dataset: ExampleSet, seed: int, draw: int) -> Array:
-    """Features, then the class. `seed` decides the rule, and each `draw` gives other rows under it."""
+    """Rows of features followed by the class. `seed` fixes the rule, and each `draw` gives other rows."""
     random = np.random.default_rng([seed, 2, draw])
     match dataset:
         case AdHoc(gap=gap):
@@ -28,7 +28,7 @@ def example_rows(dataset: ExampleSet, seed: int, draw: int) -> Array:
 def _balanced(
     rows: int, ends: tuple[float, float], rule: Callable[[Array], Array], gap: float, random: Generator
 ) -> Array:
-    """Uniform points, of class 1 where the rule is above the gap and 0 where it is as far below 0."""
+    """Uniform points, half of class 1, where the rule exceeds `gap`, and half of class 0, below −`gap`."""
     parts, wanted = [], [rows - rows // 2, rows // 2]
     while any(wanted):
         points = random.uniform(*ends, (BATCH, 2))

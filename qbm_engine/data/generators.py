@@ -1,4 +1,4 @@
-"""The datasets that a spec holds or describes in full."""
+"""Building the datasets that need no upload: bit strings and quantum states that the spec itself defines."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ QuantumData = DensityMatrix | Thermal | PauliExpectations
 
 
 def generate(dataset: BitData, seed: int, draw: int) -> Bits:
-    """Random data takes its distribution from `seed`, and each `draw` gives other rows of it."""
+    """The dataset's rows. For random data, `seed` fixes the distribution and each `draw` gives other rows."""
     match dataset:
         case Samples(rows=rows):
             letters = _letters(rows)
@@ -48,7 +48,7 @@ def _letters(strings: list[str]) -> Array:
 
 
 def _strings(units: int) -> Array:
-    """Every string of so many bits, counting up."""
+    """All 2ⁿ strings of n = `units` bits in ascending order, without the large temporaries of `bit_rows`."""
     octets = np.arange(2**units, dtype=">u4").view(np.uint8).reshape(-1, 4)
     return np.unpackbits(octets, axis=1)[:, 32 - units :]
 
@@ -76,7 +76,7 @@ def quantum(dataset: QuantumData) -> QuantumState | Expectations:
 
 
 def _density_matrix(dataset: DensityMatrix | Thermal) -> Array:
-    """The state, real where it can be, and exactly a state even if it was written with rounding."""
+    """The density matrix, real if possible. Rounding is repaired, so that it is positive with trace 1."""
     if isinstance(dataset, Thermal):
         terms = Terms.from_labels(dataset.hamiltonian, dataset.units)
         energies, vectors = np.linalg.eigh(terms.matrix(np.array(list(dataset.hamiltonian.values()))))

@@ -1,4 +1,4 @@
-"""Which columns of a table a model sees, and how; and where the same columns are in another table."""
+"""Which columns of a table a model uses and how they are encoded, and finding them in another table."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,20 +14,20 @@ from qbm_engine.data.values import Value, key, matches
 
 
 class Variable(BaseModel):
-    """A column as a model sees it."""
+    """A column that a model uses, with its encoding."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     name: str
     position: int
-    """In the table that the model was trained on."""
+    """The column's position, from 0, in the table that the model was trained on."""
     encoding: Encoding
     gaps: bool = False
-    """Whether it had missing cells there, in which case a feature has an indicator of them."""
+    """Whether the training column had missing cells. If so, a further feature marks the missing ones."""
     dates: bool = False
     """Whether its numbers are dates, as days since 1970."""
     reading: int = 1
-    """That of the table. In version 1, letter case and a closing period never told two values apart."""
+    """The version of the rules that read the table. Version 1 ignored letter case and a closing period."""
 
     @property
     def feature_names(self) -> list[str]:
@@ -41,7 +41,7 @@ class Variable(BaseModel):
         return names + [f"{self.name} is missing"] * self.gaps
 
     def codes(self, values: Sequence[Value], pointer: str) -> list[int]:
-        """Where each of these values stands in the encoding's list."""
+        """Each value's code, which is its position in the encoding's list. Unknown values are refused."""
         assert isinstance(self.encoding, Listed)
         codes = []
         for value, code in zip(values, matches(values, self.encoding.values, self.reading == 1), strict=True):
@@ -53,7 +53,7 @@ class Variable(BaseModel):
         return codes
 
     def check(self, column: Column, pointer: str) -> None:
-        """Refuse a column that this encoding cannot hold, as far as its description shows."""
+        """Refuse a column whose kind or listed values do not suit this variable's encoding."""
         name, values = shown(column.name), column.spellings or column.values
         if column.kind == "text" and values is None:
             message = f"Column {name} holds too many different texts to model. Leave it out."
@@ -61,7 +61,7 @@ class Variable(BaseModel):
         if isinstance(self.encoding, Listed):
             if values is None and (self.encoding.levels == 2 or column.kind == "date"):
                 message = f"Expected {self.encoding.levels} values in column {name}, got many {column.kind}s."
-                raise SpecError(Fault(pointer, message))
+                raise SpecError(Fault(pointer, f"{message} Correct the column, or encode it as bins."))
             self.codes(values or (), pointer)
         elif self.dates and column.kind != "date" and values != []:
             found = shown(values[0]) if values else "numbers"
@@ -70,24 +70,25 @@ class Variable(BaseModel):
         elif column.kind != "number" and not self.dates:
             words = [value for value in values or ["dates"] if isinstance(key(value), str)]
             if words:
-                raise SpecError(Fault(pointer, f"Expected numbers in column {name}, got {shown(words[0])}."))
+                message = f"Expected numbers in column {name}, got {shown(words[0])}."
+                raise SpecError(Fault(pointer, f"{message} Correct it, or add it to the upload's `missing`."))
 
 
 class Layout(BaseModel):
-    """A model's view of its training data. The variables are units or features."""
+    """The columns that a model was trained on. They become its units or, if it has a target, its features."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     origin: Literal["strings", "positions", "names"]
-    """Bit strings, a table without a header, or one with."""
+    """What the training data was: bit strings, a table without a header, or a table with named columns."""
     width: int
     """How many columns the table had, modeled or not."""
     variables: list[Variable]
     target: Variable | None = None
     numeric: bool = False
-    """Whether the model takes rows of numbers one by one, with a target or without."""
+    """Whether the model takes each row as plain numbers, as the classifiers, kmeans and pca do."""
     weights: str | None = None
-    """The name of the column that weighed the rows."""
+    """The name of the column that held the training rows' weights."""
 
     @classmethod
     def of_strings(cls, units: int) -> Self:
@@ -160,7 +161,7 @@ class Layout(BaseModel):
                 message = f"{lacks} this table lacks. {nearest(variable.name, names.names)}"
                 raise SpecError(Fault(pointer, message))
             if chosen is not None and position not in chosen:
-                raise SpecError(Fault(f"{pointer}/columns", f"{lacks} is not among these. Add it."))
+                raise SpecError(Fault(f"{pointer}/columns", f"{lacks} is not in `columns`. Add it."))
             positions.append(position)
         return positions, names.get(self.target.name) if self.target and target is None else target
 
@@ -185,6 +186,6 @@ class Layout(BaseModel):
             return offered, target
         message = (
             f"Expected the model's {len(trained)} columns, or all {self.width} of its training table, "
-            f"got {len(offered)}. Without names they go by position: list them in order, in `columns`."
+            f"got {len(offered)}. Unnamed columns are matched by position: list them in order in `columns`."
         )
         raise SpecError(Fault(pointer, message))

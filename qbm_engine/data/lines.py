@@ -1,4 +1,4 @@
-"""The lines of a table's file, which `predict` and `score` answer one for one."""
+"""Matching a stored table's rows to the lines of its file, so that `predict` and `score` answer each line."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -20,11 +20,11 @@ class Lines:
     """The file's row number of the first line."""
     id_column: str | None = None
     ids: list[str] | None = None
-    """One for each stored row."""
+    """The id of each stored row, if the table has a column of ids."""
 
     @classmethod
     def of_table(cls, stored: Bundle, codec: Codec) -> Self:
-        """A column that the model uses is not taken for ids."""
+        """The lines of a stored table. Its ids are left out if the model uses that column as data."""
         table = Table.model_validate(stored.document)
         kept = np.ones(table.rows + table.skipped_rows, bool)
         if table.skipped_rows:

@@ -1,4 +1,4 @@
-"""From a dataset's spec to the data that objectives see."""
+"""Loading the data that a dataset's spec describes, and splitting it for training, validation and testing."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -24,12 +24,12 @@ from qbm_engine.data.tabular import Tabular
 class Loaded:
     data: Data
     codec: Codec | None
-    """None for quantum data."""
+    """The codec that encoded the rows, or None for quantum data."""
     row_of: Array
     """Each original row's position among the distinct rows."""
     notes: tuple[str, ...] = ()
     numbers: Mapping[str, Array] = field(default_factory=dict)
-    """The columns that a model knows only by their bins, as the table has them."""
+    """The original numbers of each binned column, by the column's name."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Splits:
     test: Data | None
     codec: Codec | None
     notes: tuple[str, ...] = ()
-    """Which columns are not modeled, and why, for the user to read."""
+    """Notes for the user on which columns are not modeled, and why."""
 
 
 def load(
@@ -51,7 +51,7 @@ def load(
     numeric: bool = False,
     blank_row: bool = False,
 ) -> Loaded:
-    """Load a dataset in its own right or, given a `codec`, as the model that has it sees the rows.
+    """Load a whole dataset. It is encoded by a trained model's `codec`, or else by a newly fitted one.
 
     An example without a class has the label −1. `blank_row` adds an empty last row to a table.
     """
@@ -70,7 +70,7 @@ def load(
 
 
 def splits_for(job: Job, inputs: Inputs, *, numeric: bool = False, codec: Codec | None = None) -> Splits:
-    """A job's `dataset`, with whichever of the test and validation fields its type has."""
+    """Load a job's `dataset`, split by whichever test and validation fields that type of job has."""
     parts = {name: part for name, part in job if name.endswith(("dataset", "_fraction"))}
     return load_splits(inputs=inputs, seed=job.seed, numeric=numeric, codec=codec, **parts)
 
@@ -89,8 +89,8 @@ def load_splits(
 ) -> Splits:
     """Load training data with test and validation data: datasets of their own, or fractions of the rows.
 
-    A dataset goes before a fraction. Examples without a class say nothing about p(class | features), so
-    they are in no part. A `codec` is that of a model which training goes on from.
+    A dataset overrides a fraction. Examples without a class say nothing about p(class | features), so
+    they are left out. `codec` is given when training continues from a stored model.
     A `numeric` learner takes rows one by one, so it gets each as often as its count says.
     """
     shape = _shape(dataset, inputs, numeric)
@@ -137,7 +137,7 @@ def _encoded_splits(
 
 
 def _held_out(dataset: Dataset, inputs: Inputs, seed: int, trained: Codec, draw: Draw) -> Data:
-    """A test or validation dataset, by the training data's rules."""
+    """Load a test or validation dataset, encoded by the training data's codec."""
     pointer = f"/{draw.name.lower()}_dataset"
     shape = check_compatible(dataset, documents(inputs), pointer, trained, labeled=True)
     if trained.numeric:
@@ -157,7 +157,12 @@ def _split(
     validation_fraction: float | None,
 ) -> tuple[Subset, Subset | None, Subset | None]:
     if source.weights is not None and not source.weights[source.strata != MISSING].any():
-        raise SpecError(Fault(f"{pointer}/weights", "Every row that has a class has the weight 0."))
+        raise SpecError(
+            Fault(
+                f"{pointer}/weights",
+                "Expected a row with a class and a weight above 0, got none. Check the column of weights.",
+            )
+        )
     training, test, validation = split(
         source.strata, source.weights, source.categories, seed, test_fraction, validation_fraction
     )

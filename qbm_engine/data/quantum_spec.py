@@ -14,7 +14,7 @@ from qbm_engine.data.shapes import DatasetSpec, Shape
 
 MAX_DIMENSION = 1_024
 ROUNDING = 2e-3
-"""How far a matrix may be from a state, as one written to a few decimals is."""
+"""The tolerance on a matrix's symmetry, trace and eigenvalues, since users write only a few decimals."""
 
 Entry = Annotated[float, Field(ge=-1 - ROUNDING, le=1 + ROUNDING)]
 Matrix = Annotated[list[list[Entry]], Field(max_length=MAX_DIMENSION)]
@@ -33,14 +33,19 @@ class DensityMatrix(DatasetSpec):
     def _check_square(self) -> Self:
         size = len(self.real)
         if size < 2 or size.bit_count() != 1:
-            raise invalid(f"Expected 2, 4, 8 or another power of two rows, got {size}.", "real")
+            raise invalid(
+                f"Expected 2, 4, 8 or another power of two rows, got {size}. A state of n units has 2ⁿ.",
+                "real",
+            )
         for name, part in ("real", self.real), ("imag", self.real if self.imag is None else self.imag):
             if len(part) != size:
                 raise invalid(f"Expected {size} rows, as in the real part, got {len(part)}.", name)
             for position, row in enumerate(part):
                 if len(row) != size:
                     raise invalid(
-                        f"Expected a square matrix: {size} entries, got {len(row)}.", name, position
+                        f"Expected a square matrix with {size} entries in each row, got {len(row)}.",
+                        name,
+                        position,
                     )
         return self
 
@@ -57,7 +62,7 @@ class DensityMatrix(DatasetSpec):
         if (lowest := np.linalg.eigvalsh(matrix)[0]) < -ROUNDING:
             raise invalid(
                 f"Expected a positive semidefinite matrix, got the eigenvalue {lowest:.3g}. "
-                "Measured values that fit no state can be given as expectations.",
+                "If these are noisy measurements, give them as a dataset of type expectations.",
                 "real",
             )
         return self
@@ -82,7 +87,7 @@ class Thermal(DatasetSpec):
     hamiltonian: PauliSum
     """Real coefficients by Pauli label, a list of [label, coefficient], or text such as `ZZI - 0.5 X0`."""
     units: Units | None = None
-    """The number of units, where sparse labels leave the last ones idle."""
+    """The number of units. It is needed only if the labels are sparse and none names the last unit."""
     beta: Beta = 1.0
     """The inverse temperature."""
 
@@ -112,9 +117,9 @@ class PauliExpectations(DatasetSpec):
         dict[str, float],
         BeforeValidator(_read_expectations, json_schema_input_type=dict[str, float] | list[list[Any]]),
     ]
-    """By Pauli label, or as a list of [label, value]."""
+    """The expectation value of each Pauli label, as an object or as a list of [label, value]."""
     units: Units | None = None
-    """The number of units, where sparse labels leave the last ones idle."""
+    """The number of units. It is needed only if the labels are sparse and none names the last unit."""
 
     def _unchecked_shape(self, documents: Documents, pointer: str) -> Shape:
         units = stated_width(self.values, self.units, f"{pointer}/values")

@@ -12,14 +12,14 @@ from qbm_engine.data.distinct import distinct, distinct_bits
 
 @dataclass(frozen=True)
 class Subset:
-    """Some rows of a dataset, such as those to train on."""
+    """A selection of a dataset's rows, such as the training rows."""
 
     rows: Array | slice
     weights: Array | None = None
-    """One for each of `rows`: integers are counts of observations. Without them each row counts once."""
+    """The weight of each selected row. Integers count observations. Without weights each row counts once."""
 
     def count(self, length: int) -> float:
-        """How many observations these `length` rows are. For fractional weights, Kish's (Σw)² / Σw²."""
+        """How many observations these `length` rows hold. For fractional weights, Kish's (Σw)² / Σw²."""
         if self.weights is None:
             return length
         if self.weights.dtype.kind == "i":
@@ -27,12 +27,12 @@ class Subset:
         return float(1 / np.square(self.weights / self.weights.sum()).sum())
 
     def repeated(self) -> "Subset":
-        """Each row as often as its count says."""
+        """The same subset without weights, in which each row is repeated as often as its count says."""
         assert isinstance(self.rows, np.ndarray)
         return self if self.weights is None else Subset(self.rows.repeat(self.weights))
 
     def shares(self, row_of: Array) -> Array:
-        """The share of each distinct row, given which of them each row is."""
+        """Each distinct row's share of the total weight. `row_of` maps each row to its distinct row."""
         weights = np.bincount(row_of, self.weights)
         return np.asarray(weights / weights.sum())
 
@@ -42,10 +42,12 @@ ALL_ROWS = Subset(slice(None))
 
 @dataclass(frozen=True)
 class Bits:
+    """Rows of bits in their original order. `observed` is False where a bit is missing."""
+
     bits: Array
     observed: Array | None = None
     weights: Array | None = None
-    """The rows' probabilities, where a distribution gave them."""
+    """The probability of each row, if the dataset is a distribution."""
     valid_codes: Sequence[ValidCodes] = ()
 
     def __len__(self) -> int:
@@ -58,18 +60,19 @@ class Bits:
         first, row_of = distinct_bits(bits if observed is None else np.hstack([bits, observed]))
         seen = np.ones((len(first), bits.shape[1]), bool) if observed is None else observed[first]
         weighed = part if self.weights is None else Subset(part.rows, self.weights[part.rows])
-        return Patterns(
-            bits[first], seen, weighed.shares(row_of), self.valid_codes, part.count(len(bits))
-        ), row_of
+        shares = weighed.shares(row_of)
+        return Patterns(bits[first], seen, shares, self.valid_codes, part.count(len(bits))), row_of
 
 
 @dataclass(frozen=True)
 class Labeled:
+    """Rows of features in their original order, each with its class."""
+
     features: Array
     labels: Array
     classes: int
     merged: bool = True
-    """Whether equal rows become one."""
+    """Whether `distinct` merges equal rows into one with their total weight."""
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,4 +1,4 @@
-"""What can be said of a dataset without loading it."""
+"""A dataset's size, which is known without loading it, and the base class of the datasets' specs."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from qbm_engine.data.table_spec import MAX_CELLS, MAX_ROWS
 
 WIDEST_MODEL = 1_000
 MAX_EXPONENT = 62
-"""Counts of rows stop at 2 to this power, so that a vast dataset's shape takes no time."""
+"""Counts of rows are capped at 2 to this power, so that refusing a huge dataset needs no huge integers."""
 
 
 def power_of_two(exponent: int) -> int:
@@ -23,22 +23,22 @@ def power_of_two(exponent: int) -> int:
 class Shape:
     kind: Literal["patterns", "examples", "state", "expectations"]
     units: int
-    """Visible units; for examples, those that encode the class."""
+    """The number of visible units. For examples, these are the units that encode the class."""
     rows: int
-    """At most so many distinct rows."""
+    """An upper bound on the number of distinct rows."""
     gaps: float = 0.0
-    """Missing bits in the mean row; for examples, missing cells."""
+    """The mean number of missing bits in a row. For examples, it is that of missing cells."""
     features: int = 0
     classes: int = 0
     count: int = 0
-    """Rows in all, repeats included; 0 for quantum data."""
+    """The number of rows, repeats included. It is 0 for quantum data."""
     total: int | None = None
-    """The sum of the rows' counts, where a column of whole numbers counts them."""
+    """The sum of the rows' weights, if those are whole numbers."""
     weighted: bool = False
 
     @property
     def observations(self) -> int:
-        """What a held-out fraction is a share of."""
+        """The number of observations, of which `test_fraction` and `validation_fraction` are fractions."""
         return self.total or self.count
 
     def repeated(self, pointer: str) -> Self:
@@ -84,7 +84,7 @@ class DatasetSpec(Spec):
     def shape(self, documents: Documents, pointer: str) -> Shape:
         """Check the dataset against the stored tables and measure it, allocating nothing.
 
-        One that is wider than any model is left for the model to refuse, which can say what would fit.
+        A dataset wider than any model is not refused here, since the model's error can suggest what fits.
         """
         shape = self._unchecked_shape(documents, pointer)
         if shape.units <= WIDEST_MODEL and shape.kind != "state":
@@ -92,7 +92,7 @@ class DatasetSpec(Spec):
         return shape
 
     def narrowed(self, units: int, documents: Documents) -> Self | None:
-        """The nearest dataset with at most so many units, and few enough cells to load."""
+        """The most similar dataset that has at most `units` units and is small enough to load, if any."""
         widest = self._unchecked_shape(documents, "")
         if widest.units <= units and widest.fits:
             return self

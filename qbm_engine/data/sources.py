@@ -23,7 +23,7 @@ from qbm_engine.data.values import BLANK, TRUTH, key, spelling
 
 
 class Draw(IntEnum):
-    """What rows are for. Random data gives different rows of one distribution for each purpose."""
+    """The purpose of a set of rows. A random dataset draws different rows for each purpose."""
 
     TRAINING = 0
     TEST = 1
@@ -36,7 +36,7 @@ class RawColumns:
 
     variables: list[Array]
     labels: Array
-    """Each row's class, or −1 if it lacks one. For a model of whole rows, 0."""
+    """Each row's class, or −1 if it lacks one. It is 0 throughout if the model has no features."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,11 @@ class LoadedRows:
     rows: Bits | RawColumns
     codec: Codec
     fitted: bool = True
-    """Whether the codec has its bins and scales."""
+    """Whether the codec's bins and scales are already fitted."""
     weights: Array | None = None
-    """Of each row, from the table's column of weights. Integers are counts."""
+    """The weight of each row, if the table has a column of weights. Integers count observations."""
     notes: tuple[str, ...] = ()
-    """Which columns are not modeled, and why, for the user to read."""
+    """Notes for the user on which columns are not modeled, and why."""
 
     @classmethod
     def of(
@@ -104,7 +104,7 @@ class LoadedRows:
 
     @property
     def categories(self) -> list[Array]:
-        """The codes of the columns whose values are learned from the data, unlike yes and no."""
+        """The codes of the categorical columns. A split keeps each of their values for training."""
         return [
             column
             for variable, column in self._table_columns()
@@ -115,11 +115,11 @@ class LoadedRows:
 
     @property
     def numbers(self) -> dict[str, Array]:
-        """The columns that a model knows only by their bins, as the table has them."""
+        """The original numbers of each binned column, by the column's name."""
         return {it.name: column for it, column in self._table_columns() if isinstance(it.encoding, Bins)}
 
     def encoded(self, training: Subset) -> tuple[Bits | Labeled, Codec]:
-        """All rows, by a codec whose bins and scales are fitted to the training rows unless it had them."""
+        """Encode all rows. A codec that is not yet fitted is first fitted to the training rows."""
         if isinstance(self.rows, Bits):
             return self.rows, self.codec
         columns = self.rows.variables

@@ -50,10 +50,10 @@ def check_compatible(
     *,
     labeled: bool = False,
 ) -> Shape:
-    """Refuse a dataset that a model cannot read, or give its shape as the model sees it.
+    """Check that a model can read the dataset, and return the dataset's shape in the model's encoding.
 
-    `trained` is the training dataset; or the model's codec, as it is or as JSON; or, where there is no
-    codec, the number of visible units. `labeled` demands that examples come with their classes.
+    `trained` describes the model: it is the training dataset, or the model's codec (also as JSON), or the
+    number of visible units if there is no codec. With `labeled`, examples must have their classes.
     """
     model = _view(trained, documents)
     if isinstance(dataset, Tabular):
@@ -64,12 +64,12 @@ def check_compatible(
             message = (
                 f"Expected each row's class, as in the training column {layout.target.name!r}, got none."
             )
-            raise SpecError(Fault(pointer, message))
+            raise SpecError(Fault(pointer, f"{message} Add that column."))
         shape = layout.shape(table, positions, dataset.weights_column(table, pointer, layout))
     else:
         shape = dataset.shape(documents, pointer)
         if isinstance(model, Layout) and model.has_features:
-            message = f"Expected stored or points, since the model takes features, got {dataset.type}."
+            message = f"The model takes features. Expected the type stored or points, got {dataset.type}."
             raise SpecError(Fault(pointer, message))
         if shape.units != (units := model if isinstance(model, int) else model.units):
             raise SpecError(Fault(pointer, f"Expected {units} units, as in training, got {shape.units}."))
@@ -86,18 +86,18 @@ def _view(trained: Dataset | Layout | Json | int, documents: Documents) -> Layou
 
 
 def check_fractions(shape: Shape, test_fraction: float | None, validation_fraction: float | None) -> None:
-    """Refuse to hold out rows that are not there."""
+    """Refuse fractions that would leave too few rows to train on, and any fraction of quantum data."""
     left = shape.observations
     for name, fraction in ("test_fraction", test_fraction), ("validation_fraction", validation_fraction):
         if fraction and not shape.count:
-            raise SpecError(Fault(f"/{name}", "Quantum data has no rows to hold out. Leave this out."))
+            raise SpecError(Fault(f"/{name}", "Quantum data has no rows to hold out. Remove this field."))
         left -= held_out(shape.observations, fraction)
         if fraction and left < max(1, shape.classes):
             raise too_few_left(shape.observations, name)
 
 
 def too_few_left(rows: int, field: str) -> SpecError:
-    message = f"Holding out so much of {rows} rows leaves too few to train on. Hold out less."
+    message = f"Holding out this fraction of {rows} rows leaves too few to train on. Lower {field}."
     return SpecError(Fault(f"/{field}", message))
 
 

@@ -1,4 +1,4 @@
-"""Holding out rows, with every class in proportion."""
+"""Stratified splits: holding out rows so that each class keeps its proportion."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from qbm_engine.data.rows import Subset
 from qbm_engine.data.spec import held_out, too_few_left
 
 MOST_DRAWN = 10**9
-"""NumPy draws without replacement from fewer observations than this."""
+"""NumPy can draw without replacement only from fewer observations than this."""
 
 
 def split(
@@ -21,10 +21,10 @@ def split(
     test_fraction: float | None,
     validation_fraction: float | None,
 ) -> tuple[Subset, Subset | None, Subset | None]:
-    """The training, test and validation parts. Rows of stratum −1 or of weight 0 are in none.
+    """The training, test and validation subsets. `strata` are the classes; −1 or a weight of 0 drops a row.
 
-    Integer weights count observations, and one row's are shared out among the parts. The test part does
-    not depend on whether there is one for validation. Training keeps an observation of every stratum and,
+    Integer weights count observations, so one row may be divided among the subsets. The test subset is
+    the same with or without validation. Training keeps at least one observation of every class and,
     as far as the fractions allow, of every code in the columns `categories`.
     """
     rows = np.flatnonzero(strata >= 0 if weights is None else (strata >= 0) & (weights > 0))
@@ -61,7 +61,7 @@ def split(
 
 
 def _last_of_each_code(order: Array, categories: Sequence[Array], length: int) -> Array:
-    """Which rows are the last in this order to have some column's code. The code −1 is a missing cell."""
+    """Mark, for each code of each column, the last row in this order that has it. −1 is a missing cell."""
     last = np.zeros(length, bool)
     for codes in categories:
         found, positions = np.unique(codes[order[::-1]], return_index=True)
@@ -83,7 +83,7 @@ def _draw(counts: Array, reserved: Array, size: int, random: Generator) -> Array
 
 
 def _apportion(total: int, sizes: Array) -> Array:
-    """Whole shares of the total by largest remainder, none of which takes a whole group."""
+    """Divide `total` among the groups by largest remainder, leaving each at least one row."""
     quotas = float(total) * sizes / sizes.sum()
     shares = np.minimum(quotas.astype(np.intp), sizes - 1)
     for _ in range(total - shares.sum()):

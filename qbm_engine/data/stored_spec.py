@@ -39,15 +39,15 @@ class Stored(Tabular):
 
     type: Literal["stored"] = "stored"
     id: Id
-    """What the upload answered with."""
+    """The id that the upload returned."""
     columns: Annotated[list[ColumnName], Field(min_length=1, max_length=MAX_COLUMNS)] | None = None
     """The columns to model, in order, by name or 0-based position. By default all that are not ignored."""
     target: ColumnName | None = None
     """The column of classes to predict from the others."""
     encodings: Annotated[dict[str, Encoding], Field(max_length=MAX_COLUMNS)] = Field({})
-    """By column, the rules that replace those which the upload reported."""
+    """Encodings by column name, which replace the ones that the upload reported."""
     weights: Annotated[bool | str | int, BeforeValidator(_weights)] | None = None
-    """The column that counts each row, or false for none. By default that of a table which is a tally."""
+    """The column of the rows' weights, or false for none. By default, the counts of a frequency table."""
 
     def references(self, pointer: str = "") -> Iterator[AssetReference]:
         yield AssetReference("dataset", self.id, f"{pointer}/id")
@@ -99,7 +99,7 @@ class Stored(Tabular):
         column = table.columns[position := names.find(self.weights, where)]
         if position in modeled:
             message = f"Column {shown(column.name)} is modeled, so it cannot also weigh the rows."
-            raise SpecError(Fault(where, message))
+            raise SpecError(Fault(where, f"{message} Choose another column for `weights`."))
         if not column.total:
             message = f"Expected a number of 0 or more in every row of {shown(column.name)}, and not all 0."
             again = " Upload this table again: release 0.1.0 stored it without its sums."
@@ -124,7 +124,7 @@ class Points(Tabular):
     features: Annotated[
         list[list[Annotated[float, Field(ge=-MAX_NUMBER, le=MAX_NUMBER)] | None]], Field(min_length=1)
     ]
-    """Rows of one length; null marks a missing number."""
+    """The rows of numbers, all of one length. A missing number is null."""
     labels: list[Value] | None = None
     """Each row's class. Without them, a model of bits cuts each feature at its median."""
 
@@ -147,16 +147,16 @@ class Points(Tabular):
 
     @cached_property
     def label_values(self) -> dict[str, Value]:
-        """Each distinct label, by its spelling."""
+        """The distinct labels, each under its text."""
         by_text = dict(zip(map(str, self.labels or ()), self.labels or (), strict=True))
         return {spelling(label): label for label in by_text.values()}
 
     def _classes(self) -> list[Value]:
-        """Each in its first spelling."""
+        """The classes in order. Labels that mean the same, as Yes and yes do, are one class."""
         return ordered(list(set(merged(list(self.label_values.values())).values())))
 
     def matrix(self) -> Array:
-        """With NaN for a missing number."""
+        """The features as a matrix, with NaN for a missing number."""
         return np.fromiter(chain.from_iterable(self.features), float).reshape(len(self.features), -1)
 
     def table(self, documents: Documents, pointer: str) -> Table:
@@ -193,7 +193,9 @@ class Points(Tabular):
     ) -> tuple[list[int] | None, int | None]:
         width = len(self.features[0])
         if labeled and self.labels and len(table.columns[width].values or ()) < 2:
-            raise SpecError(Fault(f"{pointer}/labels", "Expected two or more classes, got 1."))
+            raise SpecError(
+                Fault(f"{pointer}/labels", "Expected two or more classes, got 1. Add rows of another class.")
+            )
         return list(range(width)), width if self.labels else None
 
     def _narrowed_to(self, units: int, documents: Documents) -> Self | None:

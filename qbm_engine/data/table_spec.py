@@ -28,15 +28,19 @@ def _delimiter(given: str) -> str:
 
 
 def _marks(given: Any) -> Any:
-    """A form field holds the marks by column as JSON text."""
+    """Check the marks for missing cells. A form sends marks by column as JSON text, which is decoded here."""
     if isinstance(given, str) and given.lstrip().startswith("{"):
         try:
             given = json.loads(given)
         except (ValueError, RecursionError):
-            raise invalid('Expected marks by column as JSON, such as {"age": "-999,?"}.') from None
+            raise invalid(
+                'Expected the marks for missing cells by column as JSON, such as {"age": "-999,?"}.'
+            ) from None
     for marks in given.values() if isinstance(given, dict) else [given]:
         if not isinstance(marks, str) or len(marks) > 1_000:
-            raise invalid(f'Expected marks as short text, such as "-999,?", got {shown(marks)}.')
+            raise invalid(
+                f'Expected the marks for missing cells as short text, such as "-999,?", got {shown(marks)}.'
+            )
     return given
 
 
@@ -48,11 +52,11 @@ class TableOptions(Spec):
     header: bool | None = None
     """Whether the first row names the columns."""
     header_rows: Annotated[int, Field(ge=0, le=20)] | None = None
-    """How many lines make the header."""
+    """The number of lines in the header."""
     skip_rows: Annotated[int, Field(ge=0, le=1_000)] | None = None
-    """How many rows stand above the table."""
+    """The number of rows to skip above the table, such as titles."""
     footer_rows: Annotated[int, Field(ge=0, le=1_000)] | None = None
-    """How many rows, such as notes and totals, stand below the table. Empty ones do not count."""
+    """The number of rows to skip below the table, such as notes and totals. Empty rows are not counted."""
     sheet: Text | None = None
     """The sheet of a workbook, by name or 0-based position."""
     delimiter: Annotated[str, AfterValidator(_delimiter)] | None = None
@@ -64,8 +68,8 @@ class TableOptions(Spec):
     charset: Text | None = None
     """The character encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252."""
     missing: Annotated[str | dict[str, str], BeforeValidator(_marks)] | None = None
-    """What marks a missing cell besides an empty one, separated by commas, in place of the usual marks.
-    For some columns only, an object such as {"age": "-999"}."""
+    """The texts that mark a missing cell, separated by commas. They replace the usual marks, such as NA.
+    An empty cell needs no mark. To set them by column, give an object such as {"age": "-999"}."""
 
 
 class Column(BaseModel):
@@ -73,20 +77,20 @@ class Column(BaseModel):
 
     model_config = ConfigDict(defer_build=True)
 
-    name: str = Field(description="From the header, or else the 0-based position.")
+    name: str = Field(description="The name in the header, or else the column's 0-based position.")
     kind: Literal["number", "text", "date"]
-    encoding: Encoding = Field(description="How it becomes bits, unless a spec overrides that.")
-    units: int = Field(description="How many bits that takes.")
+    encoding: Encoding = Field(description="How the column becomes bits, unless a spec overrides that.")
+    units: int = Field(description="The number of bits that the encoding takes.")
     missing: int = Field(description="How many cells are missing.")
-    values: list[Value] | None = Field(description="Its distinct values, where they are few.")
-    spellings: list[Value] | None = Field(None, description="Its values as typed, where `values` differs.")
+    values: list[Value] | None = Field(description="The column's distinct values, if they are few.")
+    spellings: list[Value] | None = Field(None, description="The values as typed, if `values` differs.")
     blanks: int = Field(0, description="How many cells are empty.")
     total: float | None = Field(None, description="The sum of its numbers, if they can serve as weights.")
     whole: bool = Field(False, description="Whether it holds only whole numbers.")
 
     @property
     def counts(self) -> int | None:
-        """The sum of its numbers, if they can serve as counts."""
+        """The sum of the column, if it holds whole numbers that can count observations."""
         return int(self.total) if self.total and self.whole and self.total < 2**53 else None
 
     def gaps(self, encoding: Encoding) -> int:
@@ -114,11 +118,11 @@ class Table(BaseModel):
     header: bool = Field(description="Whether the file named its columns.")
     columns: list[Column]
     notes: list[str] = Field(description="How the file was read.")
-    warnings: list[str] = Field([], description="Those of the notes that tell of an assumption or a change.")
-    weights: str | None = Field(None, description="The column that counts each row by default.")
-    id_column: str | None = Field(None, description="The column that names each row.")
+    warnings: list[str] = Field([], description="The notes that report an assumption or a change.")
+    weights: str | None = Field(None, description="The column that holds the rows' weights by default.")
+    id_column: str | None = Field(None, description="The column that holds an id for each row.")
     first_row: int = Field(1, description="The file's row number of the first row of data.")
-    skipped_rows: int = Field(0, description="How many rows inside the table are blank, or are no data.")
+    skipped_rows: int = Field(0, description="The number of blank or comment rows inside the table.")
     reading: int = Field(1, description="The version of the rules by which it was read.")
 
     @property

@@ -29,7 +29,7 @@ UTF8_LETTER = rb"[\xc2-\xd1][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}"
 
 
 def read_table(path: Path | str, filename: str, options: TableOptions) -> Bundle:
-    """Read a file of any of the formats, which its content tells apart, or raise a `SpecError`."""
+    """Read a file in any supported format, which is recognized by its content, or raise a `SpecError`."""
     with unzipped(Path(path)) as unpacked:
         grid = _grid(unpacked, filename.lower().removesuffix(".gz"), options)
     if not grid.columns:
@@ -149,7 +149,7 @@ def _marks(missing: str | dict[str, str] | None, names: list[str]) -> dict[int, 
 
 
 def _store_ids(body: Body, candidates: list[int], arrays: dict[str, Array]) -> int | None:
-    """Keep, as typed, the first of these columns in which at least nine cells in ten differ."""
+    """Store as ids the first candidate column in which at least 90% of the cells differ, and return it."""
     for at in candidates[:3]:
         cells = body.columns[at]
         if all(len(part.unique()) >= 0.9 * len(part) for part in (cells[:1_000], cells[:100_000])):

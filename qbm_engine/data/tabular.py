@@ -1,4 +1,4 @@
-"""What every dataset with columns does: choose its variables, and find those of a trained model."""
+"""The base of datasets with columns: choosing a new model's columns, and finding a trained model's."""
 
 from abc import abstractmethod
 from typing import ClassVar, Literal
@@ -14,7 +14,7 @@ from qbm_engine.data.values import BLANK
 
 class Tabular(DatasetSpec):
     target_field: ClassVar[str] = "labels"
-    """Where a spec gives the classes."""
+    """The name of the spec's field that gives the classes, for errors to point at."""
 
     @abstractmethod
     def table(self, documents: Documents, pointer: str) -> Table: ...
@@ -23,22 +23,24 @@ class Tabular(DatasetSpec):
     def selection(
         self, table: Table, pointer: str, labeled: bool = True
     ) -> tuple[list[int] | None, int | None]:
-        """The positions of the columns and of the target that the spec names. Unless `labeled`, a target
-        may be absent."""
+        """The positions of the columns and of the target that the spec names.
+
+        Unless `labeled`, it is no error if the table lacks the target.
+        """
 
     def overrides(self, table: Table, pointer: str) -> dict[int, tuple[Encoding, str]]:
-        """The encodings that the spec sets, by position, each with its pointer."""
+        """The encodings that the spec sets, by column position, each with its JSON pointer for errors."""
         return {}
 
     def weights_column(self, table: Table, pointer: str, trained: Layout | None = None) -> int | None:
-        """The position of the column that weighs the rows, if any: in training, or for a `trained` model."""
+        """The position of the column of weights, if any. `trained` is a stored model's layout."""
         return None
 
     def layout(self, table: Table, pointer: str, numeric: bool = False) -> Layout:
-        """How a model that is trained on this dataset sees it.
+        """The layout of a model that is trained on this dataset.
 
-        A `numeric` one takes every number as it is, and has no indicators of gaps. Without a target it
-        takes words and dates only where the spec names them.
+        A `numeric` layout takes every number as it is, with no features that mark missing cells. Without a
+        target, it takes columns of words or dates only if the spec names them.
         """
         chosen, target = self.selection(table, pointer)
         overrides = self.overrides(table, pointer)
@@ -62,10 +64,11 @@ class Tabular(DatasetSpec):
                 advice = "Leave it out, or set its rule in `encodings`."
                 raise SpecError(Fault(f"{pointer}/columns/{index}", f"{message} {advice}"))
             if isinstance(encoding, Number) and target is None and not numeric:
-                raise SpecError(Fault(where, "Only a dataset with a target has numeric features. Use bins."))
+                message = "The encoding `number` needs a dataset with a target. Use bins, or set a target."
+                raise SpecError(Fault(where, message))
         if not variables:
             wanted = "of numbers" if numeric else "to model"
-            message = f"Expected a column {wanted}, got none. The upload says how each one was read."
+            message = f"Expected a column {wanted}, got none. The upload's notes say how each was read."
             raise SpecError(Fault(pointer, message))
         label = None
         if target is not None:
@@ -82,16 +85,16 @@ class Tabular(DatasetSpec):
         )
 
     def locate(self, layout: Layout, table: Table, pointer: str) -> tuple[list[int], int | None]:
-        """Where this table has the variables of another's layout, and its target if it has one."""
+        """The positions in this table of a trained model's variables, and of its target if present."""
         chosen, target = self.selection(table, pointer, labeled=False)
         if target is not None and not layout.target:
-            message = "The model was trained without a target, so its data has none. Leave it out."
+            message = f"The model was trained without a target. Remove `{self.target_field}`."
             raise SpecError(Fault(f"{pointer}/{self.target_field}", message))
         positions, target = layout.locate(table, chosen, target, pointer)
         in_force = dict(zip([*positions, target], [*layout.variables, layout.target], strict=True))
         for position, (encoding, where) in self.overrides(table, pointer).items():
             if (variable := in_force.get(position)) and not _agrees(encoding, variable.encoding):
-                message = "The training data decides how each column is encoded, and differs. Leave this out."
+                message = "This encoding differs from the one that the training data has. Remove it."
                 raise SpecError(Fault(where, message))
         return positions, target
 
@@ -126,7 +129,8 @@ def _variable(table: Table, position: int, encoding: Encoding, pointer: str) -> 
         values = column.encoding.values if isinstance(column.encoding, Listed) else column.values
         if not values:
             found = "too many different values" if values is None else "no values"
-            raise SpecError(Fault(pointer, f"Column {name} has {found} to list. Give them, or use bins."))
+            message = f"Column {name} has {found} to list. Give the encoding's `values`, or use bins."
+            raise SpecError(Fault(pointer, message))
         encoding = encoding.model_copy(update={"values": values})
     if isinstance(encoding, Binary) and encoding.levels != 2:
         message = f"Expected two values for column {name}, got {encoding.levels}. Use category or bins."
@@ -152,7 +156,7 @@ def _target(table: Table, position: int, encoding: Encoding, pointer: str) -> Va
     if not isinstance(encoding, Listed):
         raise SpecError(Fault(pointer, f"Expected binary or category for the target, got {encoding.type}."))
     if column.values is None and not encoding.values:
-        message = f"Expected classes in {shown(column.name)}, got too many different values. Choose another."
+        message = f"Expected classes in {shown(column.name)}, got too many values. Choose another target."
         raise SpecError(Fault(pointer, message))
     blank_is_class = column.gaps(encoding if encoding.values else column.encoding) < column.gaps(Number())
     if (
@@ -160,5 +164,5 @@ def _target(table: Table, position: int, encoding: Encoding, pointer: str) -> Va
         and len((encoding.values and column.spellings) or column.values) + blank_is_class < 2
     ):
         message = f"Expected two or more classes in {shown(column.name)}, got {len(column.values)}."
-        raise SpecError(Fault(pointer, message))
+        raise SpecError(Fault(pointer, f"{message} Choose another target."))
     return _variable(table, position, encoding, pointer)

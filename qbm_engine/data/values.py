@@ -28,7 +28,7 @@ OPPOSITES = {
     "on": {"off"},
     "off": {"on"},
 }
-"""These words mean yes or no only in a column that also has their opposite."""
+"""Each of these words counts as yes or no only in a column that also has one of its opposites."""
 
 
 def _scalar(value: Any) -> Any:
@@ -41,7 +41,7 @@ Value: TypeAlias = Annotated[bool | int | float | str, BeforeValidator(_scalar)]
 
 
 def plain(number: float) -> int | float:
-    """A number as a table shows it: 3, not 3.0."""
+    """The number as an int if it is whole, so that it is shown as 3 and not as 3.0."""
     return int(number) if float(number).is_integer() and abs(number) < 2**53 else float(number)
 
 
@@ -58,7 +58,7 @@ def folded(text: str) -> str:
 
 
 def key(value: Value) -> str | float:
-    """What even loosely alike spellings share: " Yes" gives "yes", and "1.0" gives 1."""
+    """The form in which values are compared loosely: " Yes" gives "yes", and "1.0" gives the number 1."""
     if isinstance(value, int | float) and not isinstance(value, bool):
         return float(value)
     text = folded(str(value))
@@ -74,7 +74,7 @@ def cases(word: str) -> set[str]:
 
 
 def caseless(text: str) -> str:
-    """A yes/no word or one of three or more letters, folded if it has a usual case. Others stay as typed."""
+    """Fold the case of yes/no words, and of words of three or more letters that have a usual case."""
     is_word = folded(text) in TRUTH or re.search(r"[^\W\d_]{3}", text)
     return folded(text) if is_word and text in cases(text) else text
 
@@ -107,8 +107,8 @@ def merged(values: Sequence[Value]) -> dict[Value, Value]:
 def matches(values: Sequence[Value], listed: Sequence[Value], loose: bool) -> list[int | None]:
     """The position of each value among the listed ones, or None.
 
-    The same spelling goes first. Failing that, a value matches the one listed value that means the same.
-    With `loose`, that is the one with the same `key`.
+    An identical spelling wins. Otherwise a value matches if exactly one listed value means the same.
+    With `loose`, two values mean the same if they have the same `key`.
     """
     exact = {spelling(value): position for position, value in enumerate(listed)}
     cased = case_matters(exact)
@@ -133,7 +133,7 @@ def matches(values: Sequence[Value], listed: Sequence[Value], loose: bool) -> li
 
 
 def ordered(values: Sequence[Value]) -> list[Value]:
-    """Numbers upward, then words by the alphabet. Of two words, a no comes first."""
+    """Sort numbers in ascending order and then words alphabetically. Of just two words, a no comes first."""
     by_key = sorted(values, key=lambda value: (isinstance(key(value), str), key(value), str(value)))
     if len(by_key) == 2 and isinstance(key(by_key[0]), str):
         return sorted(by_key, key=lambda value: key(value) not in (*NO, "-"))
@@ -150,7 +150,7 @@ def days_of(text: str) -> float | None:
 
 
 def date_of(days: float) -> str:
-    """The ISO date so many days after the start of 1970, with its time to the second unless that is 0:00."""
+    """The ISO date that lies `days` after the start of 1970, with the time unless it is midnight."""
     within_calendar = min(max(days, -719_162), 2_932_896)  # the years 1 to 9999
     moment = EPOCH + timedelta(seconds=round(within_calendar * 86_400))
     return moment.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")

@@ -38,7 +38,7 @@ def learner_job(learn: Callable[..., Steps[Result]]) -> Callable[..., Iterator[E
 
 
 def runner_for(spec: Learner, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Runner:
-    """The document of `saved` holds what the runner's `save` returned at a checkpoint."""
+    """The runner for the job's backend. `saved` holds what the runner's `save` returned at a checkpoint."""
     if isinstance(spec.backend, Statevector):
         return StatevectorRunner()
     executor = executor_for(spec.backend, spec.seed, remote, saved.document["usage"] if saved else None)

@@ -21,12 +21,12 @@ MAX_QUBITS = 20
 
 
 def sweep_seconds(qubits: int, gates: int) -> float:
-    """The time to simulate one state through that many gates."""
+    """The seconds that it takes to simulate one state through that many gates."""
     return (gates + 10) * (2e-8 + 2e-10 * 2.0**qubits)
 
 
 def sweep_bytes(qubits: int, gates: int) -> int:
-    """The simulator's working memory, however many states it is given."""
+    """The simulator's working memory in bytes, which does not depend on the number of states."""
     return 2**26 + (256 << qubits) + gates * (2_000 + 3 * qubits + (1 << qubits) // 32)
 
 
@@ -56,7 +56,7 @@ class Learner(SizedJob):
 
     @abstractmethod
     def cost(self, documents: Documents) -> LearnerCost:
-        """Raises a `SpecError` if the spec does not suit its data or exceeds a limit."""
+        """The job's cost. Raises a `SpecError` if the spec does not suit its data or exceeds a limit."""
 
     def _estimate(self, documents: Documents) -> Estimate:
         cost = self.cost(documents)
@@ -72,7 +72,7 @@ class Learner(SizedJob):
         return estimate.model_copy(update=own)
 
     def _smaller(self, documents: Documents) -> Iterator[Json]:
-        """First measure only the trained circuit, then move to Aer, and then to the statevector."""
+        """Cheaper specs to suggest: measuring only the trained circuit, then Aer, then the statevector."""
         if isinstance(self.backend, Sampling):
             yield {"backend": self.backend.model_dump(mode="json") | {"runs": "readout"}, "optimizer": None}
             yield {"backend": "aer"}

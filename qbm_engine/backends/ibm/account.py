@@ -28,7 +28,7 @@ from qbm_engine.core.protocol import Json
 CONNECT_SECONDS, READ_SECONDS = 10, 120
 MAX_JOB_SECONDS = 3 * 3600
 HOST_VARIABLES = ("IAM_URL", "GLOBAL_SEARCH_URL", "GLOBAL_CATALOG_URL")
-"""The client takes these hosts from the environment alone."""
+"""The variables that name IBM's hosts. The client can be given these only through the environment."""
 CRN = re.compile(r"crn(:[^:]*){4}:[a-z0-9-]+:")
 """The last part here is the region, which the client makes part of a host name."""
 STORE_AGAIN = "Store a valid key and instance in your account."
@@ -77,7 +77,7 @@ class Account:
 
     @contextmanager
     def translated_errors(self) -> Iterator[None]:
-        """Turn the client's errors into a `Trouble`, which a retry may fix, or else a `JobError`."""
+        """Turn the client's errors into a `TransientError`, which a retry may fix, or else a `JobError`."""
         try:
             yield
         except InvalidAccountError as error:

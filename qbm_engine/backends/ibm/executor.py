@@ -49,7 +49,7 @@ class IbmExecutor(Executor):
         return decision
 
     def document(self) -> Json:
-        """The usage over all attempts. Until IBM reports a charge, the estimate stands for it."""
+        """The usage over all attempts. Until IBM reports a submission's charge, the estimate is used."""
         log = self.log
         done = [entry for entry in log.entries if entry.state == "done"]
         self.usage = reduce(CircuitUsage.plus, (CircuitUsage(*entry.usage) for entry in done), CircuitUsage())

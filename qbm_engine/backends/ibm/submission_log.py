@@ -10,7 +10,7 @@ PROVIDER = "ibm"
 
 
 class LoggedSubmission(BaseModel):
-    """One submission. It is recorded before it is made, and its tag finds it again whatever happens then."""
+    """One submission. It is logged before it is sent, so that after a crash its tag can find it at IBM."""
 
     name: str
     tag: str
@@ -19,13 +19,13 @@ class LoggedSubmission(BaseModel):
     usage: list[int]
     expected_seconds: float
     state: Literal["open", "done", "void"] = "open"
-    """Void: cancelled, failed or never accepted. Asking again then makes a new entry."""
+    """A void submission was canceled, failed or was never accepted. Asking again makes a new entry."""
     posts: list[float] = []
     """The times at which it was sent. It is sent again only if IBM turned out not to have it."""
     job_ids: list[str] = []
     """IBM's jobs with this tag. The first is used, and any others are duplicates."""
     seconds: float | None = None
-    """What IBM charged, once it has said."""
+    """The QPU seconds that IBM charged, or None until it has reported them."""
 
     @property
     def charge(self) -> float:
@@ -38,7 +38,7 @@ class SubmissionLog(BaseModel):
     device: str | None = None
     entries: list[LoggedSubmission] = []
     not_before: float = 0.0
-    """When IBM may be called again, after it asked for a wait or did not answer."""
+    """The Unix time before which IBM is not called, after it asked for a wait or did not answer."""
     troubles: int = 0
     """The number of calls in a row that IBM did not answer."""
 

@@ -1,4 +1,4 @@
-"""Weka's ARFF, with text columns and sparse rows, which SciPy's reader refuses."""
+"""Reading Weka's ARFF files, including the text columns and sparse rows that SciPy's reader refuses."""
 
 import re
 

@@ -15,7 +15,9 @@ def read_npy(path: Path) -> Grid:
     try:
         array = np.load(path, mmap_mode="r", allow_pickle=False, max_header_size=HEADER_BYTES)
     except (ValueError, EOFError, OverflowError) as error:
-        raise refusal(f"Expected a whole .npy file without objects ({printable(str(error))}).") from None
+        raise refusal(
+            f"Expected a complete .npy file without Python objects ({printable(str(error))}). Save it again."
+        ) from None
     names = list(array.dtype.names or ()) or None
     if array.ndim == 0 or array.size == 0 or (names and array.ndim > 1):
         raise refusal(f"Expected an array of rows and columns, got the shape {array.shape}.")

@@ -16,10 +16,10 @@ from qbm_engine.data.reading.heading import Row, RowSample, names_from
 from qbm_engine.data.table_spec import TableOptions
 
 HEAD_ROWS = 200
-"""The rules look at so many of the first rows."""
+"""The rules that find titles and headers look only at this many rows from the top."""
 MAX_TITLES, MAX_HEADER_LINES, MAX_FOOTERS = 30, 5, 30
 COMMENT = re.compile(r"```|#(?![A-Z/0]+[!A]$)|sep=")
-"""How a comment of the wrong width starts. A spreadsheet's #N/A is a cell."""
+"""The start of a comment in a row that has not the table's width. A spreadsheet's #N/A is no comment."""
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class Body:
     names: list[str] | None
     header: bool
     positions: Array
-    """Of its rows among all rows of the file, from 0."""
+    """The position of each data row among all rows of the file, from 0."""
     start: int = 0
     """The position of the first row below the header, blank or not."""
 
 
 def find_body(grid: Grid, options: TableOptions) -> Body:
-    """Apply the rules in this order. Each can write a note that says how to overrule it."""
+    """Separate the data rows from titles, headers and footers. A rule's note says how to override it."""
     if grid.literal:
         body = Body(grid.columns, grid.names, bool(grid.names), np.arange(len(grid.columns[0])))
     else:
@@ -51,7 +51,7 @@ def find_body(grid: Grid, options: TableOptions) -> Body:
 
 
 class RowScanner:
-    """All rows of a file, and which are still taken for data: at first all but blank rows and comments."""
+    """Tracks which rows of a file still count as data. At first all do, except blank rows and comments."""
 
     def __init__(self, grid: Grid, options: TableOptions) -> None:
         self.grid, self.options, self.width = grid, options, len(grid.columns)
@@ -105,7 +105,7 @@ class RowScanner:
             self.header = [Row(self.start - 1, names) for names in splits if len(names) == self.width][:1]
 
     def skip_repeated_headers(self) -> None:
-        """Files that were joined repeat their header. One that could be data, such as 0,1, is not sought."""
+        """Skip copies of the header, as joined files have, unless it could be data, as 0,1 could."""
         for line in self.header:
             if self.width > 1 and not all(cell.fits for cell in self.sample.compare(line, self.listed)):
                 self.kept &= ~self._equal_to(line.cells)
@@ -133,7 +133,7 @@ class RowScanner:
                 raise refusal(f"Expected {self.width} cells in each row, {found}. Correct or remove it.")
 
     def keep_unticked_rows(self) -> None:
-        """If no column has two values, the columns are tick boxes, and a blank row is data."""
+        """If every column has just one value, the columns are tick boxes, and a blank row is kept as data."""
         columns = zip(*(row.cells for row in self.listed if self.kept[row.position]), strict=False)
         inside = slice(self.start, self.end)
         if self.header and self.blank[inside].any() and all(len(set(cells) - {""}) == 1 for cells in columns):
@@ -156,7 +156,7 @@ class RowScanner:
         return Body(taken(self.columns, self.order[positions]), names, bool(names), positions, self.start)
 
     def _names(self) -> list[str]:
-        """R leaves its first column unnamed, so a header that is one cell short starts at the second."""
+        """The columns' names. R leaves the first unnamed, so a header one cell short starts at the second."""
         last_is_used = any("".join(row.cells[self.width - 1 :]).strip() for row in self.listed)
         lines = [line.cells for line in self.header]
         lines = [["", *line] if last_is_used and len(line) == self.width - 1 else line for line in lines]
@@ -183,7 +183,7 @@ class RowScanner:
 
 
 def split_bit_strings(body: Body, grid: Grid) -> Body:
-    """A column of bit strings, alone or beside their counts or row numbers, gives a column for each bit."""
+    """Split a column of bit strings into a column for each bit, if all else is counts or row numbers."""
     names = body.names or ["", "count"][: len(body.columns)]
     others = [at for at, name in enumerate(names) if COUNT_NAME.fullmatch(name) or name == "row"]
     if len(body.columns) != len(others) + 1 or len(others) > 1 or grid.labels:

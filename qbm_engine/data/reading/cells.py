@@ -13,14 +13,14 @@ _MARKS = "? na n/a n.a n.a. nan null <na> #n/a #div/0! #value! #ref! \\n"
 MISSING = {"NaN", *(form for mark in _MARKS.split() for form in cases(mark))} - {"Na"}
 DASHES = {"-", "--", "–", "—", "."}
 AMBIGUOUS = {"Na", *DASHES, *cases("none"), *cases("missing"), *cases("unknown")}
-"""Missing among numbers, dates, or yes and no. Among other words, all but the dashes are values."""
+"""These mark a missing cell in a column of numbers, dates, or yes and no. Among words only the dashes do."""
 
 SIGNS = r"^(-?)[$€£]\s*|\s*[%$€£]$"
 NEGATIVE = r"^\(([^()-]+)\)$|^([^-]+)-$"
-"""As accounts write it: (5) or 5-."""
+"""A negative number as accountants write it: (5) or 5-."""
 POINT = r"^[+-]?((\d+|[1-9]\d{0,2}([,' ]\d{3})+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?$"
 COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
-"""Numbers with a decimal point, and with a decimal comma. Some, such as 1,234, are both."""
+"""The patterns of numbers with a decimal point and with a decimal comma. Some, such as 1,234, match both."""
 
 BLOCK = 1 << 15
 _NO_NUMBERS = pa.array(["", *MISSING, *AMBIGUOUS])
@@ -35,7 +35,7 @@ def _styles(texts: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
 
 
 def decimal_mark(texts: pa.Array) -> str | None:
-    """The mark that most of these cells show, leaving aside those like 1,234 that go either way."""
+    """The decimal mark that most of these cells use, not counting ambiguous ones such as 1,234."""
     _, point, comma = _styles(texts)
     points, commas = (
         pc.sum(pc.and_not(*pair), min_count=0).as_py() for pair in ((point, comma), (comma, point))
@@ -44,7 +44,7 @@ def decimal_mark(texts: pa.Array) -> str | None:
 
 
 def numbers_in(texts: pa.Array, decimal: str | None) -> Array:
-    """Each text's number, or NaN. `decimal` decides those like 1,234 that go either way."""
+    """Parse each text as a number, or give NaN. `decimal` settles ambiguous ones such as 1,234."""
     if len(texts) > BLOCK:  # so that an odd cell slows only its own block
         return np.concatenate(
             [numbers_in(texts[at : at + BLOCK], decimal) for at in range(0, len(texts), BLOCK)]

@@ -18,11 +18,11 @@ from qbm_engine.data.values import MAX_NUMBER, TRUTH, cases, folded, key, merged
 
 MAX_WORD, MAX_LISTED_NUMBERS = 200, 32
 SAMPLED = 4_096
-"""So many cells show a column's decimal mark, and whether its texts repeat."""
+"""This many cells are sampled to find a column's decimal mark, and whether its texts repeat."""
 
 
 class ColumnReader:
-    """Describes one column. Each rule that assumes or changes something writes a note."""
+    """Reads and describes one column. Each rule that assumes or changes something adds a note."""
 
     def __init__(self, name: str, grid: Grid, options: TableOptions, missing: str | None) -> None:
         self.grid, self.options = grid, options
@@ -30,7 +30,10 @@ class ColumnReader:
         self.column = Column(name=name, kind="number", encoding=UNDECIDED, units=0, missing=0, values=None)
 
     def read(self, given: pa.ChunkedArray, labels: list[str] | None) -> tuple[Array | None, Array | None]:
-        """The column's array, unless it has too many texts; and its empty cells, if it has other gaps."""
+        """Return the column's array, or None for free text, and a mask of its empty cells.
+
+        The mask is None unless the column has both empty cells and cells that are marked as missing.
+        """
         texts, rows, repeats = _distinct(given.combine_chunks())
         if texts.type == pa.string():
             numbers = cells.numbers_in(texts, self._decimal_mark(texts))
@@ -72,7 +75,7 @@ class ColumnReader:
         self.grid.warnings.append(f"Column {shown(self.column.name)} {remark}.")
 
     def _decimal_mark(self, texts: pa.Array) -> str | None:
-        """The option, the column's own mark, or the table's. With none of them, 1,234 is refused."""
+        """The decimal mark from the options, the column or else the table. Without one, 1,234 is refused."""
         if mark := self.options.decimal or decimal_mark(texts[:SAMPLED]) or self.grid.decimal:
             return mark
         unclear = matching(texts, r"^[\s$€£+-]*[1-9]\d{0,2}[.,]\d{3}[\s$€£%]*$")
@@ -103,7 +106,7 @@ class ColumnReader:
         return empty, gaps
 
     def _has_codes(self, texts: pa.Array) -> bool:
-        """Whether numbers would lose something: the zeros of 00501, or how 3.1 differs from 3.10."""
+        """Whether the digits are codes that parsing would spoil, as with 00501, or 3.1 beside 3.10."""
         if (padded := matching(texts[:SAMPLED], r"^\s*(0\d+|\d{16,})\s*$")).any():
             self._note(f"has {_first(texts, padded)}, so its digits are codes and stay as typed")
             return True
@@ -163,7 +166,7 @@ class ColumnReader:
 
 
 def _distinct(cells: pa.Array) -> tuple[pa.Array, Array | slice, Array]:
-    """The cells to read, which of them each row has, and how many rows have each. Repeats are read once."""
+    """The distinct cells, the index of each row's cell among them, and how many rows have each."""
     if len(cells[:SAMPLED].unique()) > SAMPLED // 2:
         return cells, slice(None), np.broadcast_to(1, len(cells))
     encoded = cells.dictionary_encode("encode")

@@ -24,9 +24,9 @@ DATE = (
 )
 FORMATS = "%Y %m %d", "%Y %m", "%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y", "%b %Y", "%B %Y"
 ORDERS = {True: ("%d %m %Y", "%d %m %y"), False: ("%m %d %Y", "%m %d %y")}
-"""By whether the day comes first."""
+"""The formats of all-numeric dates: under True with the day first, and under False with the month first."""
 MOST_DAYS = 260_000
-"""The seven centuries that DATE allows have fewer days."""
+"""DATE spans seven centuries, so a column with more distinct days than this does not hold dates."""
 
 
 def readings(texts: pa.Array, day_first: bool | None) -> list[Array]:
@@ -52,11 +52,11 @@ def _day(text: str, formats: tuple[str, ...]) -> int:
     for form in formats:
         with suppress(ValueError):
             return datetime.strptime(words, form).toordinal() - EPOCH.toordinal()
-    raise ValueError(f"{text} is no date.")
+    raise ValueError(f"{text} is not a date.")
 
 
 def _seconds(parts: pa.StructArray) -> Array:
-    """Since the start of the day in UTC."""
+    """The time of day in seconds, converted to UTC."""
 
     def number(name: str) -> Array:
         return np.asarray(pc.utf8_lpad(parts.field(name), 1, "0").cast(pa.int64()))

@@ -14,7 +14,7 @@ from qbm_engine.data.table_spec import DELIMITERS, TableOptions
 MAX_LINE = 1 << 22
 QUOTED = rb'"(?:[^"]++|"")*+"'
 ESCAPED_FORMULA = r"^'('*(\s*[=+\-@]|[\t\r]))"
-"""Text that was given an apostrophe so that no spreadsheet runs it."""
+"""Matches the apostrophe that an export puts before a cell so that no spreadsheet runs it as a formula."""
 
 
 def read_delimited(data: bytes, options: TableOptions, charset: str) -> Grid:
@@ -81,7 +81,7 @@ def _widths(sample: bytes, delimiter: str) -> Counter[int]:
 
 
 def _delimiter(sample: bytes) -> str:
-    """The one that splits most lines alike. A comma yields in a tie, since it may be a decimal mark."""
+    """The delimiter that splits most lines equally. A comma loses ties, since it may be a decimal mark."""
 
     def agreement(delimiter: str) -> float:
         widths = _widths(sample, delimiter)
@@ -95,7 +95,7 @@ def _delimiter(sample: bytes) -> str:
 
 
 def _without_padding(data: bytes, delimiter: str) -> bytes:
-    """Arrow takes each space for a delimiter, or as text before a quote. This removes the spare ones."""
+    """Remove the spaces that only align columns, which Arrow would read as delimiters or as text."""
     if delimiter == " ":
         padded = data.startswith(b" ") or any(it in data for it in (b"  ", b" \n", b"\n ", b" \r"))
     else:

@@ -1,4 +1,4 @@
-"""A file's cells before they mean anything, and the limits on them."""
+"""A file's raw cells, before they are interpreted, and the limits on a table's size."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -19,25 +19,25 @@ MAX_BYTES = 1 << 30
 @dataclass
 class Grid:
     columns: list[pa.ChunkedArray]
-    """Of text, or of numbers where the format has types. They hold the rows of the usual width."""
+    """The cells of the rows that have the table's width: text, or numbers if the format has types."""
     notes: list[str]
     names: list[str] | None = None
     literal: bool = False
     """Whether the format has no titles, header lines or footers, so that every row is data."""
     ragged: dict[int, list[str]] = field(default_factory=dict)
-    """The rows of another width, by their position among all rows."""
+    """The rows with more or fewer cells than the table's width, by their position among all rows."""
     header: bool | None = None
-    """Whether the first row holds names, where the way it is written shows that."""
+    """Whether the first row holds names, if its quoting shows that, or else None."""
     delimiter: str | None = None
     labels: dict[int, list[str]] = field(default_factory=dict)
     """The columns that the format declares to be text, each with the order of its values if it has one."""
     counts: int | None = None
-    """The column that is named as the counts of bit strings."""
+    """The position of the column of counts, in a table of bit strings with their counts."""
     decimal: str | None = None
     marks: set[str] = field(default_factory=set)
-    """The marks for missing cells that were met."""
+    """The marks for missing cells, such as NA, that occur in the file."""
     warnings: list[str] = field(default_factory=list)
-    """The notes that tell of an assumption or a change."""
+    """The notes that report an assumption or a change."""
 
 
 def refusal(message: str, option: str = "file", code: str = "invalid_table") -> SpecError:
@@ -46,7 +46,10 @@ def refusal(message: str, option: str = "file", code: str = "invalid_table") -> 
 
 def check_limit(count: int, limit: int, what: str) -> None:
     if count > limit:
-        raise refusal(f"Expected at most {limit:,} {what}, got {count:,} or more.", code="too_large")
+        raise refusal(
+            f"Expected at most {limit:,} {what}, got {count:,} or more. Upload a smaller table.",
+            code="too_large",
+        )
 
 
 def check_size(rows: int, columns: int) -> None:

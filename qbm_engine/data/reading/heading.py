@@ -22,7 +22,7 @@ TOTAL = re.compile(r"(?i)((grand )?totals?|sum):?")
 
 class Row(NamedTuple):
     position: int
-    """Among all rows of the file, from 0."""
+    """The row's position among all rows of the file, from 0."""
     cells: list[str]
 
     @property
@@ -36,13 +36,13 @@ class Cell(NamedTuple):
     text: str
     column: list[str]
     fits: bool
-    """It recurs in its column, or both are numbers, dates, or yes and no."""
+    """Whether the text recurs in its column, or is of the column's kind: numbers, dates, or yes and no."""
     stands_out: bool
-    """It does not fit a column that is mostly numbers, dates, or yes and no."""
+    """Whether the text does not fit, and its column is mostly numbers, dates, or yes and no."""
 
 
 class RowSample:
-    """Knows which cells of some rows of a file are numbers or dates."""
+    """A sample of a file's rows, in which the cells that are numbers or dates have been identified."""
 
     def __init__(self, rows: Sequence[Row], width: int) -> None:
         self.width = width
@@ -66,7 +66,7 @@ class RowSample:
         return [cell for cell in cells if cell.text not in GAPS]
 
     def is_header(self, row: Row, below: Sequence[Row]) -> bool:
-        """A word stands out, or most cells do not fit, or its numbers label the columns."""
+        """A row is a header if a word stands out, if most cells do not fit, or if its numbers are labels."""
         cells = self.compare(row, below)
         pandas_index = row.cells[:2] == ["", "0"] and [other.cells[0] for other in below[:2]] == ["0", "1"]
         return (
@@ -94,7 +94,7 @@ class RowSample:
         )
 
     def continues_header(self, row: Row, below: Sequence[Row]) -> bool:
-        """Units, questions or subheadings: no cell fits, and one stray word is not all that shows it."""
+        """Whether a row is a further header line, with units, questions or subheadings. No cell may fit."""
         cells = self.compare(row, below)
         if len(below) < 2 or any(cell.fits for cell in cells):
             return False
@@ -108,7 +108,7 @@ class RowSample:
         return over_categories and (subheadings or questions or any(cell.stands_out for cell in cells))
 
     def is_title(self, row: Row, below: Sequence[Row]) -> bool:
-        """Words that fill at most half of their row, or that are set off from a header below them."""
+        """A title has words in at most half of its cells, or is set off from a header below it."""
         cells = self.compare(row, below)
         if not (below and cells) or cells[0].fits or cells[0].text in self.quantities:
             return False
@@ -125,7 +125,7 @@ class RowSample:
         )
 
     def is_footer(self, row: Row, above: Sequence[Row]) -> bool:
-        """Totals; or words that fit no column, in a row that is short, set off, or worded as a note."""
+        """A footer has totals, or else no cell that fits and is short, set off or worded as a note."""
         cells = self.compare(row, above)
         if any(TOTAL.fullmatch(cell.text) and not cell.fits for cell in cells[:2]):
             return True

@@ -30,7 +30,7 @@ def unzipped(path: Path) -> Iterator[Path]:
                     target.write(block)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise refusal(
-                f"Expected a whole gzip file, got a damaged one ({printable(str(error))})."
+                f"Expected a complete gzip file, got a damaged one ({printable(str(error))})."
             ) from None
         yield unpacked
 
@@ -64,7 +64,7 @@ def read_parquet(path: Path) -> Grid:
 
 
 def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Numbers stay numbers. All else becomes text, in which a null is an empty cell."""
+    """Keep a column of numbers, and convert any other to text, with an empty cell for each null."""
     if types.is_integer(column.type):
         return column
     if types.is_floating(column.type) or types.is_decimal(column.type):

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: records, rows or columns."""
+"""Reading JSON and JSON Lines that hold a list of records, a list of rows, or columns."""
 
 import json
 import re
@@ -19,7 +19,9 @@ def read_json(data: bytes, decimal: str | None) -> Grid:
     except json.JSONDecodeError as error:
         raise refusal(f"Expected JSON. {error.msg}: line {error.lineno}, column {error.colno}.") from None
     except (RecursionError, ValueError):
-        raise refusal("Expected a table, got JSON that is nested too deeply or has a vast number.") from None
+        raise refusal(
+            "Expected a table, got JSON that is nested too deeply or has a number with too many digits."
+        ) from None
     names, lines = _table(documents[0] if len(documents) == 1 else documents)
     rows = list(lines)
     width = len(names or max(rows, key=len, default=()))
@@ -30,7 +32,9 @@ def read_json(data: bytes, decimal: str | None) -> Grid:
     try:
         columns = text_columns(rows, decimal)
     except UnicodeEncodeError:
-        raise refusal("The JSON has an escape, such as \\ud800, that is half of a character.") from None
+        raise refusal(
+            "The JSON has an escape, such as \\ud800, that is half of a character. Correct or remove it."
+        ) from None
     return Grid(columns, ["Read as JSON."], names and list(map(str, names)), bool(names))
 
 
@@ -74,7 +78,7 @@ def _table(document: Any) -> tuple[list[Any] | None, Iterable[list[Any]]]:
 
 
 def _are_counts(document: dict[str, Any]) -> bool:
-    """Bit strings with numbers, as Qiskit gives its counts."""
+    """Whether the object maps bit strings to numbers, as Qiskit's counts do."""
     pairs = document.items()
     return bool(pairs) and all(
         re.fullmatch("[01][01 ]*", bits) and type(n) in (int, float) for bits, n in pairs

@@ -26,7 +26,9 @@ def read_workbook(path: Path, options: TableOptions) -> Grid:
         sheet = _first_table(book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     except (CalamineError, zipfile.BadZipFile) as error:
         cause = printable(str(error))
-        raise refusal(f"Expected a workbook, got a damaged, locked or vast one ({cause}).") from None
+        raise refusal(
+            f"Expected a workbook, got a damaged, locked or oversized one ({cause}). Save it as CSV."
+        ) from None
     check_size(sheet.height, sheet.width)
     first_row = sheet.start[0] if sheet.start else 0
     rows = [[""] * sheet.width] * first_row + sheet.to_python()
@@ -36,14 +38,14 @@ def read_workbook(path: Path, options: TableOptions) -> Grid:
 
 
 def _first_table(sheets: Iterable[CalamineSheet]) -> CalamineSheet:
-    """Pass over cover sheets: the first with a few rows and columns, or else the largest."""
+    """Skip cover sheets: take the first sheet with four rows and two columns, or else the largest."""
     small = []
     for sheet in sheets:
         if sheet.height > 3 and sheet.width > 1:
             return sheet
         small += [sheet] if sheet.height else []
     if not small:
-        raise refusal("The sheet is empty.")
+        raise refusal("The sheet is empty. Set sheet to one that holds the table.")
     return max(small, key=lambda sheet: sheet.height * sheet.width)
 
 

@@ -39,7 +39,7 @@ class Pauli(RepeatedMap):
 
     type: Literal["pauli"] = "pauli"
     paulis: Annotated[list[Annotated[str, AfterValidator(_pauli_string)]], Field(min_length=1, max_length=50)]
-    """Such as ["Z", "YY"]. A string of k letters acts on every set of k features."""
+    """The Pauli strings, such as ["Z", "YY"]. A string of k letters acts on every set of k features."""
 
 
 def _expand(given: Any) -> Any:
@@ -67,7 +67,7 @@ class NoScaling(Spec):
 
 
 class StandardScaling(Spec):
-    """center + factor · (a standardized feature)."""
+    """Each feature is standardized, multiplied by `factor`, and shifted by `center`."""
 
     type: Literal["standard"] = "standard"
     factor: Annotated[float, Field(gt=0, le=1e6)] = 1.0

@@ -42,7 +42,7 @@ class Embedding:
         ]
 
     def gates(self, features: Array) -> CircuitBatch:
-        """φ is xᵢ on one qubit and Π(π − xᵢ) on several. Entry i is on Qiskit's qubit i."""
+        """Each row's circuit. φ is xᵢ on one qubit and Π(π − xᵢ) on several; xᵢ is on Qiskit's qubit i."""
         x, qubits = (features @ self.matrix + self.offset).T, self.qubits
         with np.errstate(over="ignore"):
             angles = 2 * np.column_stack(

@@ -16,7 +16,7 @@ from qbm_engine.simulators.statevector.chunks import chunks
 
 @dataclass(frozen=True, eq=False)
 class TrainedClassifier(ABC):
-    """Every field from `present` on, a subclass's too, is an array that is stored under the field's name."""
+    """The base of both classifiers. Each field from `present` on is an array, stored under its name."""
 
     embedding: Embedding
     classes: int

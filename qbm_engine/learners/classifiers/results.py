@@ -30,7 +30,7 @@ class ClassifierResults:
         self.task, self.scale, self.baseline = task, scale, Baseline(task)
 
     def scores(self, logits: Array) -> list[Figures]:
-        """The logits are those of the training rows followed by those of the test rows."""
+        """The accuracy and log-likelihood, from the logits of the training rows and then the test rows."""
         task, figures = self.task, []
         for (part, rows), own in zip(task.parts.items(), np.split(logits, [len(task.labels)]), strict=False):
             probabilities = (softmax(own, axis=1) * (task.present == rows.labels[:, None])).sum(axis=1)
@@ -78,7 +78,7 @@ class ClassifierResults:
         return Result(report, summary, stored(spec.type, codec, usage, shown, model.arrays()))
 
     def _warnings(self, figures: list[Figures]) -> list[str]:
-        """A quantum classifier can fit its training rows and yet do no better than chance on new ones."""
+        """Warn if the classifier does little better than chance on rows that it was not trained on."""
         task = self.task
         accuracies = {part: flattened(values).get("accuracy") for values, _, part in figures}
         accuracy = accuracies.get(Part.TEST if task.test else Part.VALIDATION, accuracies[Part.TRAINING])

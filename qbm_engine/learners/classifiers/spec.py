@@ -48,9 +48,8 @@ class ClassifierSpec(TestedLearner):
     def _size(self, documents: Documents) -> ClassifierSize:
         layout, shape = self.dataset.view(documents, "/dataset", numeric=True)
         if not layout.target:
-            raise SpecError(
-                Fault("/dataset", "Expected rows with classes, got none. Add `target` or `labels`.")
-            )
+            message = "Expected rows with classes, got none. Add `target` or `labels`."
+            raise SpecError(Fault("/dataset", message))
         shape.check_size("/dataset")
         check_fractions(shape, self.test_fraction, None)
         test, fraction = self.test_dataset, self.test_fraction
@@ -66,7 +65,8 @@ class ClassifierSpec(TestedLearner):
         check_count(qubits, MAX_QUBITS, "features", "/components", "Set `components` to reduce them.")
         check_count(shape.classes, MAX_CLASSES, "classes", "/dataset", "Merge some classes.")
         if all(len(string) > qubits for string in self.feature_map.paulis):
-            message = f"Expected a string of at most {qubits} letters, one for each feature, got none."
+            message = f"Every Pauli string is longer than the {qubits} features."
+            message = f"{message} Add a string of at most {qubits} letters."
             raise SpecError(Fault("/feature_map/paulis", message))
         gates = gate_count(self.feature_map, qubits)
         check_count(gates, MAX_GATES, "gates", "/feature_map", "Use shorter strings or fewer features.")

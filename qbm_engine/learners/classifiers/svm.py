@@ -1,4 +1,4 @@
-"""Support vector svms on a given kernel, and their cross-validation. scikit-learn solves them."""
+"""Support vector machines on a given kernel, and their cross-validation. scikit-learn solves them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ FOLDS = 5
 PENALTIES = (0.3, 3.0, 30.0, 300.0, 3000.0)
 TEMPERATURES = np.geomspace(0.01, 30, 40)
 SOLVER_STEPS_PER_ROW = 1000
-"""Where classes overlap, a large C can keep the solver from ever meeting its tolerance."""
+"""Limits the solver's iterations. Where classes overlap, a large C can keep it from ever converging."""
 LEAST_IMPROVEMENT = 0.02
 """A larger C makes the solver slower, so it is chosen only if it lowers the loss by this fraction."""
 FEWEST_DISTINCT_ROWS, SPARSENESS = 20, 4

@@ -44,7 +44,7 @@ class Generated(Tabulated, RowModel):
         return self
 
     def probabilities(self) -> Quantity:
-        """Gradients are taken in the probabilities themselves."""
+        """The probability of each string. The pull-back is the identity, as there are no coefficients."""
         return Quantity(self.table, pull_back=np.asarray)
 
     def score_state(self, data: QuantumState) -> Values:

@@ -29,7 +29,7 @@ class GanTraining(Game):
         self.splits, self.readout = splits, readout
 
     def result(self, point: Point, summary: Summary, baseline: Sequence[Figures] = ()) -> Result:
-        """With shots, the metrics come from one more run, with half a count added to every string."""
+        """With shots, the result is scored on one more run, with half a count added to each string."""
         units, codec, exact = self.data.units, self.splits.codec, self.generated(point.parameters)
         generated = exact
         if (shots := self.readout.shots) and self.generator.circuit and summary.final:

@@ -43,7 +43,7 @@ class Mixture(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class GanGenerator:
-    """A circuit or, if that is None, a softmax over all strings."""
+    """A GAN's generator: a circuit or, if `circuit` is None, a softmax over all strings."""
 
     units: int
     circuit: CircuitBatch | None

@@ -93,7 +93,7 @@ class Gan(TestedLearner, OptimizedLearner):
     generator: GeneratorSpec = CircuitGenerator()
     """The model that is trained to reproduce the data."""
     discriminator: DiscriminatorSpec | None = None
-    """By default `quantum` for a state or a classical generator, and else `classical`."""
+    """The discriminator: by default `quantum` for a state or a classical generator, else `classical`."""
     optimizer: Optimizer = Adam()
     """The generator's optimizer: by default 1,000 iterations of `adam`, or 200 with shots."""
     patience: Annotated[int, Field(ge=1, le=MAX_ITERATIONS)] = 300
@@ -110,7 +110,7 @@ class Gan(TestedLearner, OptimizedLearner):
         return self.chosen_discriminator.type == "quantum"
 
     def optimizer_defaults(self, chosen: object) -> Json:
-        """Against a quantum discriminator a circuit learns slowly, so that the discriminator keeps up."""
+        """A circuit learns more slowly against a quantum discriminator, so that this can keep up."""
         slow = self.generator.type == "circuit" and self.quantum
         rate = (0.005 if slow else GENERATOR_ADAM.learning_rate) * (2 if self.sampled else 1)
         defaults = {"type": "adam", "max_iterations": 200 if self.sampled else 1000}
@@ -131,7 +131,7 @@ class Gan(TestedLearner, OptimizedLearner):
         return self
 
     def circuits(self, units: int, rank: int) -> CircuitSizes:
-        """The default sizes follow from the number of real parameters in a state of that rank."""
+        """The circuits' sizes, by default from the number of real parameters in a state of that rank."""
         discriminator, generator = self.chosen_discriminator, self.generator
         quantum, ancillas, layers, measurement = self.quantum, 0, 0, 0
         if isinstance(generator, CircuitGenerator):

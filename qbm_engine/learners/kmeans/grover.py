@@ -24,7 +24,7 @@ def grover(marked: Array, iterations: int) -> CircuitBatch:
 
 
 def amplified(marked: Array, iterations: Array) -> Array:
-    """That circuit's outcome probabilities in closed form, which is what the statevector draws from.
+    """The outcome probabilities of `grover` in closed form. The statevector backend draws from these.
 
     If a fraction sin²θ of the strings is marked, j iterations find one with probability sin²((2j + 1)θ).
     """
@@ -56,7 +56,7 @@ def find_minima(values: Array, runner: Runner, random: Generator) -> Array:
 
 
 def _measured(values: Array, count: int, reach: int, runner: ShotRunner) -> Callable[[Array, Array], Array]:
-    """A circuit depends only on its marks and iterations, so all that could be needed are run at once."""
+    """Run every Grover circuit that could be needed at once, and return a lookup of their probabilities."""
     marks = np.unique(
         np.concatenate([np.unique(values < values[:, [c]], axis=0) for c in range(count)]), axis=0
     )

@@ -33,14 +33,13 @@ class Kmeans(UnsupervisedSpec):
 
     @property
     def limits(self) -> tuple[int, int]:
-        """The starts, and the iterations of each."""
+        """The number of starts, and the most iterations of each."""
         starts, iterations = (5, 10) if self.sampled else (10, 300)
         return self.starts or starts, self.max_iterations or iterations
 
     def extended(self, iterations: int) -> Self:
-        raise SpecError(
-            Fault("/iterations", "A kmeans job cannot be extended. Submit a new one with more iterations.")
-        )
+        message = "A kmeans job cannot be extended. Submit a new one with more iterations."
+        raise SpecError(Fault("/iterations", message))
 
     def cost(self, documents: Documents) -> LearnerCost:
         shape, (starts, iterations) = self._shape(documents), self.limits

@@ -22,7 +22,7 @@ class EncodedVectors(NamedTuple):
 
     @classmethod
     def of(cls, vectors: Array) -> Self:
-        """A zero vector is given the direction of the first axis."""
+        """Split vectors into states and norms. A zero vector is given the direction of the first axis."""
         norms, states = np.linalg.norm(vectors, axis=1), np.ones((len(vectors), vectors.shape[1] + 1))
         states[:, :-1] = vectors / np.where(norms > 0, norms, 1)[:, None]
         states[norms == 0, 0] = 1
@@ -47,7 +47,7 @@ def swap_test(left: Array, right: Array) -> CircuitBatch:
 
 
 def squared_distances(rows: EncodedVectors, centers: EncodedVectors, runner: Runner) -> Array:
-    """A row for each center. On the statevector no circuit is simulated: an overlap is a dot product."""
+    """Squared distances, as centers × rows. The statevector runs no circuit, but takes dot products."""
     if isinstance(runner, ShotRunner):
         center, row = np.indices((len(centers.norms), len(rows.norms))).reshape(2, -1)
         zeros = runner.zeros(swap_test(rows.states[row], centers.states[center]), 1)

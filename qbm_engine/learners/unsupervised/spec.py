@@ -24,9 +24,8 @@ class _NumericColumns(Stored):
             v for v in layout.variables if table.columns[v.position].kind == "number" or v.position in named
         ]
         if not kept:
-            raise SpecError(
-                Fault(pointer, "Expected a column of numbers, got none. Name others in `columns`.")
-            )
+            message = "Expected a column of numbers, got none. Name others in `columns`."
+            raise SpecError(Fault(pointer, message))
         return layout.model_copy(update={"variables": kept})
 
 
@@ -52,7 +51,7 @@ class UnsupervisedSpec(Learner):
         return shape
 
     def _smaller(self, documents: Documents) -> Iterator[Json]:
-        """First try a simpler backend, and then only the first columns."""
+        """Cheaper specs to suggest: first with a simpler backend, and then with only the first columns."""
         yield from super()._smaller(documents)
         variables = self.rows.view(documents, "/dataset", numeric=True)[0].variables
         written = self.dataset.model_dump(mode="json")

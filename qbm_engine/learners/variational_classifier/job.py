@@ -35,7 +35,7 @@ FINALISTS, TRIAL_ITERATIONS = 4, 40
 
 @dataclass(eq=False)
 class ClassifierTraining(LearnerProblem):
-    """The parameters are the angles, then the gains and biases."""
+    """The loss for an optimizer. Its parameters are the circuit's angles, then the gains and the biases."""
 
     spec: VariationalClassifier
     task: ClassificationTask
@@ -63,7 +63,7 @@ class ClassifierTraining(LearnerProblem):
         return ClassifierResults(self.task, self.scale)
 
     def start(self, attempt: int, random: Generator) -> Array:
-        """The first start is near the identity, where gradients do not vanish with the number of qubits."""
+        """Initial parameters. The first attempt starts near the identity, where gradients do not vanish."""
         angles = random.normal(0, 1.0 if attempt else 0.3, self.readout.circuit.size)
         others = self.readout.classes - 1
         return np.concatenate([angles, np.eye(len(self.readout.signs), others).ravel(), np.zeros(others)])
@@ -93,7 +93,7 @@ class ClassifierTraining(LearnerProblem):
         return VariationalModel(self.embedding, classes, present, *self._unpacked(parameters))
 
     def result(self, point: Point, summary: Summary) -> Result:
-        """An interrupted job is scored on the statevector, so that a checkpoint costs no shots."""
+        """An interrupted job's result is scored on the statevector, so a checkpoint costs no shots."""
         features, model = self.task.all_features, self.model(point.parameters)
         if summary.final and self.runner.shots:
             parities = self.readout.measure(model.angles, self.embedding.gates(features), self.runner, False)

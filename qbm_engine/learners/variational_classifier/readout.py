@@ -17,7 +17,7 @@ from qbm_engine.simulators.statevector.ising_layers import layer_means, pull_bac
 
 @dataclass(frozen=True, eq=False)
 class Readout:
-    """Two classes use the parity of all qubits. Each further class adds the parity of a subset of them."""
+    """The trained circuit and the parities read from it: that of all qubits, and one more per extra class."""
 
     qubits: int
     layers: int
@@ -69,7 +69,7 @@ def warm_up() -> None:
 
 
 def logits(parities: Array, gains: Array, biases: Array) -> Array:
-    """The first class's logit is 0. They are stored class by class, which makes sums over classes fast."""
+    """The logits, as rows × classes, with 0 for the first class. They are column-major for fast sums."""
     scores = np.zeros((len(biases) + 1, len(parities)))
     scores[1:] = np.dot(gains.T, parities.T) + biases[:, None]
     return scores.T
@@ -83,7 +83,7 @@ class VariationalModel(TrainedClassifier):
 
     @cached_property
     def readout(self) -> Readout:
-        """The first rotations have 2n angles on n qubits, and each layer adds 3n − 1."""
+        """The circuit. Its depth follows from its angles: 2n on n qubits, and 3n − 1 for each layer."""
         qubits = self.embedding.qubits
         return Readout(qubits, (len(self.angles) - 2 * qubits) // (3 * qubits - 1), len(self.present))
 

@@ -27,7 +27,7 @@ class VariationalClassifier(ClassifierSpec, OptimizedLearner):
     layers: Annotated[int, Field(ge=0, le=100)] = 4
     """The number of RZZ ladders, with RZ and RY on every qubit before and after each."""
     optimizer: Optimizer = Lbfgs()
-    """By default `lbfgs`, or `amsgrad` with batches; 300 iterations, or 60 with shots."""
+    """The optimizer. By default `lbfgs`, or `amsgrad` with batches, for 300 iterations, or 60 with shots."""
     l2: Annotated[float, Field(ge=0, le=1e6)] = 1e-5
     """Adds l2 · Σ gain² to the loss, which keeps the gain finite when the classes are separable."""
     batch_size: Annotated[int, Field(ge=1)] | None = None

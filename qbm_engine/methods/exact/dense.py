@@ -46,7 +46,7 @@ class DenseState(ExactState):
 
     def probabilities(self) -> Quantity:
         def pull_back(weights: Array) -> Array:
-            """Only strings with a weight take part, and for a likelihood those are the data's."""
+            """The gradient of Σ weights · p. Strings of weight 0, as those not in the data, are skipped."""
             conjugates, weighted = kernels.weighted_rows(self._basis, weights.reshape(len(self._basis), -1))
             return self._pull_back(conjugates.mT @ weighted)
 

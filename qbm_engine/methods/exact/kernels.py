@@ -9,7 +9,7 @@ from qbm_engine.core.protocol import Array
 
 @kernel
 def boltzmann_weights(energies: Array, basis: Array, strings: int) -> tuple[Array, Array, Array]:
-    """w = exp(−E)/Z, log Z, and the probability of each of so many strings of the leading units."""
+    """The weights w = exp(−E)/Z, log Z, and the probabilities of the visible units' `strings` bit strings."""
     cases, size = energies.shape
     weights = np.empty((cases, size))
     log_partition = np.empty(cases)
@@ -61,7 +61,7 @@ def linear_response(observable: Array, energies: Array, weights: Array) -> None:
 
 @kernel
 def product_entries(left: Array, right: Array, columns: Array) -> Array:
-    """Of left·right†, the entries (r, columns[k, r]) only: a few bands cost far less than the product."""
+    """Only the entries (r, columns[k, r]) of left·right†, which cost far less than the whole product."""
     entries = np.zeros((len(left), *columns.shape), left.dtype)
     for case in range(len(left)):
         for row in range(left.shape[1]):

@@ -30,7 +30,7 @@ class Spins:
         )
 
     def expectations(self, fields: Array) -> Array:
-        """Of each term, in each case."""
+        """The expectation value of each term, in each case."""
         norms, expectations = self._norms(fields), np.ones_like(fields)
         responses = np.tanh(norms) / -norms
         expectations[..., self.acting, :] = fields[..., self.acting, :] * responses[..., self.unit_of, :]

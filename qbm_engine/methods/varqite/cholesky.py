@@ -23,7 +23,7 @@ def _factor_by_scipy(upper: Array) -> bool:
 
 @kernel
 def _factor_by_lapack(upper: Array) -> bool:
-    """Numba's `np.linalg.cholesky` takes twice as long from 200 angles on."""
+    """Factor in place by LAPACK. Numba's `np.linalg.cholesky` takes twice as long from 200 angles on."""
     triangle = np.full(1, LOWER, np.uint8)
     order = np.full(1, len(upper), np.int32)
     failure = np.zeros(1, np.int32)
@@ -50,7 +50,7 @@ def factor(matrices: Array, ridges: Array, uppers: Array) -> bool:
 
 @kernel
 def solve(uppers: Array, vectors: Array) -> Array:
-    """For each b the x with UᵀUx = b."""
+    """Solve UᵀUx = b for each factor U and vector b."""
     size, solutions = vectors.shape[1], vectors.copy()
     for case, x in enumerate(solutions):
         for i in range(size):

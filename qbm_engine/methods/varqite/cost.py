@@ -15,11 +15,11 @@ JOB_SECONDS, EVOLUTION_SECONDS = 0.005, 8e-5
 GROUPS = 5
 """About how many evolutions a batch of states is sorted into."""
 GROUP_METRIC, KEPT_METRIC = 2**19, 2**22
-"""Entries of a stage's metrics: the most in one group, and the most in a batch that keeps their factors."""
+"""Limits on the entries in a stage's metrics: for one group, and for a batch that keeps their factors."""
 
 
 def most_angles(amplitudes: int) -> int:
-    """The size at which refinement stops: a limit, or four times as many angles as amplitudes."""
+    """The most angles that refinement may reach: about four for each amplitude, within the fixed limits."""
     return min(varqite.MAX_ANGLES, MAX_MEMORY // (3 * 8 * amplitudes), 4 * amplitudes + 64)
 
 
@@ -48,17 +48,17 @@ def estimate(work: Workload, ansatz: varqite.Ansatz, integrator: varqite.Integra
 
 
 def _stage_seconds(amplitudes: int, angles: int) -> float:
-    """Setting up; the gates and overlaps of each column; and Cholesky's factorization."""
+    """The seconds for one stage: its setup, each column's gates and overlaps, and the Cholesky factor."""
     return 1.5e-6 + 1.5e-7 * angles + amplitudes * angles * (6e-10 + 3e-11 * angles) + 8e-12 * angles**3
 
 
 def _adjoint_seconds(amplitudes: int, angles: int) -> float:
-    """Setting up; two sweeps; and the triangular solves."""
+    """The seconds for one stage of the adjoint: its setup, two sweeps, and the triangular solves."""
     return 2e-6 + 1.5e-9 * amplitudes * angles + 1e-9 * angles**2
 
 
 def _angles(work: Workload, ansatz: varqite.Ansatz, amplitudes: int) -> int:
-    """An open ansatz grows with the Hamiltonian's norm: up to 3 times for a real one, and 6 otherwise."""
+    """The expected angles. An open ansatz grows with the norm of H: up to 3 times if H is real, or else 6."""
     angles = ansatz.size(work.terms)
     if angles > varqite.MAX_ANGLES:
         raise too_large(f"Expected an ansatz of at most {varqite.MAX_ANGLES:,} angles, got {angles:,}.")
@@ -69,7 +69,7 @@ def _angles(work: Workload, ansatz: varqite.Ansatz, amplitudes: int) -> int:
 
 
 def _stages(integrator: varqite.Integrator, norm: float) -> int:
-    """Adaptive steps grow with the norm, more slowly once the state settles, and as tolerance^(−1/3)."""
+    """The expected number of stages. Adaptive ones grow with the norm of H, and as tolerance^(−1/3)."""
     if isinstance(integrator, varqite.AdaptiveSteps):
         tolerance = integrator.tolerance or varqite.FIRST_TOLERANCE
         fineness = math.cbrt(varqite.FIRST_TOLERANCE / tolerance)

@@ -36,7 +36,7 @@ class Evolution:
         sizes: Array | None = None,
         low_memory: bool = False,
     ) -> None:
-        """Any `sizes` replace the integrator's steps. `low_memory` trades time for the saved factors."""
+        """Evolve, with steps of any given `sizes`. With `low_memory`, the adjoint solves stages again."""
         self.settings, self.differentiable = settings, differentiable
         self._flow = flow_for(source, angles, settings.regularization, differentiable, low_memory)
         self._control, integrator = StepControl(settings.tableau), settings.integrator

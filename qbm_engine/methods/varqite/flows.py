@@ -37,7 +37,7 @@ def flow_for(
 
 
 class Flow:
-    """For any source and regularization. A tape has an axis of cases, which the source's angles may lack.
+    """Solves the stages in Python, for any source and regularization. A tape always has an axis of cases.
 
     Unless the flow `keeps` each stage's solution, its pull-back solves the stage again.
     """
@@ -78,7 +78,7 @@ class Flow:
 
 
 class FusedFlow:
-    """The same loops, compiled, for the statevector and a ridge. On a few units, Python would dominate."""
+    """`Flow` compiled, for the statevector and a ridge. On a few units, Python's overhead would dominate."""
 
     def __init__(self, source: StatevectorSource, ridge: Array, differentiable: bool) -> None:
         self.simulator, self.hamiltonian = source.simulator, source.hamiltonian
@@ -104,7 +104,7 @@ class FusedFlow:
 def _fill(
     workspace: Workspace, hamiltonian: Bands, ridge: Array, tape: Tape, control: StepControl, factors: Array
 ) -> bool:
-    """Returns whether every metric could be factored."""
+    """`Flow.fill` in one kernel. Returns whether every metric could be factored."""
     while True:
         row = tape.cursor[ROW]
         equations = stage_equations(new_team(), workspace, hamiltonian, tape.angles[row])

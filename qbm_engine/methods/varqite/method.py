@@ -51,7 +51,7 @@ class StatevectorVarqite(Method):
         return self.chosen.model_dump(mode="json")
 
     def prepare(self, coefficients: Array, differentiable: bool = False) -> State:
-        """Rows whose norms lie in one octave need much the same steps, and take them together."""
+        """Evolve the rows in groups. Rows with norms within a factor of 2 share the same steps."""
         if coefficients.ndim == 1:
             return self.evolve(coefficients, differentiable)
         octaves = np.ceil(np.log2(np.linalg.norm(coefficients, axis=1).clip(1)))
@@ -70,7 +70,7 @@ class StatevectorVarqite(Method):
         sizes: Array | None = None,
         low_memory: bool = False,
     ) -> PreparedState:
-        """If given, `source` replaces the statevector's equations, and `sizes` the integrator's steps."""
+        """Run one evolution. `source` replaces the statevector's equations, and `sizes` the steps."""
         simulator = self.simulator
         source = source or simulator.source(coefficients)
         angles = simulator.circuit.initial_angles + np.zeros((*coefficients.shape[:-1], 1))
@@ -79,13 +79,13 @@ class StatevectorVarqite(Method):
         return kind(self, coefficients, evolution)
 
     def step_sizes(self, coefficients: Array, differentiable: bool) -> Array | None:
-        """Noise would upset adaptive step control, so a noisy source is given the statevector's steps."""
+        """The statevector's adaptive steps, which a noisy source reuses: noise would upset step control."""
         if not isinstance(self.chosen.integrator, AdaptiveSteps):
             return None
         return self.evolve(coefficients, differentiable).evolution.sizes
 
     def for_hidden(self, terms: Terms) -> Method:
-        """An ansatz may be made for one width, so other terms get a deep one of their own."""
+        """VarQITE for the hidden units' terms, with a deep ansatz, since the user's may not fit them."""
         ansatz = HamiltonianAnsatz(layers=4, commutators=True)
         return StatevectorVarqite(self.spec, self.chosen.model_copy(update={"ansatz": ansatz}), terms, 0)
 

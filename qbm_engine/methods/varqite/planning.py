@@ -42,7 +42,7 @@ PATIENCE = 4
 """Once fixed steps come near the accuracy of adaptive ones, more steps help only by averaging out noise.
 So only this many further integrators are tried."""
 STEP_COUNTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
-"""About geometric, so that a short search ends within half as many steps again as are needed."""
+"""The numbers of fixed steps to try. They grow about geometrically, which keeps the search short."""
 LAYERED = [
     varqite.HamiltonianAnsatz(layers=layers, commutators=bool(commutators))
     for layers, commutators in ((1, 0), (2, 0), (1, 1), (3, 0), (4, 0), (2, 1), (3, 1), (4, 1))

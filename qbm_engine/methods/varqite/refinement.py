@@ -1,4 +1,4 @@
-"""Choosing better settings after a miss, among those that the user left open.
+"""Choosing better settings when a state misses its target fidelity, among those that the user left open.
 
 A state is inaccurate because its ansatz cannot follow the evolution, or because its steps are coarse. Its
 distance from the exact state is d = √(1 − fidelity). A residual above d points to the ansatz. Otherwise
@@ -19,7 +19,7 @@ from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.methods.varqite.state import PreparedState
 
 AUTO_LAYERS = 4
-"""Up to this depth whole layers gain most fidelity for their cost. Past it, rotations chosen singly do."""
+"""`auto` grows by whole layers up to this depth. Past it, single rotations gain more for their cost."""
 WIDE_LAYERS, WIDE_AMPLITUDES = 12, 2**14
 """On a large real state, layers stay better up to this depth, partly as their gates share tiles."""
 GROWTH = 0.4
@@ -36,12 +36,12 @@ by less than the second. The ranges overlap, so that at least one of the two alw
 FINER_TOLERANCE, FINEST_TOLERANCE = 4, 1e-8
 """A round divides the tolerance by 4, which takes 1.6 times the steps. Below 1e-8, d² is lost in rounding."""
 SMOOTHER_TOLERANCE, SMOOTHEST_TOLERANCE = 10, 1e-6
-"""The same for a stalled descent. At 1e-6 the steps' error is far below the gradient that ends training."""
+"""A stalled descent divides the tolerance by 10. At 1e-6 the steps' error is far below the final gradient."""
 RIDGE_BIAS, TRAINING_RIDGE_BIAS = 3000, 50
 """A ridge or cutoff is weakened when d is within this many times its size, since it may then be the cause.
 Training keeps it for longer, because it makes the loss smooth."""
 WEAKER_RIDGE, WEAKEST_RIDGE = 10, 1e-10
-"""A round divides it by 10, down to a floor at which A + λI stays positive definite despite rounding."""
+"""A round divides the ridge by 10, down to a floor that keeps A + λI positive definite despite rounding."""
 
 
 def refine(spec: Varqite, settings: VarqiteSettings, state: PreparedState) -> VarqiteSettings:
@@ -63,7 +63,7 @@ def refine(spec: Varqite, settings: VarqiteSettings, state: PreparedState) -> Va
 
 
 def smooth(spec: Varqite, settings: VarqiteSettings) -> VarqiteSettings:
-    """Coarse steps can leave a state accurate, yet make it so rough a function of H that descent stalls."""
+    """Refine the steps, since coarse ones can make the state so rough a function of H that descent stalls."""
     tolerance = getattr(settings.integrator, "tolerance", 0.0)
     if spec.integrator.pinned or tolerance <= SMOOTHEST_TOLERANCE:
         return settings

@@ -1,4 +1,4 @@
-"""VarQITE's settings with nothing left open."""
+"""VarQITE's settings, with a value chosen for every field that the user left open."""
 
 from typing import TypeVar
 
@@ -11,9 +11,9 @@ from qbm_engine.methods.varqite.spec import Varqite
 AnySetting = TypeVar("AnySetting", bound=Spec)
 
 FIRST_RIDGE = 1e-4
-"""Strong enough to keep a training loss smooth. Refinement weakens it if it limits the fidelity."""
+"""The initial ridge, strong enough to keep a loss smooth. Refinement weakens it if it limits the fidelity."""
 FIRST_CUTOFF, FIRST_FIXED_STEP_CUTOFF = 1e-5, 1e-3
-"""A small eigenvalue of A makes an angle turn fast, which only adaptive steps can follow."""
+"""The initial cutoffs. Fixed steps need the larger, since small eigenvalues of A make angles turn fast."""
 
 
 class VarqiteSettings(Spec):

@@ -12,7 +12,7 @@ from qbm_engine.core.spec import Choice, Spec
 
 DEFAULT_FIDELITY = 0.999
 FIRST_LAYERS, FIRST_STEPS, FIRST_TOLERANCE = 2, 10, 1e-3
-"""What open settings start from."""
+"""The values that open settings start from, before any refinement."""
 MAX_LAYERS, MAX_STEPS, MAX_ANGLES = 100, 10_000, 3_000
 
 LayerCount = Annotated[int, Field(ge=1, le=MAX_LAYERS)]
@@ -41,7 +41,7 @@ class AnsatzSetting(Setting):
 
 
 class AutoAnsatz(AnsatzSetting):
-    """The cheapest ansatz found that meets the target."""
+    """The cheapest ansatz that the engine finds to meet the target fidelity."""
 
     type: Literal["auto"] = "auto"
 
@@ -65,7 +65,7 @@ class HamiltonianAnsatz(AnsatzSetting):
 
 
 class AdaptiveAnsatz(AnsatzSetting):
-    """Grows until it meets the target, by the rotations that lower the residual most."""
+    """An ansatz that grows to meet the target fidelity, by the rotations that lower the residual most."""
 
     type: Literal["adaptive"] = "adaptive"
     labels: Labels | None = None
@@ -97,7 +97,7 @@ class GeneratorsAnsatz(AnsatzSetting):
 
 
 class HardwareEfficientAnsatz(AnsatzSetting):
-    """Zoufal, Lucchi and Woerner's: RY and RZ on every qubit, with a ring of CX between layers."""
+    """Zoufal, Lucchi and Woerner's ansatz: RY and RZ on every qubit, with a ring of CX between layers."""
 
     type: Literal["hardware_efficient"] = "hardware_efficient"
     layers: LayerCount | None = None

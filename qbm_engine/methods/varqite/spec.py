@@ -30,7 +30,8 @@ class Varqite(MethodSpec):
     backend: Backend = Statevector()
     """Where the circuits run."""
     target_fidelity: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """0.999 if left out. A miss fails the job, unless it runs circuits, or pins a setting but not this."""
+    """The fidelity with the exact Gibbs state to reach, by default 0.999. Missing it fails the job, except
+    on circuits, or if the spec fixes another setting of VarQITE and leaves this one out."""
 
     def implemented(self, *arguments: Any) -> Any:
         module = "measured.method" if self.on_circuits else "method"  # only the first imports Qiskit

@@ -35,7 +35,7 @@ class PreparedState(Tabulated, State):
 
     @property
     def root(self) -> Array:
-        """Ψ."""
+        """The purification Ψ, a matrix of units × ancillas with ρ = ΨΨ†."""
         return self.simulator.tiled.expand(self.amplitudes).reshape(*self.batch, 2**self.terms.units, -1)
 
     @cached_property
@@ -90,7 +90,7 @@ class PreparedState(Tabulated, State):
         return Report(details={"evolution": path}, artifacts={"circuit.qasm": circuit})
 
     def distance_to(self, other: Self) -> float:
-        """√(1 − fidelity)."""
+        """The distance √(1 − fidelity) between the two states."""
         return math.sqrt(1 - fidelity(self.root, other.root))
 
     def _pull_back(self, cotangent: Array) -> Array:

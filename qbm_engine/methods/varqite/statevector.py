@@ -21,7 +21,7 @@ from qbm_engine.simulators.statevector.tiles import TiledCircuit
 from qbm_engine.simulators.statevector.vectors import Bands, apply, leading_lanes
 
 THREADED_ENTRIES = 300_000
-"""A Jacobian with fewer entries is done before a second thread has woken."""
+"""A Jacobian with fewer entries gets one thread, since it is done before a second one would wake."""
 
 
 class AnsatzSimulator:
@@ -101,7 +101,7 @@ class StatevectorSource:
         return np.reshape(applied, amplitudes.shape)
 
     def _run(self, work: Callable[..., Returned], *arguments: object) -> list[Returned]:
-        """The cases use one workspace in turn, so a team may share only a single case."""
+        """Run a kernel in a thread team. A batch gets one thread, as its cases share one workspace."""
         most = self.simulator.max_threads if len(self.hamiltonian.entries) == 1 else 1
         threads = min(most, kernel_threads()) if most > 1 else 1
         return run_in_team(threads, work, self.simulator.workspace, self.hamiltonian, *arguments)

@@ -45,12 +45,12 @@ def pull_back_batch(batch: CircuitBatch, states: Array, cotangents: Array, begin
 
 @lru_cache(16)
 def _tiled(circuit: Circuit) -> TiledCircuit:
-    """Compiled for all the amplitudes in their usual order, and not only for those that it can reach."""
+    """The circuit compiled for all the amplitudes in their usual order, not only those that it can reach."""
     return TiledCircuit.compile(circuit, [1 << qubit for qubit in range(circuit.qubits)])
 
 
 def _contiguous(array: Array) -> Array:
-    """Numba would compile the kernels again for any other memory layout."""
+    """The array in C order and writable, since numba would compile the kernels again for any other layout."""
     return np.require(array, float, ["C", "W"])
 
 

@@ -11,7 +11,7 @@ Chunk = TypeVar("Chunk")
 Returned = TypeVar("Returned")
 
 CHUNK_NUMBERS = 2**20
-"""A larger chunk would get fresh pages from the system each time, which takes as long as filling them."""
+"""The numbers in a chunk. A larger one would need fresh memory pages, which take as long as filling them."""
 CACHED_NUMBERS = 2**16
 """A chunk of this many numbers stays in the processor's cache between operations."""
 
@@ -23,7 +23,7 @@ def chunks(rows: int, numbers_per_row: int, numbers: int = CHUNK_NUMBERS) -> lis
 
 
 def on_cores(work: Callable[[Chunk], Returned], parts: Sequence[Chunk]) -> list[Returned]:
-    """The results come in the order of the parts, so that none depends on the number of cores."""
+    """Apply `work` to the parts in threads. The results keep their order, whatever the number of cores."""
     if (threads := min(kernel_threads(), len(parts) // 4)) < 2:
         return [work(part) for part in parts]
     with ThreadPoolExecutor(threads) as pool:

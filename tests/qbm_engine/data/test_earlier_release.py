@@ -54,4 +54,4 @@ def test_its_model_reads_a_new_upload_as_it_read_the_old_one(upload):
     codec = Codec.model_validate(CODEC)
     loaded = load(Stored(id="t"), {"t": upload(FILE)}, 0, codec)
     assert loaded.data.bits[loaded.row_of].tolist() == BITS
-    assert codec.condition({"spin": 1, "seed": "bb"})[0].tolist() == [1, 1, 0, 0]
+    assert codec.condition({"spin": 1, "seed": "bb"}).bits[0].tolist() == [1, 1, 0, 0]

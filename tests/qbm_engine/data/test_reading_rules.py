@@ -113,7 +113,7 @@ def test_dates_are_ordered_and_come_back_as_dates(upload, form):
     codec = load(
         Stored(id="t", encodings={"x": {"type": "bins", "edges": ["2024-01-01"]}}), {"t": table}, 0
     ).codec
-    assert [codec.condition({"x": day})[0][0] for day in ("2023-12-31", "2024-01-02")] == [0, 1]
+    assert [codec.condition({"x": day}).bits[0, 0] for day in ("2023-12-31", "2024-01-02")] == [0, 1]
 
 
 def test_times_are_ordered_across_zones_and_halves_of_the_day(upload):

@@ -15,7 +15,7 @@ from qbm_engine.methods.varqite import settings_spec as varqite
 
 MAX_TOMOGRAPHY_UNITS = 5
 MAX_OVERESTIMATE = 6
-"""The guess at the stages that open tomography_bases will need is too high by at most this factor."""
+"""The guess at the stages that open settings will need is too high by at most this factor."""
 
 
 def readout_terms(terms: Terms, observables: tuple[str, ...]) -> Terms:
@@ -62,7 +62,7 @@ def final_readout(work: Workload) -> Workload:
 def estimate(
     work: Workload, ansatz: varqite.Ansatz, integrator: varqite.Integrator, backend: Sampling, local: Estimate
 ) -> Estimate:
-    """`local` is the same job's cost on the statevector, where its tomography_bases are chosen."""
+    """The cost on a backend. `local` is the job's cost on the statevector, where its settings are chosen."""
     if needs_tomography(work) and work.visible > MAX_TOMOGRAPHY_UNITS:
         raise too_large(
             f"With hidden units, this loss needs the whole state of the {work.visible} visible ones. "

@@ -76,7 +76,7 @@ class MeasuredVarqite(Method):
         return cls(StatevectorVarqite(spec, chosen.settings, work.terms, work.visible), executor, work)
 
     def prepare(self, coefficients: Array, differentiable: bool = False) -> State:
-        """The final states of a batch are measured in one submission."""
+        """Evolve each row of coefficients, and then measure all the final states in one submission."""
         noiseless = [self._evolve(row, differentiable) for row in np.atleast_2d(coefficients)]
         angles = np.array([state.evolution.angles for state in noiseless])
         answers = self.estimator.measure([(basis, angles) for basis in self.bases])
@@ -88,7 +88,7 @@ class MeasuredVarqite(Method):
         return Batch(self, coefficients, states) if coefficients.ndim > 1 else states[0]
 
     def for_hidden(self, terms: Terms) -> Method:
-        """It is kept, so that its circuits are transpiled only once."""
+        """The method for the hidden units' terms. It is cached, so that its circuits are transpiled once."""
         if terms not in self._for_hidden:
             chosen = self.stand_in.chosen.model_copy(update={"ansatz": HamiltonianAnsatz(layers=2)})
             stand_in = StatevectorVarqite(self.stand_in.spec, chosen, terms, 0)

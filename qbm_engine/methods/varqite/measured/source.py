@@ -1,4 +1,4 @@
-"""Measured circuits as a source of McLachlan's equations, and of their term-back."""
+"""Measured circuits as a source of McLachlan's equations, and of their pull-back."""
 
 from collections.abc import Sequence
 
@@ -12,9 +12,9 @@ from qbm_engine.methods.varqite.measured.estimator import Estimator, Measurement
 
 
 class MeasuredSource:
-    """`simulated` is the statevector's source for the same Hamiltonian.
+    """Measures A and C with circuits. `simulated` is the statevector's source for the same Hamiltonian.
 
-    It answers at the circuit's start, a stabilizer state that is known in advance. Elsewhere it gives only
+    That answers at the circuit's start, a stabilizer state that is known in advance. Elsewhere it gives only
     the energy and variance, which are shown in results and do not affect the angles.
     """
 

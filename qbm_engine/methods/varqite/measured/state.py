@@ -33,14 +33,14 @@ LARGE_BIAS = 0.2
 
 @dataclass(frozen=True)
 class MeasuredQuality(Quality):
-    """`fidelity` is that of the noiseless state at the final angles."""
+    """The quality of a measured state. Its `fidelity` is that of the noiseless state at the final angles."""
 
     measured_fidelity: float = 1.0
     """(Σ√(pq))² between the measured and the exact distribution."""
 
 
 class MeasuredState(Tabulated, State):
-    """`readings` are the final circuit's outcomes by basis. One is all Z, and together they cover the terms.
+    """A state that is known by its `readings`: counts in the Z basis, and in bases that cover the terms.
 
     A few bases give neither the entropy nor the whole matrix, so those are the `noiseless` state's.
     """
@@ -89,7 +89,7 @@ class MeasuredState(Tabulated, State):
         return Quantity(self._probabilities, pull_back=self._by_covariances if classical else by_shifts)
 
     def visible_matrix(self) -> Quantity:
-        """By tomography. Eigenvalues too small for the shots to resolve are raised to that resolution."""
+        """The visible units' state by tomography, with eigenvalues raised to what the shots can resolve."""
         paulis, padded = self._tomography
         values, basis = np.linalg.eigh(paulis.matrix(self._read(padded)[0]) / 2**self.visible)
         values = values.clip(0.5 * (2**self.visible * self.strings.shots) ** -0.5)
@@ -133,7 +133,7 @@ class MeasuredState(Tabulated, State):
         return self.noiseless.report(beta, offset) + own
 
     def _noise_warnings(self, measured: Array, errors: Array, exact: Array) -> list[str]:
-        """The fidelity F does not see a device's noise, and explains a difference of at most 2√(1 − F)."""
+        """Warn if a mean is off by far more than the 2√(1 − F) that the noiseless fidelity F explains."""
         gaps = np.abs(measured - exact) - 4 * errors
         if gaps[worst := gaps.argmax()] < LARGE_BIAS + 2 * math.sqrt(max(0, 1 - self.quality.fidelity)):
             return []
