@@ -63,7 +63,7 @@ def lab(backend, tmp_path_factory):
 
 @pytest.fixture
 def new_user(lab):
-    """Makes users of `lab`. Disabling them afterwards cancels whatever they left running."""
+    """Makes users of `lab`. Afterwards they share nothing, and disabling them cancels their jobs."""
     made = []
 
     def make(**limits):
@@ -72,6 +72,7 @@ def new_user(lab):
 
     yield make
     for user in made:
+        user.stop_sharing()
         lab.admin.patch(f"/v1/users/{user.user_id}", json={"disabled": True})
 
 

@@ -5,6 +5,7 @@ import httpx
 from tests.support.servers import until
 
 GIBBS = {"type": "gibbs", "hamiltonian": {"ZZ": 1, "ZI": -0.2, "XI": 0.3}, "beta": 1}
+SHAREABLE = ("jobs", "datasets", "models", "sweeps")
 BELL = {"type": "train", "dataset": "bell", "preparation": "exact", "seed": 1}
 TABLE = b"a,b,c\n" + b"0,0,1\n1,1,0\n1,1,1\n0,0,0\n" * 5
 
@@ -83,6 +84,13 @@ class Client(httpx.Client):
 
     def metrics(self, job_id, **params):
         return self.everything(f"/v1/jobs/{job_id}/metrics", **params)
+
+    def stop_sharing(self):
+        """A user whose key the test has revoked gets no list, and is left alone."""
+        for kind in SHAREABLE:
+            for thing in self.get(f"/v1/{kind}", params={"mine": True}).json().get("data", []):
+                if thing["shared"]:
+                    self.patch(f"/v1/{kind}/{thing['id']}", json={"shared": False})
 
     def everything(self, path, **params):
         page = ok(self.get(path, params=params))

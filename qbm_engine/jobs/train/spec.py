@@ -157,6 +157,8 @@ class Train(BoltzmannJob):
             name for name, spec in METHODS.members.items() if any(way in spec.differentiates for way in ways)
         ]
         choices = " or ".join(map(json.dumps, able))
+        if shape.kind == "patterns" and not isinstance(self.objective, Likelihood):
+            choices += ', or the objective "likelihood"'
         message = (
             f"Here {self.objective.type} needs the gradient of {in_words(ways[0])}, which "
             f"{self.preparation.type} does not give. Use the preparation {choices}."

@@ -5,12 +5,11 @@ import re
 import httpx
 import pytest
 
-from tests.support.client import BELL, GIBBS, ok, refused
+from tests.support.client import BELL, GIBBS, SHAREABLE, ok, refused
 
 PUBLIC = {"/healthz", "/readyz"}
-SHAREABLE = ("jobs", "datasets", "models", "sweeps")
-BODIES = {"share": {"shared": True}, "change": {"disabled": True}}
-"""By the first word of an operation's id, for those that need one."""
+BODIES = {"share": {"shared": True}, "change": {"shared": True}, "change_user": {"disabled": True}}
+"""By the first words of an operation's id, for those that need one."""
 
 
 @pytest.fixture
@@ -24,7 +23,7 @@ def belongings(user):
     """One of each thing, by the path segment that comes before its id. Add any new kind here."""
     sweep = user.sweep(BELL)
     job = user.ended(sweep["jobs"][0])
-    yield {
+    return {
         "jobs": job["id"],
         "models": job["model_id"],
         "sweeps": sweep["id"],
@@ -33,14 +32,12 @@ def belongings(user):
         "keys": user.everything("/v1/users/me/keys")[0]["id"],
         "artifacts": "probabilities.npy",
     }
-    for kind in SHAREABLE:
-        for thing in user.everything(f"/v1/{kind}", mine=True):
-            user.patch(f"/v1/{kind}/{thing['id']}", json={"shared": False})
 
 
 def call(client, method, path, operation, ids):
     url = re.sub(r"(\w+)/\{\w+\}", lambda match: f"{match[1]}/{ids[match[1]]}", path)
-    return client.request(method, url, json=BODIES.get(operation["operationId"].split("_")[0]))
+    bodies = [body for start, body in BODIES.items() if operation["operationId"].startswith(start)]
+    return client.request(method, url, json=bodies[-1] if bodies else None)
 
 
 def test_every_route_needs_a_key(lab, operations):
