@@ -10,7 +10,7 @@ from qbm_engine.core.protocol import Array
 
 
 def pack(arrays: Mapping[str, Array]) -> bytes:
-    """No arrays make an empty file."""
+    """The bytes of an `.npz` file, or no bytes if there are no arrays."""
     if not arrays:
         return b""
     file = io.BytesIO()

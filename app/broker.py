@@ -22,7 +22,7 @@ log = logger("broker")
 
 
 class FileChannel(sql_transport.Channel):  # type: ignore[misc]
-    """Looks for a message only if the file has changed since it had none, so that polling can be frequent."""
+    """A channel that is cheap to poll: it skips the query while the file is unchanged and was empty."""
 
     _empty_version = None
 

@@ -81,7 +81,7 @@ class Parent:
     """The child's end. A thread listens even while the child computes, and exits once the parent is gone."""
 
     def __init__(self) -> None:
-        # A signal to the whole process group is for the parent, which decides when its child stops.
+        # Ignore signals to the whole process group, since the parent decides when its child stops.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_IGN)
         configure_logs()

@@ -26,7 +26,7 @@ def as_text(document: object) -> str:
 
 
 def decode(raw: bytes) -> Any:
-    """A user's JSON. What parsers disagree about is refused: NaN, repeated keys and lone surrogates."""
+    """A user's JSON. NaN, repeated keys and lone surrogates are refused, since parsers differ on them."""
     if raw.count(b"[") + raw.count(b"{") > MAX_CONTAINERS:
         message = f"Expected at most {MAX_CONTAINERS:,} lists and objects. Upload large data as a dataset."
         raise SpecError(Fault("", message), code="too_large")
@@ -52,7 +52,7 @@ def _refuse(found: str) -> NoReturn:
 
 
 def _refuse_constant(name: str) -> NoReturn:
-    _refuse(f"{name}, which is no number in JSON. Use a finite one")
+    _refuse(f"{name}, which is not a number in JSON. Use a finite one")
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

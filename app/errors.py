@@ -1,4 +1,4 @@
-"""Why the service turns a request down, in terms that need no web framework."""
+"""The errors with which the service refuses a request. They need no web framework."""
 
 from http import HTTPStatus
 

@@ -1,4 +1,4 @@
-"""Logs on stderr: a JSON object a line, or plain lines on a terminal."""
+"""Logs on stderr: one JSON object on each line, or plain lines on a terminal."""
 
 import logging
 import sys

@@ -59,7 +59,7 @@ class Settings(BaseSettings):
         return self.home / "url"
 
     def in_home(self, name: str) -> Path:
-        """The path of a file of the installation's own, whose folder only its owner may enter."""
+        """The path of a file in QBM_HOME. The folder is created if need be, readable only by its owner."""
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self.home / name
 

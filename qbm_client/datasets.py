@@ -52,7 +52,7 @@ class Dataset(Asset):
     notes: list[str]
     """How the file was read."""
     warnings: list[str]
-    """Those of the notes that tell of an assumption, or of a value that was changed."""
+    """The notes that report an assumption or a changed value."""
 
     @property
     def names(self) -> list[str]:

@@ -62,7 +62,7 @@ class Sweep(Work):
         """The result of the first job that succeeded in the best row."""
         table = self.rows(**ranking)
         if table["by"] and not table["goal"]:
-            raise QbmError(f'{table["by"]} is neither better high nor low. Pass goal="min" or goal="max".')
+            raise QbmError(f'{table["by"]} has no better direction. Pass goal="min" or goal="max".')
         if not (row := table["best"]):
             raise QbmError(
                 f"No job of {self.id} has a figure to rank it by. Wait for it, or name one in `by`."

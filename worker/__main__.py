@@ -27,7 +27,7 @@ def main() -> None:
         worker.stop()
 
     def give_up(failure: threading.ExceptHookArgs) -> None:
-        """A slot that died would hold its lease for ever. A worker that exits is restarted."""
+        """Exit, so that the worker is restarted. A slot whose thread died would hold its lease forever."""
         logger("worker").critical("a thread failed", exc_info=failure.exc_value)
         os._exit(1)
 

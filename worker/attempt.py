@@ -12,12 +12,12 @@ from app.child import Child, ChildDied
 from app.errors import Conflict, Refusal, StorageFull, Unavailable
 from app.logs import logger
 from app.store import assets, credentials, files, jobs, journal, leases, lifecycle
-from app.store.advance import ARRAYS, STATE, STATE_ARRAYS, Advance
 from app.store.leases import Lease, LeaseLost
 from app.store.tables import Status
+from app.store.updates import ARRAYS, STATE, STATE_ARRAYS, JobUpdate
 from app.store.users import AnyRow
 from app.units import seconds_text
-from worker.context import Context, Returned, persist
+from worker.context import Context, Returned, retry_transaction
 from worker.protocol import (
     Answer,
     AskCredentials,
@@ -68,7 +68,7 @@ class Interruption:
 
 
 class Attempt:
-    """A long wait for the database is not the job's time, so that an outage does not use up its limit."""
+    """Runs one job. Long waits for the database do not count against the job's time limit."""
 
     def __init__(self, context: Context, engine: Child, lease: Lease, short_only: bool) -> None:
         self._context = context
@@ -108,7 +108,7 @@ class Attempt:
         return self._seconds_before + self._stopwatch.seconds
 
     def _supervise(self) -> Status:
-        job, assignment = self._persist(self._load)
+        job, assignment = self._retry(self._load)
         self._seconds_before, self._engine_busy = job.run_seconds, True
         self._engine.send(assignment)
         interruption, deadline, cores = None, float("inf"), assignment.cores
@@ -116,19 +116,19 @@ class Attempt:
             match self._engine.receive(WATCH_SECONDS):
                 case FilePart() as part:
                     self._spool.add(part)
-                case Advance() as advance:
-                    self._persist(partial(self._save, advance, self._spool.files))
+                case JobUpdate() as job_update:
+                    self._retry(partial(self._save, job_update, self._spool.files))
                     self._spool.clear()
                     self._engine.send(Answer())
                 case Record() | Recall() | AskCredentials() as question:
-                    self._engine.send(Answer(self._persist(partial(self._answer, job, question))))
-                case Ending(advance, finished, failure, pause):
+                    self._engine.send(Answer(self._retry(partial(self._answer, job, question))))
+                case Ending(job_update, finished, failure, pause):
                     self._engine_busy = False
                     stopped = interruption.release if interruption else _hand_back
                     if pause and not interruption:
                         stopped = partial(leases.set_aside, reason=pause.reason, seconds=pause.seconds)
                     release = _succeed if finished else _fail(failure) if failure else stopped
-                    return self._persist(partial(self._save, advance, self._spool.files, release))
+                    return self._retry(partial(self._save, job_update, self._spool.files, release))
             if (free := self._context.free_cores()) != cores:
                 self._engine.send(Cores(cores := free))
             job = self._refreshed(job)
@@ -140,9 +140,9 @@ class Attempt:
             if interruption and self._stopwatch.seconds > deadline:
                 return self._end(interruption.release)
 
-    def _persist(self, action: Callable[[], Returned], through: type[Refusal] = Unavailable) -> Returned:
+    def _retry(self, action: Callable[[], Returned], retry_on: type[Refusal] = Unavailable) -> Returned:
         with self._stopwatch.waiting():
-            return persist(action, through)
+            return retry_transaction(action, retry_on)
 
     def _refreshed(self, job: AnyRow) -> AnyRow:
         """The job's row, read again now and then: it may be cancelled, or its limits lowered."""
@@ -151,7 +151,7 @@ class Attempt:
         self._refresh_due = now + REFRESH_SECONDS
         with suppress(Refusal), self._stopwatch.waiting():
             if now > self._save_due:
-                self._save(Advance(), {})
+                self._save(JobUpdate(), {})
             with self._database.read() as connection:
                 return leases.held(connection, self._lease)
         return job
@@ -190,20 +190,20 @@ class Attempt:
             return Failure(error.code, error.message)
 
     def _save(
-        self, advance: Advance, large_files: Mapping[str, BinaryIO], release: Release | None = None
+        self, job_update: JobUpdate, large_files: Mapping[str, BinaryIO], release: Release | None = None
     ) -> Status:
         self._save_due = self._stopwatch.seconds + SAVE_SECONDS
-        contents: dict[str, bytes | BinaryIO] = {**advance.files, **large_files}
+        contents: dict[str, bytes | BinaryIO] = {**job_update.files, **large_files}
         with files.staged(self._database, contents) as ready, self._database.write() as connection:
-            leases.save(connection, self._lease, replace(advance, run_seconds=self._run_seconds), ready)
+            leases.save(connection, self._lease, replace(job_update, run_seconds=self._run_seconds), ready)
             return release(connection, leases.held(connection, self._lease)) if release else Status.RUNNING
 
     def _end(self, release: Release) -> Status:
-        """End with what is stored already. If even that cannot be written, wait until it can."""
+        """End the attempt without a new result, retrying until the database takes the new status."""
         if self._engine_busy:
             self._engine.kill()
         self._spool.clear()
-        return self._persist(partial(self._save, Advance(), {}, release), through=Refusal)
+        return self._retry(partial(self._save, JobUpdate(), {}, release), retry_on=Refusal)
 
     def _over_memory(self, job: AnyRow) -> Failure | None:
         allowed = min(job.max_memory_bytes, self._context.profile.memory_bytes)

@@ -10,10 +10,10 @@ from app.errors import Refusal, Unavailable
 from app.logs import logger
 from app.settings import Settings
 from app.store.database import Database
-from app.store.scheduling import Offer
+from app.store.scheduling import FreeSlot
 from app.store.tables import new_id
 from app.store.users import default_limits
-from app.store.workers import Profile
+from app.store.workers import WorkerProfile
 from worker import machine
 
 RETRY_SECONDS = 0.25
@@ -30,7 +30,7 @@ class Context:
         self.lease_seconds = settings.lease_seconds
         self.default_limits = default_limits(settings)
         cores = settings.worker_cores or machine.cores()
-        self.profile = Profile(
+        self.profile = WorkerProfile(
             id=new_id("worker"),
             host=socket.gethostname(),
             machine=machine.identity(),
@@ -43,10 +43,10 @@ class Context:
         """The jobs that this worker's slots hold."""
         self.stopping = threading.Event()
 
-    def offer(self, short_only: bool) -> Offer:
+    def free_slot(self, short_only: bool) -> FreeSlot:
         profile = self.profile
         shared = max(machine.memory_bytes(), profile.memory_bytes)
-        return Offer(profile.id, profile.machine, profile.memory_bytes, shared, short_only)
+        return FreeSlot(profile.id, profile.machine, profile.memory_bytes, shared, short_only)
 
     def threads(self, short_only: bool) -> int:
         """A slot's share of the cores, counting the slots of every worker on this machine."""
@@ -58,13 +58,13 @@ class Context:
         return max(ours // max(len(self.running), 1), 1)
 
 
-def persist(action: Callable[[], Returned], through: type[Refusal] = Unavailable) -> Returned:
-    """Repeat a transaction until the database takes it. It must be harmless to have committed it twice."""
+def retry_transaction(action: Callable[[], Returned], retry_on: type[Refusal] = Unavailable) -> Returned:
+    """Repeat a transaction until it succeeds. Committing it twice must be harmless."""
     warned = False
     while True:
         try:
             return action()
-        except through as error:
+        except retry_on as error:
             if not warned:
                 log.warning("waiting for the database", code=error.code, reason=str(error.__cause__))
             warned = True

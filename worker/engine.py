@@ -14,7 +14,7 @@ from app.arrays import pack, unpack
 from app.child import Parent
 from app.encoding import as_text, encode
 from app.logs import logger
-from app.store.advance import ARRAYS, ARTIFACTS, MODEL, RESULT, STATE, STATE_ARRAYS, Advance
+from app.store.updates import ARRAYS, ARTIFACTS, MODEL, RESULT, STATE, STATE_ARRAYS, JobUpdate
 from qbm_engine.core.errors import SpecError
 from qbm_engine.core.events import Checkpoint, JobError, Progress
 from qbm_engine.core.figures import summarize
@@ -24,7 +24,7 @@ from qbm_engine.core.threads import lend_cores
 from qbm_engine.hosting import withdraw
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run, warm_up
-from worker.host import Host, SetAside
+from worker.host import Host, LeaveSlot
 from worker.protocol import Assignment, Ending, Failure, Packed, Ready
 from worker.transfer import send_large_files
 
@@ -55,20 +55,20 @@ class Execution:
         }
         self._latest_checkpoint: tuple[Callable[[], Checkpoint], int] | None = None
         self._checkpoint_due = self._report_due = time.monotonic() + REPORT_SECONDS / 2
-        """A job that ends before then stores nothing but its result."""
+        """When the first checkpoint is due. A job that ends sooner stores only its result."""
 
     def run(self) -> None:
         ending = self._ending()
-        self._parent.send(replace(ending, advance=send_large_files(self._parent, ending.advance)))
+        self._parent.send(replace(ending, job_update=send_large_files(self._parent, ending.job_update)))
 
     def _ending(self) -> Ending:
         try:
             with lend_cores(self._host.free_cores):
                 return self._consume_events()
-        except SetAside as aside:  # rows past the checkpoint are made again
-            return Ending(Advance(), pause=aside.pause)
+        except LeaveSlot as leaving:  # rows past the checkpoint are made again
+            return Ending(JobUpdate(), pause=leaving.pause)
         except JobError as error:
-            return Ending(self._advance(error.best), failure=Failure(error.code, error.message))
+            return Ending(self._job_update(error.best), failure=Failure(error.code, error.message))
         except SpecError as error:
             failure = Failure(error.code, str(error))
         except MemoryError:
@@ -78,13 +78,13 @@ class Execution:
             failure = Failure(
                 "internal_error", f"The engine failed with {error!r:.500}. This is a bug in it."
             )
-        return Ending(Advance(), failure=failure)
+        return Ending(JobUpdate(), failure=failure)
 
     def _consume_events(self) -> Ending:
         assignment = self._assignment
         if assignment.withdrawing:
             withdraw(self._host)
-            return Ending(Advance(), finished=True)
+            return Ending(JobUpdate(), finished=True)
         inputs = {input_id: _unpacked(packed) for input_id, packed in assignment.inputs.items()}
         state = _unpacked(assignment.checkpoint) if assignment.checkpoint else None
         for event in run(parse_job(orjson.loads(assignment.spec)), inputs, state, self._host):
@@ -93,7 +93,7 @@ class Execution:
                 return Ending(self._checkpoint(event), finished=True)
             self._note(event)
             if self._host.stopping and (event.checkpoint or not self._rows):
-                return Ending(self._checkpoint() if event.checkpoint else Advance())
+                return Ending(self._checkpoint() if event.checkpoint else JobUpdate())
             self._report(event)
         raise RuntimeError("The job ended without a result.")
 
@@ -114,31 +114,31 @@ class Execution:
                 REPORT_SECONDS, (time.monotonic() - started) / CHECKPOINT_SHARE
             )
         elif started >= self._report_due:
-            self._store(Advance(as_text(self._progress)))
+            self._store(JobUpdate(as_text(self._progress)))
 
-    def _store(self, advance: Advance) -> None:
-        self._host.ask(send_large_files(self._parent, advance))
+    def _store(self, job_update: JobUpdate) -> None:
+        self._host.ask(send_large_files(self._parent, job_update))
         self._report_due = time.monotonic() + REPORT_SECONDS
 
-    def _checkpoint(self, final: Result | None = None) -> Advance:
+    def _checkpoint(self, final: Result | None = None) -> JobUpdate:
         """The latest checkpoint, with its best result unless there is a final one."""
         if self._latest_checkpoint is None:
-            return self._advance(final)
+            return self._job_update(final)
         build, covered = self._latest_checkpoint
         checkpoint = build()
-        advance = self._advance(final or checkpoint.best)
+        job_update = self._job_update(final or checkpoint.best)
         state = {STATE: encode(checkpoint.state.document), STATE_ARRAYS: pack(checkpoint.state.arrays)}
-        return replace(advance, checkpoint_iteration=covered, files={**advance.files, **state})
+        return replace(job_update, checkpoint_iteration=covered, files={**job_update.files, **state})
 
-    def _advance(self, result: Result | None) -> Advance:
+    def _job_update(self, result: Result | None) -> JobUpdate:
         rows, self._rows = self._rows, []
         if result is None:
-            return Advance(as_text(self._progress), rows)
+            return JobUpdate(as_text(self._progress), rows)
         files = {ARTIFACTS + name: content for name, content in result.artifacts.items()}
         files[RESULT] = encode(result.document)
         if result.model:
             files |= {MODEL: encode(result.model.document), ARRAYS: pack(result.model.arrays)}
-        return Advance(
+        return JobUpdate(
             as_text(self._progress), rows, summary=as_text(summarize(result.document)), files=files
         )
 
@@ -155,13 +155,13 @@ def main() -> None:
     parent.send(Ready())
     unloaded = list(LOADED_WHEN_IDLE)
     while True:
-        order = parent.receive(IDLE_SECONDS if unloaded else None)
-        if order is None:
+        message = parent.receive(IDLE_SECONDS if unloaded else None)
+        if message is None:
             importlib.import_module(unloaded.pop(0))
             gc.freeze()
-        elif isinstance(order, Assignment):  # else a `Stop` or `Cores` that came too late
-            with bound_contextvars(job_id=order.job_id), libraries.limit(limits=order.threads):
-                Execution(parent, order).run()
+        elif isinstance(message, Assignment):  # else a `Stop` or `Cores` that came too late
+            with bound_contextvars(job_id=message.job_id), libraries.limit(limits=message.threads):
+                Execution(parent, message).run()
 
 
 if __name__ == "__main__":

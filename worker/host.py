@@ -13,11 +13,11 @@ from qbm_engine.core.protocol import Json
 from worker.protocol import Answer, AskCredentials, Cores, Failure, Pause, Recall, Record, Stop
 
 WAIT_IN_SLOT_SECONDS = 2.0
-"""How long a job may wait in its slot for what it has just asked of a remote machine."""
+"""How long a job may keep its slot while it waits for a submission to remote hardware."""
 POLL_SECONDS = 0.05
 
 
-class SetAside(BaseException):
+class LeaveSlot(BaseException):
     """Unwinds a job that is to wait outside its slot, or has been told to stop."""
 
     def __init__(self, pause: Pause | None) -> None:
@@ -61,12 +61,12 @@ class Host:
 
     def wait(self, reason: str, seconds: float) -> None:
         if seconds > self._wait_left:
-            raise SetAside(Pause(reason, seconds))
+            raise LeaveSlot(Pause(reason, seconds))
         self._wait_left -= seconds
         until = time.monotonic() + seconds
         while time.monotonic() < until:
             if self.stopping:
-                raise SetAside(None)
+                raise LeaveSlot(None)
             time.sleep(POLL_SECONDS)
 
     def _handle_pending(self) -> None:

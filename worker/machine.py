@@ -1,4 +1,4 @@
-"""What the machine, or the container on it, has to offer."""
+"""The cores and memory of the machine, or of the container on it."""
 
 import socket
 from pathlib import Path
@@ -7,7 +7,7 @@ import psutil
 from celery.utils.sysinfo import cpu_budget
 
 MEMORY_SHARE = 0.8
-"""The rest is for idle engines, the system and whatever else runs here."""
+"""The share of memory for jobs. The rest is left to idle engines and the system."""
 
 
 def identity() -> str:

@@ -2,18 +2,18 @@
 
 engine: Ready
 slot:   Assignment
-engine: Advance, Record, Recall or AskCredentials
+engine: JobUpdate, Record, Recall or AskCredentials
 slot:   Answer                         (these two any number of times; the engine waits for each answer)
 slot:   Stop or Cores                  (at any time, or never)
 engine: Ending
 
-The large files of an Advance or an Ending go ahead of it, as a series of FilePart.
+The large files of a JobUpdate or an Ending go ahead of it, as a series of FilePart.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from app.store.advance import Advance
+from app.store.updates import JobUpdate
 
 
 @dataclass(frozen=True)
@@ -31,16 +31,16 @@ class Assignment:
     inputs: Mapping[str, Packed]
     checkpoint: Packed | None
     iteration: int
-    """The last one that the checkpoint covers."""
+    """The last iteration that the checkpoint covers."""
     threads: int
-    """For the linear algebra libraries. It is the same for every job, since their rounding depends on it."""
+    """Threads for the linear algebra libraries. The number is fixed, since their rounding depends on it."""
     cores: int
     withdrawing: bool
     """Whether the job is ending, and only its remote work is left to cancel."""
 
 
 class Ready:
-    """Every kernel is loaded."""
+    """The engine has loaded its kernels, and can take a job."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Cores:
-    """How many the job's kernels may use from now on."""
+    """How many cores the job's kernels may use from now on."""
 
     count: int
 
@@ -92,7 +92,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Pause:
-    """A wait for someone else's machine, which needs no slot."""
+    """A wait for remote hardware, during which the job needs no slot."""
 
     reason: str
     seconds: float
@@ -100,9 +100,9 @@ class Pause:
 
 @dataclass(frozen=True)
 class Ending:
-    """Unless `finished`, and with no `failure` or `pause`, the job stopped because it was asked to."""
+    """How an attempt ended. Without `finished`, a `failure` or a `pause`, it was asked to stop."""
 
-    advance: Advance
+    job_update: JobUpdate
     finished: bool = False
     failure: Failure | None = None
     pause: Pause | None = None

@@ -47,7 +47,7 @@ class Worker:
                     if slot.thread.ident is None:
                         slot.thread.start()
             try:
-                if now >= beat_due or self._reported != self._condition:
+                if now >= beat_due or self._reported != self._readiness:
                     self._heartbeat()
                     beat_due = now + self.context.lease_seconds / 5
                 leases.reap(self.context.database)
@@ -69,30 +69,30 @@ class Worker:
         self._changed.set()
 
     @property
-    def _condition(self) -> tuple[bool, str | None]:
+    def _readiness(self) -> tuple[bool, str | None]:
         """Whether the worker is ready for jobs and, if none of its engines can start, why."""
         if any(slot.warm for slot in self._slots):
             return not self.context.stopping.is_set(), None
         return False, self._slots[0].error
 
     def _heartbeat(self) -> None:
-        context, (ready, error) = self.context, self._condition
+        context, (ready, error) = self.context, self._readiness
         with context.database.write() as connection:
             held = [lease for slot in self._slots if (lease := slot.lease)]
             leases.renew(connection, held, context.lease_seconds)
-            workers.beat(connection, context.profile, ready, context.lease_seconds, error)
+            workers.record_heartbeat(connection, context.profile, ready, context.lease_seconds, error)
             alive = workers.alive(connection)
         neighbors = sum(worker.slots for worker in alive if worker.machine == context.profile.machine)
         context.slots_on_machine = max(neighbors, context.profile.slots)
         self._reported, self._other_workers = (ready, error), len(alive) - 1
 
     def _slot_changed(self) -> None:
-        if self._reported != self._condition:
+        if self._reported != self._readiness:
             self._changed.set()
         self._wake_one()
 
     def _wake_one(self) -> bool:
-        """Wake an idle slot, an ordinary one if there is any. Says whether there was."""
+        """Wake an idle slot, preferably an ordinary one. Returns whether an ordinary one was woken."""
         slot = next((slot for slot in self._slots if slot.idle), None)
         if slot:
             slot.wake()

@@ -33,7 +33,7 @@ class Slot:
         self.error: str | None = None
         """Why the engine did not start, the last time that it was tried."""
         self._context = context
-        self._offer = context.offer(short_only)
+        self._free_slot = context.free_slot(short_only)
         self._notify = notify
         self._woken = threading.Event()
 
@@ -74,7 +74,7 @@ class Slot:
             if lease:
                 self._notify()
                 with bound_contextvars(
-                    job_id=lease.job_id, attempt=lease.attempt, worker_id=self._offer.worker_id
+                    job_id=lease.job_id, attempt=lease.attempt, worker_id=self._free_slot.worker_id
                 ):
                     log.info("attempt started", engine_pid=engine.pid, short_slot=self.short_only)
                     Attempt(self._context, engine, lease, self.short_only).run()
@@ -89,11 +89,11 @@ class Slot:
         context = self._context
         try:
             with context.database.read() as connection:  # an idle slot must not queue up with the writers
-                if not scheduling.choose(connection, self._offer, context.default_limits):
+                if not scheduling.choose(connection, self._free_slot, context.default_limits):
                     return None
             with context.database.write() as connection:
                 return scheduling.claim(
-                    connection, self._offer, context.default_limits, context.lease_seconds
+                    connection, self._free_slot, context.default_limits, context.lease_seconds
                 )
         except Refusal:  # the heartbeat logs why, and wakes this slot again
             return None

@@ -1,4 +1,4 @@
-"""The clock that a job's time limit goes by."""
+"""The clock that measures a job's running time against its limit."""
 
 import time
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ ORDINARY_WAIT_SECONDS = 0.25
 
 
 class Stopwatch:
-    """Runs from its creation. Of each wait it counts only as much as a working database may take."""
+    """Runs from its creation, and counts at most ORDINARY_WAIT_SECONDS of each wait for the database."""
 
     def __init__(self) -> None:
         self._started = time.monotonic()

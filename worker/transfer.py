@@ -7,26 +7,26 @@ from typing import BinaryIO
 
 from app.child import Parent
 from app.errors import StorageFull
-from app.store.advance import Advance
+from app.store.updates import JobUpdate
 from worker.protocol import FilePart
 
 PART_BYTES = 2 * 2**20
 
 
-def send_large_files(parent: Parent, advance: Advance) -> Advance:
-    """Send an advance's large files ahead, and return the rest of it."""
+def send_large_files(parent: Parent, job_update: JobUpdate) -> JobUpdate:
+    """Send an update's large files ahead, and return the rest of it."""
     small = {}
-    for name, content in advance.files.items():
+    for name, content in job_update.files.items():
         if len(content) <= PART_BYTES:
             small[name] = content
             continue
         for start in range(0, len(content), PART_BYTES):
             parent.send(FilePart(name, content[start : start + PART_BYTES]))
-    return replace(advance, files=small)
+    return replace(job_update, files=small)
 
 
 class Spool:
-    """The slot's temporary files, which hold those parts until their advance comes."""
+    """The slot's temporary files, which hold those parts until their update arrives."""
 
     def __init__(self) -> None:
         self.files: dict[str, BinaryIO] = {}

@@ -7,8 +7,8 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 from app.api import openapi, problems
-from app.api.gate import Gate
 from app.api.locations import RelativeLocations
+from app.api.middleware import RequestMiddleware
 from app.api.routes import (
     assets,
     backends,
@@ -52,7 +52,7 @@ EXPOSED_HEADERS = (
     "X-RateLimit-Limit",
     "X-RateLimit-Remaining",
 )
-"""What the scripts of another origin may read."""
+"""The response headers that scripts from another origin may read."""
 
 
 def create_app(service: Service) -> FastAPI:
@@ -71,7 +71,7 @@ def create_app(service: Service) -> FastAPI:
     problems.install(app)
     site.install(app)
     app.add_middleware(RelativeLocations)
-    app.add_middleware(Gate, service=service)
+    app.add_middleware(RequestMiddleware, service=service)
     if origins := service.settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -12,7 +12,7 @@ from app.store.users import Caller
 from app.store.views import Limits
 
 CACHE_SECONDS = 1
-"""How long a checked key is cached. The process that revokes one forgets it at once; others within this."""
+"""How long a checked key is cached, and so how long another API process may accept a revoked one."""
 LAST_USE_SECONDS = 60
 """The least time between two writes of a key's last use."""
 
@@ -56,7 +56,7 @@ class Callers:
             self._used_keys.difference_update(used)
 
     def admit(self, caller: Caller) -> None:
-        """Take one request from an allowance that holds a minute's worth and refills evenly."""
+        """Count a request against the user's token bucket, which holds one minute's worth of requests."""
         left, most = self._allowance(caller), caller.limits.requests_per_minute
         if left < 1:
             raise OverLimit(
@@ -68,7 +68,7 @@ class Callers:
         self._allowances[caller.id] = left - 1, time.monotonic()
 
     def rate_headers(self, caller: Caller) -> dict[str, str]:
-        """They let a client slow down before it is refused."""
+        """The headers that let a client slow down before it is refused."""
         return {
             "X-RateLimit-Limit": str(caller.limits.requests_per_minute),
             "X-RateLimit-Remaining": str(math.floor(self._allowance(caller))),

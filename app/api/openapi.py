@@ -6,15 +6,18 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic import TypeAdapter
 
-from app.api.gate import GUARDED
+from app.api.middleware import PATHS_WITH_KEY
 from app.api.problems import MEDIA_TYPE, Problem
-from app.api.requests import SHAPES
+from app.api.requests import BODY_TYPES
 from qbm_engine.core.protocol import Json
 
 
 def describe(app: FastAPI) -> Json:
     document = get_openapi(title=app.title, version=app.version, summary=app.summary, routes=app.routes)
-    adapters: list[TypeAdapter[Any]] = [*(shape.adapter for shape in SHAPES), TypeAdapter(Problem)]
+    adapters: list[TypeAdapter[Any]] = [
+        *(body_type.adapter for body_type in BODY_TYPES),
+        TypeAdapter(Problem),
+    ]
     found, shared = TypeAdapter.json_schemas(
         [(number, "validation", adapter) for number, adapter in enumerate(adapters)],
         ref_template="#/components/schemas/{model}",
@@ -31,12 +34,14 @@ def describe(app: FastAPI) -> Json:
         for method, operation in operations.items():
             operation["responses"].pop("422", None)
             operation["responses"] |= {"4XX": refusal, "5XX": refusal}
-            if path.startswith(GUARDED):
+            if path.startswith(PATHS_WITH_KEY):
                 operation["security"] = [{"key": []}]
                 if method == "get":
-                    operation["responses"]["304"] = {"description": "It still matches If-None-Match."}
+                    operation["responses"]["304"] = {
+                        "description": "The ETag in If-None-Match is still current."
+                    }
             if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
-                body["schema"] = schemas[body["schema"]["x-shape"]]
+                body["schema"] = schemas[body["schema"]["x-body-type"]]
             if form := operation.get("requestBody", {}).get("content", {}).get("multipart/form-data"):
                 _leave_empty(form["schema"])
     return document

@@ -1,4 +1,4 @@
-"""Every error leaves as an RFC 9457 problem document, and this is the one place that makes them."""
+"""Converting every error into an RFC 9457 problem document."""
 
 import errno
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Problem(View):
     title: str
     status: int
     code: str
-    """Stable, for programs."""
+    """A name for the error that programs can rely on."""
     detail: str
     hint: str | None = None
     """The end of `detail`, where that names a route or a parameter. A user interface can leave it out."""
@@ -43,7 +43,7 @@ def problem(status: int, code: str, detail: str, headers: Any = None, **extra: A
     return Response(body, status, headers, MEDIA_TYPE)
 
 
-def explain(error: Exception) -> Response:
+def error_response(error: Exception) -> Response:
     match error:
         case Refusal():
             headers = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
@@ -56,14 +56,14 @@ def explain(error: Exception) -> Response:
         case SpecError():
             return problem(422, error.code, str(error), errors=error.faults, suggestion=error.suggestion)
         case RequestValidationError():
-            return explain(SpecError(*map(_fault, error.errors()[:20]), code="invalid_parameter"))
+            return error_response(SpecError(*map(_fault, error.errors()[:20]), code="invalid_parameter"))
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
             return problem(error.status_code, code, str(error.detail), error.headers)
         case ClientDisconnect():
             return problem(400, "incomplete_request", "The connection closed before the whole request came.")
         case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
-            return explain(StorageFull())
+            return error_response(StorageFull())
     log.error("request failed", exc_info=error)
     return problem(500, "internal_error", "The service failed. Its log says why.")
 
@@ -75,10 +75,10 @@ def _fault(error: dict[str, Any]) -> Fault:
 
 
 def install(app: FastAPI) -> None:
-    """Replace FastAPI's own answers to these two errors. The middleware in `gate` handles all others."""
+    """Replace FastAPI's own answers to these two errors. `RequestMiddleware` handles all others."""
 
     async def handle(_: Request, error: Exception) -> Response:
-        return explain(error)
+        return error_response(error)
 
     app.add_exception_handler(HTTPException, handle)
     app.add_exception_handler(RequestValidationError, handle)

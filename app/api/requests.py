@@ -1,4 +1,4 @@
-"""What handlers take from a request.
+"""The parameters and bodies that route handlers take from a request.
 
 Bodies are read here and not by FastAPI: a spec is JSON whatever its Content-Type says (`curl -d` sends
 another), and every refusal then has the wording of the engine's own.
@@ -15,11 +15,11 @@ from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from app.admission import Admission
 from app.api.service import service_of
-from app.drafts import Drafter
 from app.encoding import decode
 from app.errors import TooLarge, invalid_parameter
-from app.store.access import Window
+from app.store.access import PageRequest
 from app.store.receipts import Receipt
 from app.store.views import Item, Page
 from app.units import Bytes, Seconds, bytes_text
@@ -71,7 +71,7 @@ Body = Annotated[bytes, Depends(_body)]
 
 
 @dataclass(frozen=True)
-class Shape(Generic[Parsed]):
+class BodyType(Generic[Parsed]):
     """The type of a JSON body. An `optional` one may be left out."""
 
     type: Any
@@ -88,27 +88,27 @@ class Shape(Generic[Parsed]):
     @property
     def openapi(self) -> dict[str, Any]:
         """For a route's `openapi_extra`; `app.api.openapi` replaces the number with the schema."""
-        SHAPES.append(self)
-        content = {"schema": {"x-shape": len(SHAPES) - 1}} | (
+        BODY_TYPES.append(self)
+        content = {"schema": {"x-body-type": len(BODY_TYPES) - 1}} | (
             {"example": self.example} if self.example else {}
         )
         return {"requestBody": {"required": not self.optional, "content": {"application/json": content}}}
 
 
-SHAPES: list[Shape[Any]] = []
-SHARING = Shape[Sharing](Sharing)
+BODY_TYPES: list[BodyType[Any]] = []
+SHARING = BodyType[Sharing](Sharing)
 
 
 async def _window(
     limit: Limit = 100,
     cursor: Cursor = None,
     mine: Annotated[bool, Query(description="Leave out what others share.")] = False,
-) -> Window:
-    return Window(limit, cursor, mine)
+) -> PageRequest:
+    return PageRequest(limit, cursor, mine)
 
 
 @dataclass(frozen=True)
-class Slice:
+class ListPage:
     """A page of a short list, which is built in full for each request."""
 
     limit: Limit = 1000
@@ -119,7 +119,7 @@ class Slice:
         return Page(list(items[self.cursor : end]), str(end) if end < len(items) else None)
 
 
-async def _drafter(
+async def _admission(
     request: Request,
     max_seconds: Annotated[
         Seconds | None,
@@ -129,17 +129,17 @@ async def _drafter(
         Bytes | None,
         Query(description="A memory limit for each job, below your own: bytes, or such as `4GiB`."),
     ] = None,
-) -> Drafter:
-    return Drafter(service_of(request).database, request.user, max_seconds, max_memory_bytes)
+) -> Admission:
+    return Admission(service_of(request).database, request.user, max_seconds, max_memory_bytes)
 
 
-Paging = Annotated[Window, Depends(_window)]
-Slicing = Annotated[Slice, Depends()]
-Drafting = Annotated[Drafter, Depends(_drafter)]
+Paging = Annotated[PageRequest, Depends(_window)]
+ListPaging = Annotated[ListPage, Depends()]
+Admitting = Annotated[Admission, Depends(_admission)]
 
 
 def receipt_for(request: Request, key: str | None, *content: object) -> Receipt:
-    """Two requests are the same if their paths and contents are. How long each waits does not matter."""
+    """The request's idempotency receipt. Its fingerprint covers the path, body and query, except `wait`."""
     options = sorted(item for item in request.query_params.multi_items() if item[0] != "wait")
     described = to_json((request.scope["path"], options, content)) if key else b""
     return Receipt(request.user.id, key, hashlib.sha256(described).hexdigest())

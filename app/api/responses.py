@@ -1,4 +1,4 @@
-"""Answers: JSON and files, each with an ETag, so that polling an unchanged thing costs no transfer."""
+"""JSON and file responses. Each has an ETag, so that polling something unchanged transfers nothing."""
 
 import hashlib
 import mimetypes
@@ -17,8 +17,8 @@ from app.api.service import service_of
 from app.encoding import encode
 from app.errors import NotFound, Refusal
 from app.store import files
-from app.store.advance import ARTIFACTS
-from app.store.jobs import Reading
+from app.store.jobs import JobSnapshot
+from app.store.updates import ARTIFACTS
 from qbm_engine.core.errors import nearest
 
 JSON = "application/json"
@@ -28,20 +28,22 @@ FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"application/octet-st
 def respond(request: Request, document: object) -> Response:
     """The answer to a GET, with a hash of its body as the ETag."""
     body = encode(document)
-    headers = validators(f'"{hashlib.sha256(body).hexdigest()[:24]}"')
-    return unchanged(request, headers) or Response(body, headers=headers, media_type=JSON)
+    headers = cache_headers(f'"{hashlib.sha256(body).hexdigest()[:24]}"')
+    return not_modified(request, headers) or Response(body, headers=headers, media_type=JSON)
 
 
-def respond_with_job(request: Request, reading: Reading) -> Response:
-    """The tag is weak: it ignores how the estimated start drifts with the clock."""
-    view = reading.view
-    standing = zlib.crc32(f"{view.queue_position} {view.waiting_for}".encode())
-    headers = validators(f'W/"{reading.row.version}-{standing:x}"')
-    return unchanged(request, headers) or Response(encode(view), headers=headers, media_type=JSON)
+def respond_with_job(request: Request, snapshot: JobSnapshot) -> Response:
+    """The answer to a GET of a job. Its ETag is weak, since it ignores the drifting estimated start."""
+    view = snapshot.view
+    queue_state = zlib.crc32(f"{view.queue_position} {view.waiting_for}".encode())
+    headers = cache_headers(f'W/"{snapshot.row.version}-{queue_state:x}"')
+    return not_modified(request, headers) or Response(encode(view), headers=headers, media_type=JSON)
 
 
-def changed(document: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
-    """The answer to a request that changes something."""
+def respond_uncached(
+    document: object, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
+    """A JSON response that must not be cached, as for a request that changes something."""
     return Response(encode(document), status, {"Cache-Control": "no-store", **(headers or {})}, JSON)
 
 
@@ -49,7 +51,7 @@ def created(request: Request, document: object, new_id: str, replayed: bool = Fa
     headers = {"Location": f"{request.url.path}/{new_id}"} | (
         {"Idempotent-Replayed": "true"} if replayed else {}
     )
-    return changed(document, 201, headers)
+    return respond_uncached(document, 201, headers)
 
 
 def deleted(request: Request) -> Response:
@@ -64,8 +66,8 @@ def artifact(
     if not (blob := files.find(connection, holder_id, ARTIFACTS + name)):
         names = files.artifact_names(connection, [holder_id])[holder_id]
         raise NotFound("artifact", name, nearest(name, names) if names else "This has none.")
-    headers = validators(f'"{blob.id}"')
-    return unchanged(request, headers) or streamed(
+    headers = cache_headers(f'"{blob.id}"')
+    return not_modified(request, headers) or streamed(
         content_of(request, connection, blob, changing),
         blob.size,
         headers | attachment(name),
@@ -81,35 +83,35 @@ def content_of(request: Request, connection: Connection, blob: files.Blob, chang
     """
     if not changing and blob.size > files.CHUNK_BYTES:
         return files.stream(service_of(request).database.read, blob)
-    copy = SpooledTemporaryFile(files.CHUNK_BYTES)  # noqa: SIM115  (`_drained` closes it)
+    copy = SpooledTemporaryFile(files.CHUNK_BYTES)  # noqa: SIM115  (`_read_and_close` closes it)
     for chunk in files.stream(lambda: nullcontext(connection), blob):
         copy.write(chunk)
-    return _drained(copy)
+    return _read_and_close(copy)
 
 
-def _drained(file: IO[bytes]) -> Iterator[bytes]:
+def _read_and_close(file: IO[bytes]) -> Iterator[bytes]:
     with file:
         file.seek(0)
         yield from iter(partial(file.read, files.CHUNK_BYTES), b"")
 
 
 def streamed(chunks: Iterator[bytes], size: int, headers: dict[str, str], media_type: str) -> Response:
-    """A small answer goes out whole, which saves a trip to a thread for each of its parts."""
+    """Stream a large body. A small one is sent whole, which saves a thread switch for each chunk."""
     if size <= files.CHUNK_BYTES:
         return Response(b"".join(chunks), headers=headers, media_type=media_type)
     return StreamingResponse(chunks, headers=headers | {"Content-Length": str(size)}, media_type=media_type)
 
 
 def attachment(filename: str) -> dict[str, str]:
-    """For names of our own making only."""
+    """The header that makes a response a download. The name is not escaped, so it must not be a user's."""
     return {"Content-Disposition": f'attachment; filename="{filename}"'}
 
 
-def validators(etag: str) -> dict[str, str]:
+def cache_headers(etag: str) -> dict[str, str]:
     return {"ETag": etag, "Cache-Control": "private, no-cache"}
 
 
-def unchanged(request: Request, headers: dict[str, str]) -> Response | None:
+def not_modified(request: Request, headers: dict[str, str]) -> Response | None:
     held = {tag.strip().removeprefix("W/") for tag in request.headers.get("if-none-match", "").split(",")}
     matches = held & {headers["ETag"].removeprefix("W/"), "*"}
     return Response(status_code=304, headers=headers) if matches else None

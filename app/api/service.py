@@ -8,8 +8,8 @@ from fastapi import Request
 
 from app.api.callers import Callers
 from app.api.devices import Devices
-from app.api.feed import Feed
-from app.api.instruments import Instruments
+from app.api.job_watcher import JobWatcher
+from app.api.prometheus import PrometheusMetrics
 from app.broker import Broker
 from app.errors import Refusal
 from app.logs import logger
@@ -38,8 +38,8 @@ class Service:
         self.broker = Broker(settings)
         self.callers = Callers(database, self.default_limits)
         self.forecaster = Forecaster(self.default_limits)
-        self.feed = Feed(database, self.forecaster)
-        self.instruments = Instruments(database)
+        self.job_watcher = JobWatcher(database, self.forecaster)
+        self.prometheus = PrometheusMetrics(database)
         self.devices = Devices(settings)
         self.readers = Readers(settings)
 

@@ -20,7 +20,7 @@ class Stop(Exception):
         self.status = status
 
 
-def explained(command: Callable[[], object]) -> None:
+def run_with_plain_errors(command: Callable[[], object]) -> None:
     """Run a command. Warnings are printed as plain lines, and an expected error ends it with one message."""
     try:
         with warnings.catch_warnings(action="always", category=QbmWarning):

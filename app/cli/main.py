@@ -1,4 +1,4 @@
-"""The program: its commands, and what holds for all of them."""
+"""The entry point of `qbm`, and the options that all its commands share."""
 
 import atexit
 import gc
@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from app.cli.commands import managing, operating, starting, users, using
-from app.cli.exits import explained
+from app.cli.commands import managing, operating, results, starting, users
+from app.cli.exits import run_with_plain_errors
 
 cli = Typer(
     no_args_is_help=True,
@@ -17,7 +17,7 @@ cli = Typer(
     epilog="QBM_URL and QBM_KEY name the service; on its own machine neither is needed. "
     "The exit status is 0 for success, 1 for a failure, and 2 for a request that must be corrected.",
 )
-for group in starting, managing, using, operating, users:
+for group in starting, managing, results, operating, users:
     cli.add_typer(group.commands)
 
 
@@ -31,7 +31,9 @@ def _print_version(asked: bool) -> None:
 
 @cli.callback()
 def about(
-    version: Annotated[bool, Option("--version", callback=_print_version, help="Show it and exit.")] = False,
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
 ) -> None:
     """Train quantum Boltzmann machines, in this process or through a service."""
 
@@ -40,4 +42,4 @@ def main() -> None:
     # Scanning the libraries for garbage, as they load and again at exit, would be a third of a small job.
     gc.set_threshold(600_000)
     atexit.register(gc.freeze)
-    explained(cli)
+    run_with_plain_errors(cli)

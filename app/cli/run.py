@@ -10,7 +10,7 @@ from app.cli.exits import REFUSED, Stop
 from app.cli.specs import SpecFile
 from app.cli.views import announce_table
 from app.encoding import encode
-from app.store.advance import ARRAYS, MODEL, RESULT
+from app.store.updates import ARRAYS, MODEL, RESULT
 from qbm_client.progress import progress_bar, warn
 from qbm_engine.core.events import JobError
 from qbm_engine.core.job import Job

@@ -37,7 +37,7 @@ def serve(host: str, port: int, slots: int | None, example: str | None) -> None:
         keys.configure_admin(connection, settings.resolve_admin_key())
         limits.enforce(connection, default_limits(settings))
     worker = _in_background(partial(_keep_worker_running, slots)) if slots != 0 else nullcontext()
-    with worker, _in_background(partial(_announce, settings, url)):
+    with worker, _in_background(partial(_keep_url_file, settings, url)):
         from app.api.service import Service  # the API loads while the worker starts
         from app.cli.server import Server
 
@@ -61,7 +61,7 @@ def _in_background(task: Callable[[threading.Event], None]) -> Iterator[None]:
 def _keep_worker_running(slots: int | None, stopping: threading.Event) -> None:
     """Restart the worker when it dies. It stops when its standard input closes, as happens if we die."""
     command = python("worker", "--attached", *([f"--slots={slots}"] if slots else []))
-    # Ctrl-C is for us. The worker's processes, which inherit this, would print tracebacks as they load.
+    # The worker's processes inherit this mask. Without it, Ctrl-C during their start prints tracebacks.
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     while not stopping.is_set():
         with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
@@ -71,8 +71,8 @@ def _keep_worker_running(slots: int | None, stopping: threading.Event) -> None:
             log.warning("the worker exited, and is started again", status=process.returncode)
 
 
-def _announce(settings: Settings, url: str, stopping: threading.Event) -> None:
-    """Keep our address in the `url` file. Of several servers one has the file, until it stops.
+def _keep_url_file(settings: Settings, url: str, stopping: threading.Event) -> None:
+    """Keep our address in the `url` file. With several servers, the one that holds the lock writes it.
 
     Clients send the admin's key to that address, so it is removed before another program can have the port.
     """

@@ -34,11 +34,11 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        gc.freeze()  # what was imported never dies, and need not be scanned during requests
+        gc.freeze()  # imported objects are never freed, so the collector need not scan them
         gc.set_threshold(USUAL_GC_THRESHOLD)
         self._service.start_background_tasks()
         self._on_start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._service.feed.close()
+        self._service.job_watcher.close()
         await super().shutdown(sockets)

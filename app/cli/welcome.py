@@ -10,8 +10,8 @@ from urllib.parse import quote
 from app.cli.exits import REFUSED, Stop
 from app.cli.views import show_job
 from app.encoding import encode
+from app.example_specs import examples
 from app.settings import Settings
-from app.shipped import examples
 from qbm_client import Client, Job, QbmError
 from qbm_client.progress import progress_bar
 from qbm_engine.core.errors import nearest, shown
@@ -28,7 +28,7 @@ def example(name: str) -> Json:
     return dict(specs[name])
 
 
-def _invitation(settings: Settings, url: str, page: str) -> str:
+def _dashboard_link(settings: Settings, url: str, page: str) -> str:
     """The link to the dashboard. Only a terminal is shown the key: any other output is a log.
 
     The key is in the fragment, which no browser sends: neither the server nor a proxy can log it.
@@ -46,9 +46,9 @@ def _key_place(settings: Settings) -> str:
 def greet(settings: Settings, url: str, name: str | None, spec: Json | None) -> None:
     print(f"Serving on {url}. The admin's key is in {_key_place(settings)}.", flush=True)
     if name and spec:
-        threading.Thread(target=demonstrate, args=(settings, url, name, spec), daemon=True).start()
+        threading.Thread(target=run_example, args=(settings, url, name, spec), daemon=True).start()
     elif sys.stdout.isatty():
-        print(_invitation(settings, url, "jobs"), flush=True)
+        print(_dashboard_link(settings, url, "jobs"), flush=True)
 
 
 def _example_job(client: Client, spec: Json) -> Job:
@@ -57,7 +57,7 @@ def _example_job(client: Client, spec: Json) -> Job:
     return job.resume() if job.status in ("failed", "cancelled") else job
 
 
-def demonstrate(settings: Settings, url: str, name: str, spec: Json) -> None:
+def run_example(settings: Settings, url: str, name: str, spec: Json) -> None:
     """Run the example through the API, and show its result and how to go on."""
     client = Client(url, settings.resolve_admin_key())
     try:
@@ -77,7 +77,7 @@ def demonstrate(settings: Settings, url: str, name: str, spec: Json) -> None:
         "\nThe whole result, and a job of your own:",
         f"  {curl} {url}/v1/jobs/{job.id}/result",
         f"  {curl} '{url}/v1/jobs?wait=60' -d '{NEXT_SPEC}'",
-        "\n" + _invitation(settings, url, f"jobs/{job.id}"),
+        "\n" + _dashboard_link(settings, url, f"jobs/{job.id}"),
         f"\nStill serving on {url}. Ctrl-C stops it.",
         sep="\n",
         flush=True,

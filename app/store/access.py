@@ -47,7 +47,7 @@ def share(
     connection.execute(update(table).where(table.c.id == thing_id).values(shared=shared, **columns))
 
 
-def header(row: AnyRow) -> dict[str, Any]:
+def owned_fields(row: AnyRow) -> dict[str, Any]:
     """The fields of `Owned`, from a row of `with_owner`."""
     return {
         "id": row.id,
@@ -59,8 +59,8 @@ def header(row: AnyRow) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Window:
-    """A page of a list, newest first. `mine` leaves out what others share."""
+class PageRequest:
+    """Which page of a list is wanted, newest first. `mine` leaves out what others share."""
 
     limit: int
     cursor: str | None = None

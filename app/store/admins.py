@@ -10,7 +10,7 @@ from app.store import tables as t
 def check_one_remains(connection: Connection) -> None:
     """Call after a change to users or keys, in its transaction, which a refusal rolls back.
 
-    Writers take turns, so this holds even when two admins disable each other at the same moment.
+    Writes run one at a time, so this holds even when two admins disable each other at the same moment.
     """
     working = select(t.users.c.id).join(t.keys).where(t.users.c.admin, ~t.users.c.disabled)
     if not connection.scalar(working.limit(1)):

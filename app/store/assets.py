@@ -10,11 +10,11 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func
 from app.encoding import as_text
 from app.errors import NotFound
 from app.store import access, files, receipts
-from app.store.advance import ARRAYS, ARTIFACTS, MODEL
 from app.store.database import NOW
 from app.store.search import matches, searchable
 from app.store.tables import UNFINISHED, blobs, datasets, inputs, jobs, models, new_id, specs
 from app.store.tables import files as file_table
+from app.store.updates import ARRAYS, ARTIFACTS, MODEL
 from app.store.users import AnyRow, Caller, check_storage
 from app.store.views import Page
 from qbm_engine.core.errors import Fault, SpecError
@@ -103,11 +103,11 @@ def describe(connection: Connection, table: Table, caller: Caller, asset_id: str
 
 
 def page(
-    connection: Connection, table: Table, caller: Caller, window: access.Window, search: str | None
+    connection: Connection, table: Table, caller: Caller, paging: access.PageRequest, search: str | None
 ) -> Page[Json]:
-    ids = window.ids(connection, table, caller, [matches(table, search)])
-    chosen = access.with_owner(table).where(table.c.id.in_(ids[: window.limit])).order_by(table.c.id.desc())
-    return Page(_views(connection, table, list(connection.execute(chosen))), window.next_cursor(ids))
+    ids = paging.ids(connection, table, caller, [matches(table, search)])
+    chosen = access.with_owner(table).where(table.c.id.in_(ids[: paging.limit])).order_by(table.c.id.desc())
+    return Page(_views(connection, table, list(connection.execute(chosen))), paging.next_cursor(ids))
 
 
 def _views(connection: Connection, table: Table, rows: list[AnyRow]) -> list[Json]:
@@ -117,7 +117,7 @@ def _views(connection: Connection, table: Table, rows: list[AnyRow]) -> list[Jso
         {
             "id": row.id,
             **orjson.loads(row.document),
-            **access.header(row),
+            **access.owned_fields(row),
             "size_bytes": len(row.document) + int(file_bytes.get(row.id, 0)),
         }
         for row in rows

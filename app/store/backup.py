@@ -17,7 +17,7 @@ from app.store.schema import known_revisions, migrate, revision_of
 
 
 def back_up(database: Database, path: Path, replace: bool = False) -> None:
-    """Copy one moment of a running installation. The file appears only once it is whole."""
+    """Copy a consistent snapshot of a running installation. The file appears only once it is complete."""
     with database.read() as connection:
         if revision_of(connection) != known_revisions()[0]:
             message = "The database is empty, or of another version. Check QBM_HOME and QBM_DATABASE_URL."
@@ -27,15 +27,15 @@ def back_up(database: Database, path: Path, replace: bool = False) -> None:
     if path.exists() and not replace:
         raise Conflict("file_exists", f"{path} exists. Choose another name, or replace it with --force.")
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, "backup")
-        draft.touch(mode=0o600)
-        (_copy_sqlite if database.is_sqlite else _copy_postgresql)(database, draft)
-        integrity.append_checksum(draft)
-        draft.replace(path)
+        unfinished = Path(folder, "backup")
+        unfinished.touch(mode=0o600)
+        (_copy_sqlite if database.is_sqlite else _copy_postgresql)(database, unfinished)
+        integrity.append_checksum(unfinished)
+        unfinished.replace(path)
 
 
 def _copy_sqlite(database: Database, path: Path) -> None:
-    """Hold the writers' turn, since a writer that waited to commit would lock out every reader."""
+    """Hold the write lock while copying, since a writer that waited to commit would block every reader."""
     with database.write() as turn, database.read() as source:
         started = time.monotonic()
         source.execute(text("VACUUM INTO :path"), {"path": str(path)})

@@ -61,17 +61,17 @@ NOW = Now()
 
 
 class Database:
-    """Writers take turns, on PostgreSQL as on SQLite, so what a writer has read stays true until it commits.
+    """Write transactions run one at a time, on PostgreSQL too, so what one reads holds until it commits.
 
     That one rule keeps quotas, idempotency keys and the choice of the next job free of races.
     """
 
     def __init__(self, url: URL) -> None:
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self._turn: AbstractContextManager[object] = nullcontext()
+        self._write_lock: AbstractContextManager[object] = nullcontext()
         if self.is_sqlite:
             _check_sqlite_version()
-            self._turn = threading.Lock()  # hands over at once, where SQLite's own waiting sleeps
+            self._write_lock = threading.Lock()  # faster than SQLite's own waiting, which sleeps and retries
             arguments: dict[str, Any] = {"timeout": BUSY_TIMEOUT_SECONDS}
         else:
             url = url.set(drivername="postgresql+psycopg")
@@ -97,16 +97,16 @@ class Database:
         return cls(URL.create("sqlite", database=str(settings.in_home("qbm.db"))))
 
     def read(self) -> AbstractContextManager[Connection]:
-        """A connection whose statements each stand alone."""
+        """A connection in which each statement is its own transaction."""
         return self._transaction()
 
     def snapshot(self) -> AbstractContextManager[Connection]:
-        """Several reads of one moment."""
+        """A read transaction, in which all statements see the same state."""
         return self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
 
     @contextmanager
     def write(self, idle_seconds: int = 5) -> Iterator[Connection]:
-        """A writer's turn. PostgreSQL ends it if the writer freezes for `idle_seconds`."""
+        """A transaction that holds the write lock. PostgreSQL ends it after `idle_seconds` of silence."""
         begin = (
             "BEGIN IMMEDIATE"
             if self.is_sqlite
@@ -114,7 +114,7 @@ class Database:
             f"SET LOCAL lock_timeout = '{2 * idle_seconds}s'; SELECT pg_advisory_xact_lock({WRITER_LOCK})"
         )
         try:
-            with self._turn, self._transaction(begin) as connection:
+            with self._write_lock, self._transaction(begin) as connection:
                 yield connection
         except Unavailable as error:
             if _code(error.__cause__) == LOCK_TIMED_OUT:
@@ -124,7 +124,7 @@ class Database:
 
     @contextmanager
     def bulk(self) -> Iterator[Connection]:
-        """One of a series of heavy statements that no other writer depends on. Others go in between."""
+        """A connection for one of a series of large writes. Other writers get the lock between them."""
         started = time.monotonic()
         with self.write() if self.is_sqlite else self.read() as connection:
             yield connection
@@ -184,7 +184,7 @@ def _code(error: BaseException | None) -> str | None:
 
 
 def _outage(error: Exception) -> Refusal | None:
-    """Tell a database that cannot serve just now from a mistake in a statement."""
+    """The refusal for an unavailable or full database, or None if the statement itself is wrong."""
     code = _code(error)
     if code in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "53100"):  # over a disk quota, SQLite reports the second
         return StorageFull()

@@ -1,7 +1,7 @@
 """Named files of jobs, datasets and models, kept in SQL as chunks.
 
 A file names a blob, which several files may share and which counts once against its owner's storage.
-A large blob is staged ahead of the transaction that names it, so that no writer's turn is long.
+A large blob is staged ahead of the transaction that names it, so that the write lock is held briefly.
 A blob without a name expires, and `collect` deletes it.
 """
 
@@ -14,9 +14,9 @@ from typing import BinaryIO
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, insert, literal, select, update
 
 from app.errors import Refusal, Unavailable
-from app.store.advance import ARTIFACTS
 from app.store.database import NOW, Database
 from app.store.tables import blobs, chunks, files, new_id, users
+from app.store.updates import ARTIFACTS
 
 CHUNK_BYTES = 2 * 2**20
 STAGING_SECONDS = 3600
@@ -59,7 +59,7 @@ class Blob:
 
 @contextmanager
 def staged(database: Database, contents: Mapping[str, bytes | BinaryIO]) -> Iterator[dict[str, Blob]]:
-    """Make contents ready for `attach`. Whatever is not attached by the end is given up."""
+    """Prepare blobs for `attach`. Those that are not attached when the block ends are deleted."""
     ready: dict[str, Blob] = {}
     try:
         for name, content in contents.items():
@@ -103,7 +103,7 @@ def attach(connection: Connection, owner_id: str, holder_id: str, ready: Mapping
 
 
 def share(connection: Connection, holder_id: str, with_id: str, which: ColumnElement[bool]) -> None:
-    """Give another holder of the same owner some files too, without copying them."""
+    """Give some of a holder's files to another holder of the same owner, without copying their data."""
     chosen = select(literal(with_id), files.c.name, files.c.blob_id).where(
         files.c.holder_id == holder_id, which
     )
@@ -163,5 +163,5 @@ def collect(database: Database) -> None:
                 some = chunks.c.start.between(start, start + DELETED_AT_ONCE_BYTES)
                 with database.bulk() as connection:
                     connection.execute(delete(chunks).where(chunks.c.blob_id == blob.id, some))
-        with database.bulk() as connection:  # and with each its first chunk
+        with database.bulk() as connection:  # each blob's first chunk is deleted with it
             connection.execute(delete(blobs).where(blobs.c.id.in_([blob.id for blob in expired])))

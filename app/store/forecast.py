@@ -22,13 +22,13 @@ QUEUE_VERSION = select(func.sum(transitions.c.total)).scalar_subquery()
 """Rises whenever any job changes its status."""
 
 EXACT_UP_TO = 200
-"""A longer queue is read again only now and then, however fast it changes."""
+"""A queue of up to this many jobs is read again at each change, and a longer one only periodically."""
 LEAST_SECONDS = 0.05
-"""What a job is taken to need at least, for handing it over and storing its result."""
+"""The least time that a job is assumed to take, for starting it and storing its result."""
 
 
 @dataclass(frozen=True)
-class Place:
+class QueuePlace:
     position: int | None = None
     starts_at: float | None = None
     waiting_for: str | None = None
@@ -38,13 +38,13 @@ class Place:
 class UserQueue:
     """One user's queue. `before[i]` is the estimated time of their first i jobs."""
 
-    contender: scheduling.Contender
+    user: scheduling.WaitingUser
     ids: list[str]
     before: list[float]
 
     def ahead_of(self, other: "UserQueue", index: int) -> int:
         """How many of this queue's jobs start before job `index` of another queue."""
-        mine, theirs = self.contender, other.contender
+        mine, theirs = self.user, other.user
         if mine.held_by and not theirs.held_by:
             return 0
         if index == 0 and not theirs.had_turn:
@@ -63,8 +63,8 @@ class Forecast:
         self.workers = [worker for worker in self.alive if not worker.error]
         running = connection.execute(scheduling.RUNNING).all()
         self.queues = {
-            contender.first.owner_id: _user_queue(connection, contender)
-            for contender in scheduling.contenders(connection, running, defaults, memory_bytes=2**62)
+            user.first_job.owner_id: _user_queue(connection, user)
+            for user in scheduling.waiting_users(connection, running, defaults, memory_bytes=2**62)
         }
         self.size = sum(len(queue.ids) for queue in self.queues.values())
         left = [max(job.estimated_seconds - job.run_seconds, 0) for job in running]
@@ -74,9 +74,9 @@ class Forecast:
     def knows(self, job: AnyRow) -> bool:
         return job.owner_id in self.queues
 
-    def place(self, job: AnyRow) -> Place:
+    def place(self, job: AnyRow) -> QueuePlace:
         if not (queue := self.queues.get(job.owner_id)):
-            return Place(1)  # it has started since its row was read
+            return QueuePlace(1)  # it has started since its row was read
         index = bisect_left(queue.ids, job.id)
         if index == len(queue.ids):  # submitted since
             queue.ids.append(job.id)
@@ -87,10 +87,10 @@ class Forecast:
         ]
         ahead = sum(count for _, count in counts)
         if missing := self._missing_worker(job):
-            return Place(ahead + 1, waiting_for=missing)
-        if queue.contender.held_by and not job.ending:
-            return Place(ahead + 1, waiting_for=queue.contender.held_by)
-        return Place(
+            return QueuePlace(ahead + 1, waiting_for=missing)
+        if queue.user.held_by and not job.ending:
+            return QueuePlace(ahead + 1, waiting_for=queue.user.held_by)
+        return QueuePlace(
             ahead + 1, self.now + self._wait(job, ahead, sum(other.before[n] for other, n in counts))
         )
 
@@ -117,14 +117,14 @@ class Forecast:
         return wait
 
 
-def _user_queue(connection: Connection, contender: scheduling.Contender) -> UserQueue:
-    theirs = (jobs.c.status == Status.QUEUED) & (jobs.c.owner_id == contender.first.owner_id)
+def _user_queue(connection: Connection, user: scheduling.WaitingUser) -> UserQueue:
+    theirs = (jobs.c.status == Status.QUEUED) & (jobs.c.owner_id == user.first_job.owner_id)
     theirs &= jobs.c.waiting_for.is_(None)
     rows = connection.execute(
         select(jobs.c.id, jobs.c.estimated_seconds).where(theirs).order_by(jobs.c.id)
     ).all()
     before = accumulate((max(seconds, LEAST_SECONDS) for _, seconds in rows), initial=0.0)
-    return UserQueue(contender, [job_id for job_id, _ in rows], list(before))
+    return UserQueue(user, [job_id for job_id, _ in rows], list(before))
 
 
 class Forecaster:
@@ -136,7 +136,7 @@ class Forecaster:
         self._latest: Forecast | None = None
         self._expires = 0.0
 
-    def place(self, connection: Connection, job: AnyRow) -> Place:
+    def place(self, connection: Connection, job: AnyRow) -> QueuePlace:
         """`job` is a row of `jobs` with `QUEUE_VERSION` as `queue_version`."""
         with self._lock:
             latest, started = self._latest, time.monotonic()

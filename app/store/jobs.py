@@ -1,4 +1,4 @@
-"""Reading jobs."""
+"""Queries for single jobs and for filtered lists of them."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select,
 
 from app.store import access
 from app.store import tables as t
-from app.store.forecast import QUEUE_VERSION, Forecaster, Place
+from app.store.forecast import QUEUE_VERSION, Forecaster, QueuePlace
 from app.store.search import contains, matches, searchable
 from app.store.tables import SHOWN_STATUS, UNFINISHED, Status, jobs
 from app.store.users import AnyRow, Caller
@@ -40,7 +40,7 @@ _SPEC = select(t.specs.c.document).where(t.specs.c.job_id == bindparam("id"))
 
 
 @dataclass(frozen=True)
-class Reading:
+class JobSnapshot:
     """A job at one moment: its row, and what clients see of it."""
 
     row: AnyRow
@@ -80,15 +80,15 @@ def _has_tag_or_type(word: str) -> ColumnElement[bool]:
     return tagged | (jobs.c.name.is_(None) & contains(jobs.c.type, word))
 
 
-def read(connection: Connection, ids: Sequence[str], forecaster: Forecaster) -> dict[str, Reading]:
+def read(connection: Connection, ids: Sequence[str], forecaster: Forecaster) -> dict[str, JobSnapshot]:
     """The jobs that exist among `ids`, whoever owns them."""
-    readings = {}
+    snapshots = {}
     query = (_ONE, {"id": ids[0]}) if len(ids) == 1 else (_SEVERAL, {"ids": ids})  # IN is a third slower
     for row in connection.execute(*query).all():
         in_line = row.status == Status.QUEUED and not row.waiting_for
-        place = forecaster.place(connection, row) if in_line else Place(waiting_for=row.waiting_for)
-        readings[row.id] = Reading(row, _view(row, place))
-    return readings
+        place = forecaster.place(connection, row) if in_line else QueuePlace(waiting_for=row.waiting_for)
+        snapshots[row.id] = JobSnapshot(row, _view(row, place))
+    return snapshots
 
 
 def versions(connection: Connection, ids: Collection[str]) -> dict[str, int]:
@@ -97,9 +97,9 @@ def versions(connection: Connection, ids: Collection[str]) -> dict[str, int]:
     return {job_id: version for job_id, version, status in rows if status in UNFINISHED}
 
 
-def _view(row: AnyRow, place: Place) -> JobView:
+def _view(row: AnyRow, place: QueuePlace) -> JobView:
     return JobView(
-        **access.header(row),
+        **access.owned_fields(row),
         type=row.type,
         status=row.status,
         progress=verbatim(row.progress),
@@ -121,15 +121,15 @@ def _view(row: AnyRow, place: Place) -> JobView:
 
 
 def page(
-    connection: Connection, caller: Caller, window: access.Window, wanted: Filter, forecaster: Forecaster
+    connection: Connection, caller: Caller, paging: access.PageRequest, wanted: Filter, forecaster: Forecaster
 ) -> Page[JobView]:
-    ids = window.ids(connection, jobs, caller, wanted.alternatives())
+    ids = paging.ids(connection, jobs, caller, wanted.alternatives())
     sizes = connection.scalars(
         select(jobs.c.spec_bytes).where(_CHOSEN).order_by(jobs.c.id.desc()), {"ids": ids}
     )
-    window = access.Window(min(window.limit, 1 + sum(total < PAGE_BYTES for total in accumulate(sizes))))
-    readings = read(connection, ids[: window.limit], forecaster)
-    return Page([readings[job_id].view for job_id in ids if job_id in readings], window.next_cursor(ids))
+    paging = access.PageRequest(min(paging.limit, 1 + sum(total < PAGE_BYTES for total in accumulate(sizes))))
+    snapshots = read(connection, ids[: paging.limit], forecaster)
+    return Page([snapshots[job_id].view for job_id in ids if job_id in snapshots], paging.next_cursor(ids))
 
 
 def spec_of(connection: Connection, job_id: str) -> str | None:
@@ -137,7 +137,7 @@ def spec_of(connection: Connection, job_id: str) -> str | None:
     return spec
 
 
-def census(connection: Connection) -> dict[Status, int]:
+def count_unfinished(connection: Connection) -> dict[Status, int]:
     """How many jobs have each status that is not final."""
     unfinished = select(SHOWN_STATUS).where(jobs.c.status.in_(UNFINISHED)).subquery().c.status
     counts = dict(connection.execute(select(unfinished, func.count()).group_by(unfinished)).all())

@@ -14,9 +14,9 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select, tuple_, upd
 from app.logs import logger
 from app.store import files, lifecycle, metrics, users
 from app.store import tables as t
-from app.store.advance import STATE, STATE_ARRAYS, Advance
 from app.store.database import NOW, Database
 from app.store.tables import LEASED, Status, jobs
+from app.store.updates import STATE, STATE_ARRAYS, JobUpdate
 from app.store.users import AnyRow
 
 MAX_ENGINE_DEATHS = 3
@@ -59,26 +59,28 @@ def renew(connection: Connection, leases: Collection[Lease], seconds: float) -> 
         connection.execute(running.values(lease_expires_at=NOW + seconds))
 
 
-def save(connection: Connection, lease: Lease, advance: Advance, ready: Mapping[str, files.Blob]) -> None:
-    """Store an advance whose files are staged. Storing the same one twice is harmless."""
+def save(
+    connection: Connection, lease: Lease, job_update: JobUpdate, ready: Mapping[str, files.Blob]
+) -> None:
+    """Store an update whose files are staged. Storing the same one twice is harmless."""
     job = held(connection, lease)
     columns: dict[str, Any] = {
         "version": job.version + 1,
-        "progress": advance.progress or job.progress,
-        "run_seconds": max(advance.run_seconds, job.run_seconds),
+        "progress": job_update.progress or job.progress,
+        "run_seconds": max(job_update.run_seconds, job.run_seconds),
     }
-    if rows := {iteration: row for iteration, row in advance.rows if iteration > job.iterations}:
+    if rows := {iteration: row for iteration, row in job_update.rows if iteration > job.iterations}:
         metrics.append(connection, job.id, rows)
         size = sum(map(len, rows.values()))
         files.charge(connection, job.owner_id, size)
         columns.update(iterations=max(rows), metrics_bytes=job.metrics_bytes + size)
-    if (covered := advance.checkpoint_iteration) is not None and covered > job.checkpoint_iteration:
+    if (covered := job_update.checkpoint_iteration) is not None and covered > job.checkpoint_iteration:
         columns.update(checkpoint_iteration=covered, engine_deaths=0, lost_leases=0)
     if ready:
         replaced: ColumnElement[bool] = t.files.c.name.in_(ready)
-        if advance.summary is not None:  # a result replaces all of the one before
+        if job_update.summary is not None:  # a result replaces all of the one before
             replaced |= t.files.c.name.not_in([STATE, STATE_ARRAYS])
-            columns.update(summary=advance.summary, model_id=None)
+            columns.update(summary=job_update.summary, model_id=None)
         files.detach(connection, job.owner_id, t.files.c.holder_id == job.id, replaced)
         files.attach(connection, job.owner_id, job.id, ready)
     connection.execute(_UPDATE, {"job_id": job.id, **columns})
@@ -101,7 +103,7 @@ def release(connection: Connection, job: AnyRow, outcome: Status, **columns: Any
 
 
 def set_aside(connection: Connection, job: AnyRow, reason: str, seconds: float) -> Status:
-    """Free the slot of a job that waits for someone else's machine."""
+    """Free the slot of a job that waits for remote hardware, and queue the job for later."""
     wakes_at = job.now + max(seconds, SHORTEST_WAIT_SECONDS)
     return release(
         connection, job, Status.QUEUED, waiting_for=reason, wakes_at=wakes_at, engine_deaths=0, lost_leases=0

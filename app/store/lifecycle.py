@@ -4,8 +4,8 @@ queued ⇄ running → succeeded or failed        an ended job → queued, when 
   ↓         ↓
 cancelled ← cancelling
 
-A job with work open on someone else's machine does not fail or get cancelled at once. It is queued once
-more, with its `ending`, for a worker to withdraw that work.
+A job with an unfinished submission at IBM does not fail or get cancelled at once. It is queued once
+more, with its final status in the column `ending`, so that a worker can withdraw the submission.
 """
 
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ class CheckedEstimate(Estimate):
 
 
 @dataclass(frozen=True)
-class Draft:
+class CheckedJob:
     """A job that has been checked and may be queued."""
 
     spec: str
@@ -81,26 +81,30 @@ def _count(connection: Connection, status: Status, count: int) -> None:
         connection.execute(_COUNT_TRANSITIONS, {"entered": status, "count": count})
 
 
-def _admit(connection: Connection, caller: Caller, drafts: Sequence[Draft], more_bytes: int) -> None:
-    users.check_queue(connection, caller, len(drafts))
+def _admit(
+    connection: Connection, caller: Caller, checked_jobs: Sequence[CheckedJob], more_bytes: int
+) -> None:
+    users.check_queue(connection, caller, len(checked_jobs))
     users.check_storage(connection, caller, more_bytes)
-    # An input may have been deleted since its draft was checked.
-    assets.documents(connection, caller, {reference for draft in drafts for reference in draft.references})
+    # An input may have been deleted since the job was checked.
+    assets.documents(
+        connection, caller, {reference for checked in checked_jobs for reference in checked.references}
+    )
 
 
 def submit(
-    connection: Connection, caller: Caller, drafts: Sequence[Draft], sweep_id: str | None = None
+    connection: Connection, caller: Caller, checked_jobs: Sequence[CheckedJob], sweep_id: str | None = None
 ) -> list[str]:
-    size = sum(len(draft.spec) for draft in drafts)
-    _admit(connection, caller, drafts, size)
-    ids = [t.new_id("job") for _ in drafts]
+    size = sum(len(checked.spec) for checked in checked_jobs)
+    _admit(connection, caller, checked_jobs, size)
+    ids = [t.new_id("job") for _ in checked_jobs]
     rows: dict[Any, list[dict[str, Any]]] = {jobs: [], t.specs: [], t.tags: [], t.inputs: []}
-    for position, (job_id, draft) in enumerate(zip(ids, drafts, strict=True)):
-        identity = {"id": job_id, "name": draft.name, "type": draft.type, "sweep_position": position}
-        rows[jobs].append(identity | draft.columns())
-        rows[t.specs].append({"job_id": job_id, "document": draft.spec})
-        rows[t.tags] += ({"job_id": job_id, "tag": tag} for tag in set(draft.tags))
-        named = {reference.id: reference.kind for reference in draft.references}
+    for position, (job_id, checked) in enumerate(zip(ids, checked_jobs, strict=True)):
+        identity = {"id": job_id, "name": checked.name, "type": checked.type, "sweep_position": position}
+        rows[jobs].append(identity | checked.columns())
+        rows[t.specs].append({"job_id": job_id, "document": checked.spec})
+        rows[t.tags] += ({"job_id": job_id, "tag": tag} for tag in set(checked.tags))
+        named = {reference.id: reference.kind for reference in checked.references}
         rows[t.inputs] += ({"job_id": job_id, "input_id": key, "kind": kind} for key, kind in named.items())
     common = {"owner_id": caller.id, "status": Status.QUEUED, "sweep_id": sweep_id}
     connection.execute(insert(jobs).values(**common, created_at=NOW, queued_at=NOW), rows.pop(jobs))
@@ -136,32 +140,32 @@ def cancel(connection: Connection, which: ColumnElement[bool]) -> None:
     move(connection, running, Status.CANCELLING, lease_expires_at=NOW + CANCEL_SECONDS)
 
 
-def resume(connection: Connection, caller: Caller, resumed: Sequence[tuple[AnyRow, Draft]]) -> str:
+def resume(connection: Connection, caller: Caller, resumed: Sequence[tuple[AnyRow, CheckedJob]]) -> str:
     """Queue ended jobs again, from their checkpoints and with a fresh allowance of time.
 
-    Each is given as its draft, with its row as it was when that was made. Returns the first one's id.
+    Each is given as its row at the time of the check, and the checked job. Returns the first one's id.
     """
-    _admit(connection, caller, [draft for _, draft in resumed], more_bytes=0)
-    for then, draft in resumed:
+    _admit(connection, caller, [checked for _, checked in resumed], more_bytes=0)
+    for then, checked in resumed:
         job = access.owned(connection, jobs, caller, then.id)
         if job.status in UNFINISHED or job.queued_at != then.queued_at:
             raise Conflict(
                 "job_unfinished", "Only a job that has ended can be resumed, and only once at a time."
             )
-        _requeue(connection, job, draft)
+        _requeue(connection, job, checked)
     return str(resumed[0][0].id)
 
 
-def _requeue(connection: Connection, job: AnyRow, draft: Draft) -> None:
+def _requeue(connection: Connection, job: AnyRow, checked: CheckedJob) -> None:
     # A job that failed may have rows past its checkpoint, which it will now make again.
     dropped = metrics.truncate(connection, job.id, job.checkpoint_iteration)
-    connection.execute(update(t.specs).where(t.specs.c.job_id == job.id).values(document=draft.spec))
-    files.charge(connection, job.owner_id, len(draft.spec) - job.spec_bytes - dropped)
+    connection.execute(update(t.specs).where(t.specs.c.job_id == job.id).values(document=checked.spec))
+    files.charge(connection, job.owner_id, len(checked.spec) - job.spec_bytes - dropped)
     move(
         connection,
         jobs.c.id == job.id,
         Status.QUEUED,
-        **draft.columns(),
+        **checked.columns(),
         queued_at=NOW,
         finished_at=None,
         error=None,

@@ -10,7 +10,7 @@ from app.units import bytes_text
 
 
 def enforce(connection: Connection, defaults: Limits) -> None:
-    """Lower each unfinished job's limits to its owner's. Workers notice that in the jobs that they run."""
+    """Lower each unfinished job's limits to its owner's. Workers apply this to running jobs too."""
     for user in connection.execute(select(*t.users.c["id", "limits"])).all():
         limits = users.limits_of(user, defaults)
         unfinished = jobs.c.status.in_(UNFINISHED) & (jobs.c.owner_id == user.id)

@@ -1,4 +1,4 @@
-"""Idempotency keys: a request sent twice takes effect once. A receipt lasts as long as its subject."""
+"""Idempotency keys: a request sent twice takes effect once. A key is kept as long as what it created."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -24,7 +24,10 @@ class Receipt:
     def once(
         self, database: Database, prepare: Callable[[], Prepared], make: Callable[[Connection, Prepared], str]
     ) -> tuple[str, bool]:
-        """The id that `make` returns, and whether an earlier request made it. `prepare` holds no lock."""
+        """Run `prepare` and then `make`, unless an earlier request with this key has.
+
+        Returns the id that `make` gave, and whether the request is a repeat. Only `make` holds the lock.
+        """
         with database.read() as connection:
             if earlier := self._subject(connection):
                 return earlier, True

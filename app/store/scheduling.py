@@ -17,33 +17,33 @@ from app.store.views import Limits
 
 
 @dataclass(frozen=True)
-class Offer:
-    """A free slot."""
+class FreeSlot:
+    """A worker's slot that asks for a job."""
 
     worker_id: str
     machine: str
     memory_bytes: int
-    """What the worker's jobs may use together."""
+    """The memory that the worker's jobs may use together."""
     machine_memory_bytes: int
-    """What the jobs of all workers on its machine may."""
+    """The memory that the jobs of all workers on its machine may use together."""
     short_only: bool
 
 
 @dataclass(frozen=True)
-class Contender:
-    """A user with a queued job. `first` has that job's columns and the user's."""
+class WaitingUser:
+    """A user with a queued job. `first_job` has that job's columns and the user's."""
 
-    first: AnyRow
+    first_job: AnyRow
     usage: float
     had_turn: bool
-    """Whether any job of theirs has run since the oldest of the contenders' jobs was queued."""
+    """Whether any job of theirs has run since the oldest of the waiting users' first jobs was queued."""
     held_by: str | None
     """The limit that keeps their jobs from starting."""
 
     @property
     def rank(self) -> tuple[bool, float, str]:
         """Users who have had no turn yet go first, and then those with the least usage."""
-        return self.had_turn, self.usage, self.first.id
+        return self.had_turn, self.usage, self.first_job.id
 
 
 RUNNING = (
@@ -56,22 +56,22 @@ RUNNING = (
 )
 
 
-_AWAKE_AND_ENDING = (
+_DUE_FOR_WITHDRAWAL = (
     select(*jobs.c["id", "attempts"])
     .where(jobs.c.ending.is_not(None), jobs.c.worker_id.is_(None))
     .where(jobs.c.wakes_at.is_(None) | (jobs.c.wakes_at <= NOW))
     .order_by(jobs.c.id)
     .limit(1)
 )
-_WITHDRAWAL = {False: _AWAKE_AND_ENDING, True: _AWAKE_AND_ENDING.where(jobs.c.short == true())}
+_WITHDRAWAL = {False: _DUE_FOR_WITHDRAWAL, True: _DUE_FOR_WITHDRAWAL.where(jobs.c.short == true())}
 """The first job whose remote work is to be cancelled, by whether the slot is the one for short jobs."""
 
 
 @cache
-def _firsts(short_only: bool) -> Select[*tuple[Any, ...]]:
+def _first_jobs(short_only: bool) -> Select[*tuple[Any, ...]]:
     """Each user's first queued job within `memory_bytes`: one step in an index for each user."""
     queue = jobs.alias()
-    first = (
+    first_job = (
         select(queue.c.id)
         .where(queue.c.status == Status.QUEUED, queue.c.owner_id == t.users.c.id)
         .where(queue.c.wakes_at.is_(None) | (queue.c.wakes_at <= NOW))
@@ -85,65 +85,67 @@ def _firsts(short_only: bool) -> Select[*tuple[Any, ...]]:
     return (
         select(*jobs.c["id", "owner_id", "attempts", "queued_at", "estimated_bytes"], NOW.label("now"))
         .add_columns(*t.users.c["usage", "usage_at", "limits", "stored_bytes"])
-        .select_from(t.users.join(jobs, jobs.c.id == first))
+        .select_from(t.users.join(jobs, jobs.c.id == first_job))
     )
 
 
-def contenders(
+def waiting_users(
     connection: Connection,
     running: Sequence[AnyRow],
     defaults: Limits,
     memory_bytes: int,
     short_only: bool = False,
-) -> list[Contender]:
+) -> list[WaitingUser]:
     """The users who wait for a slot of this kind, in the order of their turns."""
-    firsts = connection.execute(_firsts(short_only), {"memory_bytes": memory_bytes}).all()
-    oldest = min((first.queued_at for first in firsts), default=0)
+    first_jobs = connection.execute(_first_jobs(short_only), {"memory_bytes": memory_bytes}).all()
+    oldest = min((first_job.queued_at for first_job in first_jobs), default=0)
     found = []
-    for first in firsts:
-        limits = users.limits_of(first, defaults)
+    for first_job in first_jobs:
+        limits = users.limits_of(first_job, defaults)
         # A running job counts for at least a second, so that slots freed together go to different users.
-        busy = [max(first.now - job.claimed_at, 1) for job in running if job.owner_id == first.owner_id]
+        busy = [
+            max(first_job.now - job.claimed_at, 1) for job in running if job.owner_id == first_job.owner_id
+        ]
         held_by = None
         if len(busy) >= limits.running_jobs:
             held_by = f"one of its owner's jobs to end: the limit is {limits.running_jobs} running at once"
-        if first.stored_bytes > limits.storage_bytes:
+        if first_job.stored_bytes > limits.storage_bytes:
             held_by = "storage: its owner is over the limit, and must delete something"
-        usage = users.recent_usage(first, first.now) + sum(busy)
-        found.append(Contender(first, usage, bool(busy) or first.usage_at >= oldest, held_by))
-    return sorted(found, key=lambda contender: contender.rank)
+        usage = users.recent_usage(first_job, first_job.now) + sum(busy)
+        found.append(WaitingUser(first_job, usage, bool(busy) or first_job.usage_at >= oldest, held_by))
+    return sorted(found, key=lambda user: user.rank)
 
 
-def choose(connection: Connection, offer: Offer, defaults: Limits) -> AnyRow | None:
-    """The job whose turn it is, if its memory is free.
+def choose(connection: Connection, slot: FreeSlot, defaults: Limits) -> AnyRow | None:
+    """The job whose turn it is, if there is enough free memory for it.
 
     Otherwise the slot stays empty: were it to take smaller jobs, a large one might wait for ever.
     Cancelling work at IBM goes before all else, whatever its owner's usage and limits.
     """
-    if withdrawal := connection.execute(_WITHDRAWAL[offer.short_only]).first():
+    if withdrawal := connection.execute(_WITHDRAWAL[slot.short_only]).first_job():
         return withdrawal
     running = connection.execute(RUNNING).all()
     free = min(
-        offer.memory_bytes - sum(job.estimated_bytes for job in running if job.worker_id == offer.worker_id),
-        offer.machine_memory_bytes
-        - sum(job.estimated_bytes for job in running if job.machine == offer.machine),
+        slot.memory_bytes - sum(job.estimated_bytes for job in running if job.worker_id == slot.worker_id),
+        slot.machine_memory_bytes
+        - sum(job.estimated_bytes for job in running if job.machine == slot.machine),
     )
-    waiting = contenders(
-        connection, running, defaults, free if offer.short_only else offer.memory_bytes, offer.short_only
+    waiting = waiting_users(
+        connection, running, defaults, free if slot.short_only else slot.memory_bytes, slot.short_only
     )
-    first = next((contender.first for contender in waiting if not contender.held_by), None)
-    return first if first and first.estimated_bytes <= free else None
+    first_job = next((user.first_job for user in waiting if not user.held_by), None)
+    return first_job if first_job and first_job.estimated_bytes <= free else None
 
 
-def claim(connection: Connection, offer: Offer, defaults: Limits, lease_seconds: float) -> Lease | None:
-    if not (job := choose(connection, offer, defaults)):
+def claim(connection: Connection, slot: FreeSlot, defaults: Limits, lease_seconds: float) -> Lease | None:
+    if not (job := choose(connection, slot, defaults)):
         return None
     lifecycle.move(
         connection,
         jobs.c.id == job.id,
         Status.RUNNING,
         attempts=job.attempts + 1,
-        worker_id=offer.worker_id,
+        worker_id=slot.worker_id,
         lease_expires_at=NOW + lease_seconds,
         claimed_at=NOW,
         wakes_at=None,

@@ -15,14 +15,18 @@ from app.store.views import Page, SweepView, verbatim
 
 
 def create(
-    connection: Connection, caller: Caller, name: str | None, grid: str, drafts: Sequence[lifecycle.Draft]
+    connection: Connection,
+    caller: Caller,
+    name: str | None,
+    grid: str,
+    checked_jobs: Sequence[lifecycle.CheckedJob],
 ) -> str:
     sweep_id = new_id("sweep")
     connection.execute(
         insert(sweeps).values(id=sweep_id, owner_id=caller.id, name=name, grid=grid, created_at=NOW)
     )
     files.charge(connection, caller.id, len(grid))
-    lifecycle.submit(connection, caller, drafts, sweep_id)
+    lifecycle.submit(connection, caller, checked_jobs, sweep_id)
     return sweep_id
 
 
@@ -39,7 +43,7 @@ def describe(connection: Connection, caller: Caller, sweep_id: str) -> SweepView
     its_jobs = members(connection, caller, sweep_id)
     counts = Counter(job.status for job in its_jobs)
     return SweepView(
-        **access.header(sweep),
+        **access.owned_fields(sweep),
         status=_status(counts),
         counts={status: counts[status] for status in Status},
         grid=verbatim(sweep.grid),
@@ -55,13 +59,13 @@ def _status(counts: Counter[str]) -> Status:
     return next((status for status in (Status.CANCELLED, Status.FAILED) if counts[status]), Status.SUCCEEDED)
 
 
-def page(connection: Connection, caller: Caller, window: access.Window) -> Page[SweepView]:
-    ids = window.ids(connection, sweeps, caller)
+def page(connection: Connection, caller: Caller, paging: access.PageRequest) -> Page[SweepView]:
+    ids = paging.ids(connection, sweeps, caller)
     views = []
-    for sweep_id in ids[: window.limit]:
+    for sweep_id in ids[: paging.limit]:
         with suppress(NotFound):  # deleted or made private just now
             views.append(describe(connection, caller, sweep_id))
-    return Page(views, window.next_cursor(ids))
+    return Page(views, paging.next_cursor(ids))
 
 
 def share(connection: Connection, caller: Caller, sweep_id: str, shared: bool) -> None:

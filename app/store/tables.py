@@ -60,7 +60,7 @@ def _partial_index(name: str, column: str, condition: str) -> Index:
 
 
 def _searchable(source: str) -> Column[str]:
-    """A text column's twin for searches, such as `search_name`. An insert fills it; an update must set it."""
+    """A normalized copy of a text column, such as `search_name`. Inserts fill it; updates must set it."""
 
     def default(context: Any) -> str:
         return searchable(context.get_current_parameters().get(source) or "")

@@ -31,7 +31,7 @@ _COUNT_JOBS = select(func.count()).where(
 
 @dataclass(frozen=True)
 class Caller:
-    """Whom a request's key belongs to."""
+    """The user whose key a request was sent with."""
 
     id: str
     name: str

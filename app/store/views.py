@@ -61,7 +61,7 @@ class JobView(Owned):
     model_id: str | None
     sweep_id: str | None
     attempts: int
-    """How often a worker has taken it up."""
+    """How many times a worker has started it."""
     estimate: Object
     limits: JobLimits
     started_at: datetime | None
@@ -137,7 +137,7 @@ class WorkerView(View):
     cores: int
     memory_bytes: int
     jobs: list[str]
-    """The jobs that it runs, as far as the caller may see them."""
+    """The jobs that it runs and that you may see."""
     started_at: datetime
     seen_at: datetime
     error: str | None = None

@@ -1,4 +1,4 @@
-"""The workers that are alive, as their heartbeats tell."""
+"""Workers' heartbeats, and the list of workers that are alive."""
 
 from dataclasses import dataclass
 
@@ -12,18 +12,22 @@ from app.store.views import WorkerView, moment
 
 
 @dataclass(frozen=True)
-class Profile:
+class WorkerProfile:
     id: str
     host: str
     machine: str
-    """The same for containers that share cores and memory, whose host names differ."""
+    """Identifies the physical machine. Containers on one machine share it, though their hosts differ."""
     slots: int
     cores: int
     memory_bytes: int
 
 
-def beat(
-    connection: Connection, profile: Profile, ready: bool, lease_seconds: float, error: str | None = None
+def record_heartbeat(
+    connection: Connection,
+    profile: WorkerProfile,
+    ready: bool,
+    lease_seconds: float,
+    error: str | None = None,
 ) -> None:
     """Record that a worker is alive. `error` says why its engine cannot start."""
     signs = {"ready": ready, "error": error, "seen_at": NOW, "expires_at": NOW + lease_seconds}

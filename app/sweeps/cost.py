@@ -11,11 +11,11 @@ from app.store.views import View
 class SweepEstimate(View):
     jobs: int
     qubits: int
-    """Of the widest job."""
+    """The qubits of the widest job."""
     memory_bytes: int
-    """Of the job that needs most."""
+    """The memory of the job that needs the most."""
     seconds: float
-    """Of all jobs, run one after another on one core. The fields below are totals too."""
+    """The time of all jobs, run one after another on one core. The fields below are totals too."""
     circuits: int
     shots: int
     qpu_seconds: float
@@ -39,9 +39,9 @@ def total(estimates: Sequence[CheckedEstimate]) -> SweepEstimate:
 
 
 def warnings_of(estimates: Sequence[CheckedEstimate]) -> list[str]:
-    """How many jobs have warnings, and those of the longest of them."""
+    """The warnings of the longest job that has any, each with the number of such jobs."""
     if not (warned := [each for each in estimates if each.warnings]):
         return []
     longest = max(warned, key=lambda each: each.seconds)
-    lead = f"This concerns {len(warned):,} of {len(estimates):,} jobs, and here is the longest:"
+    lead = f"{len(warned):,} of the {len(estimates):,} jobs may not finish. For the longest:"
     return [f"{lead} {warning}" for warning in longest.warnings]

@@ -15,8 +15,8 @@ from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Spec, Text, invalid
 
 MAX_JOBS = 10_000
-NAME_LETTERS = 200
-VALUE_LETTERS = 40
+MAX_NAME_LENGTH = 200
+MAX_VALUE_LENGTH = 40
 """In a job's name, a longer value is replaced by its number in the grid's list."""
 
 Grid: TypeAlias = dict[str, list[Any]]
@@ -64,16 +64,16 @@ class Sweep(Spec):
     def specs(self) -> Iterator[tuple[Json, Json]]:
         """Each point of the grid with its spec, which is named after it.
 
-        Unless the seed is varied, all share one: settings are compared best on the same random numbers.
+        Unless the seed is varied, all share one: settings compare best on the same random numbers.
         """
         base = self.job if "seed" in self.job else {**self.job, "seed": secrets.randbelow(2**31)}
-        wordings = product(*(_worded(path, self.axes) for path in self.axes))
-        for number, (point, words) in enumerate(zip(points(self.axes), wordings, strict=True), 1):
+        all_labels = product(*(_setting_labels(path, self.axes) for path in self.axes))
+        for number, (point, labels) in enumerate(zip(points(self.axes), all_labels, strict=True), 1):
             spec = changed(base, point)
-            yield point, spec | {"name": _job_name(spec.get("name", self.name), words, number)}
+            yield point, spec | {"name": _job_name(spec.get("name", self.name), labels, number)}
 
-    def blame(self, error: SpecError, point: Json) -> SpecError:
-        """One job's refusal, with pointers into the sweep's request and that job's settings."""
+    def locate_faults(self, error: SpecError, point: Json) -> SpecError:
+        """Rewrite one job's refusal so that it points into the sweep's request and names the grid point."""
         where = ", ".join(f"{path} = {shown(value)}" for path, value in point.items())
         faults = (
             Fault(
@@ -97,8 +97,8 @@ def points(grid: Grid) -> Iterator[Json]:
     return (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
 
 
-def _worded(path: str, grid: Grid) -> list[str]:
-    """Each value of one field as a job's name gives it, such as "steps=8"; nothing if the field is fixed."""
+def _setting_labels(path: str, grid: Grid) -> list[str]:
+    """A label for each value of a field, such as "steps=8". They are empty if the field is fixed."""
     values, field = grid[path], path.rpartition(".")[2]
     if path == "name" or len(values) == 1:
         return [""] * len(values)
@@ -106,17 +106,17 @@ def _worded(path: str, grid: Grid) -> list[str]:
         field = path
     texts = (value if isinstance(value, str) and value.isprintable() else as_text(value) for value in values)
     return [
-        f"{field}={text}" if len(text) <= VALUE_LETTERS else f"{field} no. {number}"
+        f"{field}={text}" if len(text) <= MAX_VALUE_LENGTH else f"{field} no. {number}"
         for number, text in enumerate(texts, 1)
     ]
 
 
-def _job_name(given: object, words: Iterable[str], number: int) -> object:
+def _job_name(given: object, labels: Iterable[str], number: int) -> object:
     """The given name, shortened if need be, and then the settings. An invalid one is left to be refused."""
-    if not (settings := ", ".join(filter(None, words))):
+    if not (settings := ", ".join(filter(None, labels))):
         return given
-    if len(settings) > NAME_LETTERS - VALUE_LETTERS:
+    if len(settings) > MAX_NAME_LENGTH - MAX_VALUE_LENGTH:
         settings = f"job {number}"
-    if given and isinstance(given, str) and len(given) <= NAME_LETTERS:
-        return f"{printable(given, NAME_LETTERS - len(settings) - 2)}: {settings}"
+    if given and isinstance(given, str) and len(given) <= MAX_NAME_LENGTH:
+        return f"{printable(given, MAX_NAME_LENGTH - len(settings) - 2)}: {settings}"
     return settings if given is None else given

@@ -35,7 +35,7 @@ class Row(View):
     """The grid's values, by dotted path."""
     succeeded: int
     mean: dict[str, float]
-    """Over the jobs that succeeded."""
+    """Each figure's mean over the jobs that succeeded."""
     std: dict[str, float | None]
     """The sample standard deviation. Null for a single job."""
     best: bool
@@ -48,7 +48,7 @@ class Table(View):
     by: str | None
     """The figure that decides which row is best."""
     goal: Goal | None
-    """As asked, or else the figure's own. If it has none, no row is best."""
+    """Whether the lowest or the highest mean is best. If this is null, no row is best."""
     best: Row | None
 
 
@@ -89,7 +89,7 @@ def _row(settings: Object, runs: list[Run]) -> Row:
 
 
 def _all_report(rows: Sequence[Row], figure: str) -> bool:
-    """Rows without a result yet do not count."""
+    """Whether every row that has a result reports this figure."""
     return {figure in row.mean for row in rows if row.mean} == {True}
 
 

@@ -1,4 +1,4 @@
-"""What a reader is asked. It answers with a JSON object, with `Refused`, or with an `OSError`."""
+"""The requests to a reader process. It answers with a JSON object, with `Refused`, or with an `OSError`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from qbm_engine.core.protocol import Json
 from qbm_engine.data.table_spec import TableOptions
 
 MOST_CELLS = 5_000_000
-"""Of the data for a histogram: someone waits for it, and uploads share its readers."""
+"""The largest table whose histogram is counted. A user waits for it, and uploads need the same readers."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class CountPatterns:
     tables: Mapping[str, tuple[Json, bytes]]
     """The document and the packed arrays of each stored input that the spec names, by id."""
     codec: Json | None = None
-    """The one that the job trained with, once it has stored a result."""
+    """The codec that the job trained with, once it has stored a result."""
 
 
 @dataclass(frozen=True)

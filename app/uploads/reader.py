@@ -12,20 +12,20 @@ from qbm_engine.data.tables import read_table
 from qbm_engine.jobs.registry import parse_job
 
 
-def answer(order: ReadTable | CountPatterns) -> Json:
-    if isinstance(order, ReadTable):
-        table = read_table(order.path, order.filename, order.options)
-        order.arrays_path.write_bytes(pack(table.arrays))
+def answer(request: ReadTable | CountPatterns) -> Json:
+    if isinstance(request, ReadTable):
+        table = read_table(request.path, request.filename, request.options)
+        request.arrays_path.write_bytes(pack(table.arrays))
         return table.document
-    inputs = {name: Bundle(document, unpack(arrays)) for name, (document, arrays) in order.tables.items()}
-    return histogram(parse_job(orjson.loads(order.spec)), inputs, order.codec)
+    inputs = {name: Bundle(document, unpack(arrays)) for name, (document, arrays) in request.tables.items()}
+    return histogram(parse_job(orjson.loads(request.spec)), inputs, request.codec)
 
 
 def main() -> None:
     parent = Parent()
-    while isinstance(order := parent.receive(), ReadTable | CountPatterns):
+    while isinstance(request := parent.receive(), ReadTable | CountPatterns):
         try:
-            parent.send(answer(order))
+            parent.send(answer(request))
         except SpecError as error:
             parent.send(Refused(error.code, error.faults))
         except OSError as error:

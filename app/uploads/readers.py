@@ -12,12 +12,12 @@ from qbm_engine.core.protocol import Json
 READERS = 2
 MODULE = "app.uploads.reader"
 WATCH_SECONDS = 0.01
-SWOLLEN_BYTES = 256 * 2**20
-"""A reader that is left larger than this is replaced."""
+MAX_IDLE_BYTES = 256 * 2**20
+"""A reader process that still holds more memory than this after a request is replaced."""
 
 
 class Readers:
-    """One reader starts at once, so that the first upload is quick; the other when two uploads meet."""
+    """One reader starts at once, so that the first upload is quick. The second starts when needed."""
 
     def __init__(self, settings: Settings) -> None:
         self._most_bytes = settings.upload_memory_bytes
@@ -26,14 +26,14 @@ class Readers:
         for reader in (*[None] * (READERS - 1), Child(MODULE)):
             self._idle.put(reader)
 
-    def read(self, order: ReadTable | CountPatterns) -> Json:
+    def read(self, request: ReadTable | CountPatterns) -> Json:
         reader = self._idle.get()
         try:
             if reader is None or not reader.alive:
                 reader = Child(MODULE)
-            answer = self._watch(reader, order)
+            answer = self._watch(reader, request)
         finally:
-            if reader and (not reader.alive or reader.memory_bytes > SWOLLEN_BYTES):
+            if reader and (not reader.alive or reader.memory_bytes > MAX_IDLE_BYTES):
                 reader.kill()
                 reader = Child(MODULE)
             self._idle.put(reader)
@@ -44,10 +44,10 @@ class Readers:
         assert isinstance(answer, dict)
         return answer
 
-    def _watch(self, reader: Child, order: ReadTable | CountPatterns) -> object:
+    def _watch(self, reader: Child, request: ReadTable | CountPatterns) -> object:
         deadline = time.monotonic() + self._most_seconds
         try:
-            reader.send(order)
+            reader.send(request)
             while (answer := reader.receive(WATCH_SECONDS)) is None:
                 if reader.memory_bytes > self._most_bytes:
                     return _too_large(reader, f"{self._most_bytes / 2**20:,.0f} MiB of memory")

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from app.cli import remote
-from app.cli.exits import explained
+from app.cli.exits import run_with_plain_errors
 from app.cli.main import cli
 from qbm_client import Job, Result
 from qbm_client.connection import Connection
@@ -40,7 +40,7 @@ def qbm(lab, user, tmp_path, monkeypatch, capfd):
         monkeypatch.setattr(sys, "argv", ["qbm", *map(str, arguments)])
         remote.client.cache_clear()
         with pytest.raises(SystemExit) as ending:
-            explained(cli)
+            run_with_plain_errors(cli)
         out, err = capfd.readouterr()
         assert ending.value.code == status, err
         return SimpleNamespace(out=out, err=err, json=lambda: json.loads(out))

@@ -27,17 +27,19 @@ class Store:
         estimate = lifecycle.CheckedEstimate(
             qubits=2, memory_bytes=memory_bytes, seconds=seconds, evaluation_seconds=seconds
         )
-        draft = lifecycle.Draft('{"type":"gibbs"}', "gibbs", None, tags, [], estimate, JobLimits(60, 2**30))
+        checked = lifecycle.CheckedJob(
+            '{"type":"gibbs"}', "gibbs", None, tags, [], estimate, JobLimits(60, 2**30)
+        )
         with self.database.write() as connection:
-            return lifecycle.submit(connection, caller, [draft] * count)
+            return lifecycle.submit(connection, caller, [checked] * count)
 
     def worker(self, slots=1, memory_bytes=100, error=None):
         with self.database.write() as connection:
-            profile = workers.Profile("w", "host", "machine", slots, 1, memory_bytes)
-            workers.beat(connection, profile, not error, 600, error)
+            profile = workers.WorkerProfile("w", "host", "machine", slots, 1, memory_bytes)
+            workers.record_heartbeat(connection, profile, not error, 600, error)
 
     def claim(self, short_only=False, memory_bytes=100, worker_id="w", machine_memory_bytes=10**6):
-        offer = scheduling.Offer(worker_id, "machine", memory_bytes, machine_memory_bytes, short_only)
+        offer = scheduling.FreeSlot(worker_id, "machine", memory_bytes, machine_memory_bytes, short_only)
         with self.database.write() as connection:
             return scheduling.claim(connection, offer, DEFAULTS, 600)
 

@@ -9,7 +9,7 @@ import psutil
 
 from app.api.routes.results import METRICS_BATCH
 from app.store import files, leases
-from app.store.advance import RESULT, Advance
+from app.store.updates import RESULT, JobUpdate
 from tests.support.client import ok, training
 from tests.support.marks import ON_SQLITE
 from tests.support.store import Store
@@ -57,9 +57,9 @@ def test_a_partial_result_arrives_whole_though_it_is_replaced_meanwhile(new_lab,
     lease = store.claim(memory_bytes=2**40, machine_memory_bytes=2**40)
 
     def save(result):
-        advance = Advance(summary="{}", files={RESULT: orjson.dumps(result)})
-        with files.staged(store.database, advance.files) as ready, store.database.write() as connection:
-            leases.save(connection, lease, advance, ready)
+        job_update = JobUpdate(summary="{}", files={RESULT: orjson.dumps(result)})
+        with files.staged(store.database, job_update.files) as ready, store.database.write() as connection:
+            leases.save(connection, lease, job_update, ready)
 
     save(first := {"text": "x" * 10 * files.CHUNK_BYTES})
     with lab.admin.stream("GET", f"/v1/jobs/{job_id}/result?partial=true") as answer:

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import Table, exists, select
 
-from app.api.requests import Body, Paging, Shape, StrictRoute
-from app.api.responses import FILE, artifact, changed, deleted, respond
+from app.api.requests import Body, BodyType, Paging, StrictRoute
+from app.api.responses import FILE, artifact, deleted, respond, respond_uncached
 from app.api.service import service_of
 from app.errors import Conflict
 from app.store import access, assets, lifecycle
@@ -32,7 +32,7 @@ class Change(Spec):
     """Whether the whole lab can read and use it."""
 
 
-CHANGE = Shape[Change](Change)
+CHANGE = BodyType[Change](Change)
 
 
 @dataclass
@@ -50,7 +50,7 @@ class DatasetView(AssetView):
     notes: list[str]
     """How the file was read."""
     warnings: list[str] = field(default_factory=list)
-    """Those of the notes that tell of an assumption or a change."""
+    """The notes that report an assumption or a changed value."""
     weights: str | None = None
     """The column that counts each row by default."""
     id_column: str | None = None
@@ -63,7 +63,7 @@ class DatasetView(AssetView):
 
 @dataclass
 class ModelView(AssetView):
-    """Besides these, it has whatever describes a model of its kind."""
+    """A model also has the fields that are particular to its type."""
 
     hamiltonian: Object | None
     job_id: str
@@ -77,10 +77,10 @@ def _router(table: Table, view: type[Owned]) -> APIRouter:
     kind = table.info["kind"]
 
     @router.get("", name=f"list_{table.name}", response_model=Page[view])  # type: ignore[valid-type]
-    def list_assets(request: Request, window: Paging, search: Search = None) -> Response:
+    def list_assets(request: Request, paging: Paging, search: Search = None) -> Response:
         """Yours and those shared with the lab, newest first."""
         with service_of(request).database.read() as connection:
-            return respond(request, assets.page(connection, table, request.user, window, search))
+            return respond(request, assets.page(connection, table, request.user, paging, search))
 
     @router.get("/{id}", name=f"get_{kind}", response_model=view)
     def get_asset(request: Request, id: str) -> Response:
@@ -97,7 +97,7 @@ def _router(table: Table, view: type[Owned]) -> APIRouter:
                 assets.rename(connection, table, id, change.name)
             if change.shared is not None:
                 access.share(connection, table, request.user, id, change.shared)
-            return changed(assets.describe(connection, table, request.user, id))
+            return respond_uncached(assets.describe(connection, table, request.user, id))
 
     @router.delete("/{id}", name=f"delete_{kind}", status_code=204)
     def delete_asset(request: Request, id: str, cancel_jobs: CancelJobs = False) -> Response:

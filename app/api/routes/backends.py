@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Request, Response
 from starlette.concurrency import run_in_threadpool
 
-from app.api.requests import Slicing, StrictRoute
+from app.api.requests import ListPaging, StrictRoute
 from app.api.responses import respond
 from app.api.service import service_of
 from app.store import credentials
@@ -41,7 +41,7 @@ SIMULATORS = [
 
 
 @router.get("/v1/backends", response_model=Backends)
-async def list_backends(request: Request, part: Slicing) -> Response:
+async def list_backends(request: Request, paging: ListPaging) -> Response:
     """What you can run on: the simulators, and your IBM instance's devices."""
     service = service_of(request)
 
@@ -52,5 +52,5 @@ async def list_backends(request: Request, part: Slicing) -> Response:
     account = await run_in_threadpool(find)
     found = await service.devices.of(account) if account else []
     devices, warnings = ([], [found]) if isinstance(found, str) else (found, [])
-    page = part.of([*SIMULATORS, *(BackendView("ibm", **each) for each in devices)])
+    page = paging.of([*SIMULATORS, *(BackendView("ibm", **each) for each in devices)])
     return respond(request, Backends(page.data, page.next_cursor, warnings))

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BeforeValidator, Field
 
-from app.api.requests import Body, Shape, StrictRoute
-from app.api.responses import changed, respond
+from app.api.requests import Body, BodyType, StrictRoute
+from app.api.responses import respond, respond_uncached
 from app.api.service import service_of
 from app.store import credentials
 from app.store.views import CredentialsView
@@ -18,57 +18,57 @@ router = APIRouter(tags=["backends"], route_class=StrictRoute)
 Provider = Literal["ibm", "dwave"]
 
 
-def _pasted(given: Any) -> str:
-    """Unlike other refusals, this one never quotes what came."""
+def _checked_secret(given: Any) -> str:
+    """Check a pasted key. The refusal never quotes it, since it is a secret."""
     if not (isinstance(given, str) and re.fullmatch(r"[ -~]{1,1000}", given.strip())):
         raise invalid("Expected a line of 1 to 1,000 ASCII characters. Copy it again from the provider.")
     return given.strip()
 
 
-Pasted = Annotated[str, BeforeValidator(_pasted)]
+Secret = Annotated[str, BeforeValidator(_checked_secret)]
 
 
 class Key(Spec):
-    key: Annotated[Pasted, Field(repr=False)]
+    key: Annotated[Secret, Field(repr=False)]
     """The API key. It is stored encrypted, and never shown."""
 
 
 class IbmKey(Key):
-    instance: Pasted
+    instance: Secret
     """The CRN of the instance whose time your jobs use."""
 
 
-def _only_objects(shape: Shape[Key], body: bytes) -> Key:
+def _parse_without_quoting(body_type: BodyType[Key], body: bytes) -> Key:
     if not body.lstrip().startswith(b"{"):  # a bare key, which the refusal would quote
         body = b"[]"
-    return shape.parse(body)
+    return body_type.parse(body)
 
 
-KEY, IBM_KEY = Shape[Key](Key), Shape[Key](IbmKey)
+KEY, IBM_KEY = BodyType[Key](Key), BodyType[Key](IbmKey)
 
 
 @router.put("/v1/credentials/ibm", response_model=CredentialsView, openapi_extra=IBM_KEY.openapi)
 def store_ibm_credentials(request: Request, body: Body) -> Response:
     """Store your IBM Quantum key, in place of any before it. `GET /v1/backends` shows whether it works."""
-    return _store(request, "ibm", _only_objects(IBM_KEY, body))
+    return _store(request, "ibm", _parse_without_quoting(IBM_KEY, body))
 
 
 @router.put("/v1/credentials/dwave", response_model=CredentialsView, openapi_extra=KEY.openapi)
 def store_dwave_credentials(request: Request, body: Body) -> Response:
     """Store your D-Wave key, in place of any before it."""
-    return _store(request, "dwave", _only_objects(KEY, body))
+    return _store(request, "dwave", _parse_without_quoting(KEY, body))
 
 
 @router.get("/v1/credentials/{provider}", response_model=CredentialsView)
 def get_credentials(request: Request, provider: Provider) -> Response:
-    """All but the key. 404 if you have stored none."""
+    """Your stored account, without its key. The answer is 404 if you have stored none."""
     with service_of(request).database.read() as connection:
         return respond(request, credentials.describe(connection, request.user.id, provider))
 
 
 @router.delete("/v1/credentials/{provider}", status_code=204)
 def delete_credentials(request: Request, provider: Provider) -> Response:
-    """409 while one of your jobs has work open there."""
+    """Delete your stored key. The answer is 409 while one of your jobs has unfinished work there."""
     with service_of(request).database.write() as connection:
         credentials.remove(connection, request.user.id, provider)
     return Response(status_code=204)
@@ -79,4 +79,4 @@ def _store(request: Request, provider: Provider, given: Key) -> Response:
     sealed = credentials.seal(service.settings, user_id, provider, given.key)
     with service.database.write() as connection:
         credentials.store(connection, user_id, provider, sealed, getattr(given, "instance", None))
-        return changed(credentials.describe(connection, user_id, provider))
+        return respond_uncached(credentials.describe(connection, user_id, provider))

@@ -1,4 +1,4 @@
-"""What is needed to set a model beside its data: the data's distribution, and what the bits stand for."""
+"""Routes for comparing a model with its data: the data's distribution, and what the bits stand for."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,13 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
 from app.api.requests import StrictRoute
-from app.api.responses import JSON, respond, unchanged, validators
+from app.api.responses import JSON, cache_headers, not_modified, respond
 from app.api.service import service_of
 from app.encoding import encode
 from app.errors import Conflict
 from app.store import access, assets, files, jobs
 from app.store import tables as t
-from app.store.advance import ARRAYS, MODEL
+from app.store.updates import ARRAYS, MODEL
 from app.store.users import Caller
 from app.store.views import View
 from app.uploads.protocol import MOST_CELLS, CountPatterns
@@ -24,7 +24,7 @@ from qbm_engine.data.codec import Codec
 
 router = APIRouter(tags=["results"], route_class=StrictRoute)
 
-_counting = anyio.CapacityLimiter(1)  # one count at a time, so that a reader process stays free for uploads
+_count_limiter = anyio.CapacityLimiter(1)  # leaves the other reader process free for uploads
 
 
 @dataclass
@@ -83,7 +83,7 @@ async def get_data(request: Request, job_id: str) -> Response:
 
     A stored table must still exist, and be yours or shared.
     """
-    return await anyio.to_thread.run_sync(_count, request, job_id, limiter=_counting)
+    return await anyio.to_thread.run_sync(_count, request, job_id, limiter=_count_limiter)
 
 
 def _count(request: Request, job_id: str) -> Response:
@@ -91,8 +91,8 @@ def _count(request: Request, job_id: str) -> Response:
     with service.database.snapshot() as connection:
         job = access.readable(connection, t.jobs, request.user, job_id)
         tables = _input_documents(connection, request.user, job_id, "dataset")
-        headers = validators(f'"{job.version}"')
-        if answer := unchanged(request, headers):  # after the checks of access, and before any counting
+        headers = cache_headers(f'"{job.version}"')
+        if answer := not_modified(request, headers):  # after the checks of access, and before any counting
             return answer
         if sum(table["rows"] * len(table["columns"]) for table in tables.values()) > MOST_CELLS:
             raise Conflict("no_distribution", f"The data has more than {MOST_CELLS:,} cells.")
@@ -100,9 +100,9 @@ def _count(request: Request, job_id: str) -> Response:
         if not (own := _model_of(connection, job_id)):  # it may yet inherit the codec of an initial model
             models = _input_documents(connection, request.user, job_id, "model")
             inputs |= {key: (model, b"") for key, model in models.items()}
-        order = CountPatterns(jobs.spec_of(connection, job_id) or "", inputs, own.get("codec"))
+        task = CountPatterns(jobs.spec_of(connection, job_id) or "", inputs, own.get("codec"))
     try:
-        return Response(encode(service.readers.read(order)), headers=headers, media_type=JSON)
+        return Response(encode(service.readers.read(task)), headers=headers, media_type=JSON)
     except SpecError as error:
         raise Conflict("no_distribution", error.faults[0].message) from None
 

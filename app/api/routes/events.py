@@ -13,7 +13,7 @@ from app.api.service import service_of
 from app.encoding import as_text
 from app.errors import Refusal
 from app.store import metrics
-from app.store.jobs import Reading
+from app.store.jobs import JobSnapshot
 from app.store.tables import UNFINISHED, Status
 from app.store.users import AnyRow
 
@@ -21,7 +21,7 @@ router = APIRouter(tags=["results"], route_class=StrictRoute)
 
 ROWS_AT_ONCE = 2000
 QUEUE_SECONDS = 1
-"""How often a queued job is looked at: its position changes while its row does not."""
+"""How often a queued job is read again. Its place in the queue can change while its row does not."""
 KEEP_ALIVE_SECONDS = 10
 
 
@@ -35,19 +35,19 @@ async def get_events(
     job_id: str,
     after: Annotated[int, Query(ge=0, lt=2**53, description="Only the iterations past this one.")] = 0,
     last_event_id: Annotated[
-        int, Header(ge=0, lt=2**53, description="The same, from a client that reconnects.")
+        int, Header(ge=0, lt=2**53, description="Like `after`. A client that reconnects sends it.")
     ] = 0,
 ) -> Response:
     """`metrics` for each iteration, `status` whenever the job changes, and `end` once it has ended.
 
     The data of the last two is the job without its spec. An event's id is the last iteration that was sent.
     """
-    reading = await service_of(request).feed.read(request.user, job_id)
+    snapshot = await service_of(request).job_watcher.read(request.user, job_id)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return EventSourceResponse(_events(request, reading, max(after, last_event_id)), headers=headers)
+    return EventSourceResponse(_events(request, snapshot, max(after, last_event_id)), headers=headers)
 
 
-async def _events(request: Request, reading: Reading, after: int) -> AsyncIterator[bytes]:
+async def _events(request: Request, snapshot: JobSnapshot, after: int) -> AsyncIterator[bytes]:
     service, last_state = service_of(request), None
 
     def rows_past(job: AnyRow, iteration: int) -> dict[int, str]:
@@ -56,14 +56,14 @@ async def _events(request: Request, reading: Reading, after: int) -> AsyncIterat
 
     # On an outage, a deletion or a revoked key the stream just stops; reconnecting tells the client why.
     with suppress(Refusal):
-        while not service.feed.closed:
-            job = reading.row
+        while not service.job_watcher.closed:
+            job = snapshot.row
             while after < job.iterations and (rows := await run_in_threadpool(rows_past, job, after)):
                 yield b"".join(
                     format_sse_event(event="metrics", id=str(i), data_str=row) for i, row in rows.items()
                 )
                 after = max(rows)
-            state = as_text({name: value for name, value in vars(reading.view).items() if name != "spec"})
+            state = as_text({name: value for name, value in vars(snapshot.view).items() if name != "spec"})
             if state == last_state:
                 yield format_sse_event(comment="waiting")
             else:
@@ -71,8 +71,8 @@ async def _events(request: Request, reading: Reading, after: int) -> AsyncIterat
             if job.status not in UNFINISHED:
                 yield format_sse_event(event="end", id=str(after), data_str=state)
                 return
-            await service.feed.change(
-                reading, QUEUE_SECONDS if job.status == Status.QUEUED else KEEP_ALIVE_SECONDS
+            await service.job_watcher.change(
+                snapshot, QUEUE_SECONDS if job.status == Status.QUEUED else KEEP_ALIVE_SECONDS
             )
             caller = await service.callers.identify(request.headers["authorization"])
-            reading = await service.feed.read(caller, job.id)
+            snapshot = await service.job_watcher.read(caller, job.id)

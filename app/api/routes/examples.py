@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 
-from app.api.requests import Slicing, StrictRoute
+from app.api.requests import ListPaging, StrictRoute
 from app.api.responses import respond
-from app.shipped import examples
+from app.example_specs import examples
 from app.store.views import Object, Page, View
 
 router = APIRouter(tags=["jobs"], route_class=StrictRoute)
@@ -19,6 +19,6 @@ class Example(View):
 
 
 @router.get("/v1/examples", response_model=Page[Example])
-def list_examples(request: Request, part: Slicing) -> Response:
+def list_examples(request: Request, paging: ListPaging) -> Response:
     """The specs that ship with the service."""
-    return respond(request, part.of([Example(*example) for example in examples().items()]))
+    return respond(request, paging.of([Example(*example) for example in examples().items()]))

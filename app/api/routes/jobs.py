@@ -10,16 +10,16 @@ from starlette.concurrency import run_in_threadpool
 
 from app.api.requests import (
     SHARING,
+    Admitting,
     Body,
-    Drafting,
+    BodyType,
     IdempotencyKey,
     Paging,
-    Shape,
     StrictRoute,
     Wait,
     receipt_for,
 )
-from app.api.responses import changed, created, deleted, respond, respond_with_job
+from app.api.responses import created, deleted, respond, respond_uncached, respond_with_job
 from app.api.service import service_of
 from app.encoding import decode
 from app.errors import Conflict
@@ -45,28 +45,28 @@ FINAL_STOPS = {
     "early_stopping": "Training stopped when the validation loss no longer fell, so more iterations would "
     "change nothing. Clone the job with a higher patience.",
 }
-"""The reasons to stop that do not depend on the number of iterations allowed, each with its refusal."""
+"""The stop reasons after which more iterations change nothing, and the message that refuses a resume."""
 
 
-class Resumption(Spec):
+class ResumeOptions(Spec):
     iterations: Annotated[int, Field(ge=1, le=10**9)] | None = None
     """How many iterations to allow on top of the job's `max_iterations`."""
     max_qpu_seconds: Annotated[float, Field(gt=0, le=1e7)] | None = None
     """A new cap for a job on hardware. What it has used so far counts against it."""
 
 
-SPEC = Shape[object](JobSpec, example={"type": "gibbs", "hamiltonian": {"ZZ": 1, "XI": 0.3}, "beta": 1})
-RESUMPTION = Shape[Resumption](Resumption, optional=True)
+SPEC = BodyType[object](JobSpec, example={"type": "gibbs", "hamiltonian": {"ZZ": 1, "XI": 0.3}, "beta": 1})
+RESUME_OPTIONS = BodyType[ResumeOptions](ResumeOptions, optional=True)
 
 
 @router.get("/v1/jobs/{job_id}", response_model=JobView)
 async def get_job(request: Request, job_id: str, wait: Wait = 0) -> Response:
-    return respond_with_job(request, await service_of(request).feed.wait(request.user, job_id, wait))
+    return respond_with_job(request, await service_of(request).job_watcher.wait(request.user, job_id, wait))
 
 
 @router.post("/v1/jobs", status_code=201, response_model=JobView, openapi_extra=SPEC.openapi)
 async def submit_job(
-    request: Request, body: Body, drafter: Drafting, idempotency_key: IdempotencyKey = None, wait: Wait = 0
+    request: Request, body: Body, admission: Admitting, idempotency_key: IdempotencyKey = None, wait: Wait = 0
 ) -> Response:
     """Check a spec and queue it. Once this answers 201, the job is on disk."""
     service = service_of(request)
@@ -75,26 +75,28 @@ async def submit_job(
         document = decode(body)
         return receipt_for(request, idempotency_key, document).once(
             service.database,
-            lambda: drafter.job(parse_job(document)),
-            lambda connection, draft: lifecycle.submit(connection, request.user, [draft])[0],
+            lambda: admission.job(parse_job(document)),
+            lambda connection, checked: lifecycle.submit(connection, request.user, [checked])[0],
         )
 
     job_id, replayed = await run_in_threadpool(submit)
     service.broker.wake()
     log.info("job submitted", job_id=job_id, user=request.user.name, replayed=replayed)
-    return created(request, (await service.feed.wait(request.user, job_id, wait)).view, job_id, replayed)
+    return created(
+        request, (await service.job_watcher.wait(request.user, job_id, wait)).view, job_id, replayed
+    )
 
 
 @router.post("/v1/estimates", response_model=lifecycle.CheckedEstimate, openapi_extra=SPEC.openapi)
-def estimate_job(body: Body, drafter: Drafting) -> Response:
+def estimate_job(body: Body, admission: Admitting) -> Response:
     """Check a spec and say what it would cost. Nothing is queued."""
-    return changed(drafter.job(parse_job(decode(body))).estimate.model_dump(mode="json"))
+    return respond_uncached(admission.job(parse_job(decode(body))).estimate.model_dump(mode="json"))
 
 
 @router.get("/v1/jobs", response_model=Page[JobView])
 def list_jobs(
     request: Request,
-    window: Paging,
+    paging: Paging,
     status: Annotated[list[Status], Query(default_factory=list, description="Any of these.")],
     tag: Annotated[
         list[str], Query(default_factory=list, max_length=10, description="All of these, in any case.")
@@ -110,7 +112,7 @@ def list_jobs(
     service = service_of(request)
     wanted = jobs.Filter(status, type, tag, name, sweep_id, search)
     with service.database.read() as connection:
-        return respond(request, jobs.page(connection, request.user, window, wanted, service.forecaster))
+        return respond(request, jobs.page(connection, request.user, paging, wanted, service.forecaster))
 
 
 @router.patch("/v1/jobs/{job_id}", response_model=JobView, openapi_extra=SHARING.openapi)
@@ -133,20 +135,20 @@ def cancel_job(request: Request, job_id: str) -> Response:
     return _current_view(request, job_id)
 
 
-@router.post("/v1/jobs/{job_id}/resume", response_model=JobView, openapi_extra=RESUMPTION.openapi)
+@router.post("/v1/jobs/{job_id}/resume", response_model=JobView, openapi_extra=RESUME_OPTIONS.openapi)
 def resume_job(
-    request: Request, job_id: str, body: Body, drafter: Drafting, idempotency_key: IdempotencyKey = None
+    request: Request, job_id: str, body: Body, admission: Admitting, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Continue a cancelled, failed or finished job from its checkpoint, under the same id.
 
     A job that could only repeat its result is refused.
     """
-    service, asked = service_of(request), RESUMPTION.parse(body)
+    service, asked = service_of(request), RESUME_OPTIONS.parse(body)
 
-    def prepare() -> tuple[AnyRow, lifecycle.Draft]:
-        job, draft = drafter.resumed(job_id, asked.iterations, asked.max_qpu_seconds)
-        _check_can_go_on(job, asked)
-        return job, draft
+    def prepare() -> tuple[AnyRow, lifecycle.CheckedJob]:
+        job, checked = admission.resumed(job_id, asked.iterations, asked.max_qpu_seconds)
+        _check_resumable(job, asked)
+        return job, checked
 
     receipt_for(request, idempotency_key, vars(asked)).once(
         service.database,
@@ -157,7 +159,7 @@ def resume_job(
     return _current_view(request, job_id)
 
 
-def _check_can_go_on(job: AnyRow, asked: Resumption) -> None:
+def _check_resumable(job: AnyRow, asked: ResumeOptions) -> None:
     """Resuming a job whose model was deleted is allowed, since that stores the model again."""
     stop_reason = orjson.loads(job.summary or "{}").get("stop_reason")
     if asked.iterations and stop_reason in FINAL_STOPS and job.status not in UNFINISHED:
@@ -177,4 +179,4 @@ def delete_job(request: Request, job_id: str) -> Response:
 
 
 def _current_view(request: Request, job_id: str) -> Response:
-    return changed(from_thread.run(service_of(request).feed.read, request.user, job_id).view)
+    return respond_uncached(from_thread.run(service_of(request).job_watcher.read, request.user, job_id).view)

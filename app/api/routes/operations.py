@@ -1,12 +1,12 @@
-"""What an operator, a load balancer and Prometheus ask."""
+"""Health checks, the list of workers, and Prometheus metrics."""
 
 from dataclasses import dataclass
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from app.api.requests import Slicing, StrictRoute
-from app.api.responses import changed, respond
+from app.api.requests import ListPaging, StrictRoute
+from app.api.responses import respond, respond_uncached
 from app.api.service import service_of
 from app.errors import Unavailable
 from app.store import workers
@@ -22,15 +22,15 @@ class Health(View):
 
 @router.get("/healthz", response_model=Health)
 def get_health(request: Request) -> Response:
-    """200 while jobs can be accepted, which takes only the database."""
+    """The answer is 200 while jobs can be accepted, which needs only the database."""
     with service_of(request).database.read() as connection:
         workers.alive(connection)
-    return changed(Health())
+    return respond_uncached(Health())
 
 
 @router.get("/readyz", response_model=Health)
 def get_readiness(request: Request) -> Response:
-    """200 while a job would also start at once: the broker answers, and a worker's engine is warm."""
+    """The answer is 200 while a job would start at once: the broker answers, and a worker is ready."""
     service = service_of(request)
     with service.database.read() as connection:
         warm = any(worker.ready for worker in workers.alive(connection))
@@ -40,16 +40,16 @@ def get_readiness(request: Request) -> Response:
         )
     if not service.broker.reachable():
         raise Unavailable("no_broker", "The broker does not answer. Jobs run, but start late.", retry_after=1)
-    return changed(Health())
+    return respond_uncached(Health())
 
 
 @router.get("/v1/workers", response_model=Page[WorkerView])
-def list_workers(request: Request, part: Slicing) -> Response:
+def list_workers(request: Request, paging: ListPaging) -> Response:
     with service_of(request).database.read() as connection:
-        return respond(request, part.of(workers.describe(connection, request.user)))
+        return respond(request, paging.of(workers.describe(connection, request.user)))
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def get_prometheus_metrics(request: Request) -> Response:
     """Totals for the whole lab, with no names in them. Any key may read them."""
-    return Response(service_of(request).instruments.render(), media_type=CONTENT_TYPE_LATEST)
+    return Response(service_of(request).prometheus.render(), media_type=CONTENT_TYPE_LATEST)

@@ -9,14 +9,14 @@ from fastapi.responses import StreamingResponse
 from sqlalchemy import Connection
 
 from app.api.requests import StrictRoute
-from app.api.responses import FILE, JSON, artifact, content_of, streamed, unchanged, validators
+from app.api.responses import FILE, JSON, artifact, cache_headers, content_of, not_modified, streamed
 from app.api.service import service_of
 from app.encoding import as_text, encode
 from app.errors import Conflict
 from app.store import access, files, metrics
 from app.store import tables as t
-from app.store.advance import RESULT
 from app.store.tables import UNFINISHED
+from app.store.updates import RESULT
 from app.store.users import AnyRow
 from app.store.views import Object, Page
 
@@ -34,8 +34,8 @@ def get_result(request: Request, job_id: str, partial: Partial = False) -> Respo
     """The result; for a failed or cancelled job, the best that it reached. `artifacts` names its files."""
     with service_of(request).database.snapshot() as connection:
         job = _with_result(request, connection, job_id, partial)
-        headers = validators(f'"{job.version}"')
-        if answer := unchanged(request, headers):
+        headers = cache_headers(f'"{job.version}"')
+        if answer := not_modified(request, headers):
             return answer
         stored = files.find(connection, job_id, RESULT)
         assert stored  # a job with a summary has a result
@@ -71,12 +71,12 @@ def get_metrics(
     limit: Annotated[int, Query(ge=1, le=100_000)] = 10_000,
     cursor: Iteration = 0,
 ) -> Response:
-    """One row an iteration. A row that has been served never changes, unless its job fails and is resumed."""
+    """A row for each iteration. A row never changes once served, unless its job fails and is resumed."""
     database = service_of(request).database
     with database.read() as connection:
         job = access.readable(connection, t.jobs, request.user, job_id)
-    headers = validators(f'"{job.iterations}-{job.queued_at}"')  # a resume queues the job anew
-    if answer := unchanged(request, headers):
+    headers = cache_headers(f'"{job.iterations}-{job.queued_at}"')  # a resume queues the job anew
+    if answer := not_modified(request, headers):
         return answer
 
     def read(past: int, count: int) -> dict[int, str]:

@@ -6,8 +6,17 @@ from typing import Annotated, Literal
 import orjson
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api.requests import SHARING, Body, Drafting, IdempotencyKey, Paging, Shape, StrictRoute, receipt_for
-from app.api.responses import attachment, changed, created, deleted, respond
+from app.api.requests import (
+    SHARING,
+    Admitting,
+    Body,
+    BodyType,
+    IdempotencyKey,
+    Paging,
+    StrictRoute,
+    receipt_for,
+)
+from app.api.responses import attachment, created, deleted, respond, respond_uncached
 from app.api.service import service_of
 from app.encoding import as_text
 from app.logs import logger
@@ -23,7 +32,7 @@ from qbm_engine.core.figures import Goal
 router = APIRouter(prefix="/v1/sweeps", tags=["sweeps"], route_class=StrictRoute)
 log = logger("api")
 
-SWEEP = Shape[Sweep](
+SWEEP = BodyType[Sweep](
     Sweep, example={"job": {"type": "gibbs", "hamiltonian": {"Z": 1}}, "grid": {"beta": [1, 2]}}
 )
 
@@ -36,15 +45,15 @@ class SubmittedSweep(SweepView):
 
 @router.post("", status_code=201, response_model=SubmittedSweep, openapi_extra=SWEEP.openapi)
 def submit_sweep(
-    request: Request, body: Body, drafter: Drafting, idempotency_key: IdempotencyKey = None
+    request: Request, body: Body, admission: Admitting, idempotency_key: IdempotencyKey = None
 ) -> Response:
     """Queue a job for every point of a grid. If any of them is refused, none is queued."""
     service, sweep = service_of(request), SWEEP.parse(body)
     sweep_id, replayed = receipt_for(request, idempotency_key, vars(sweep)).once(
         service.database,
-        lambda: drafter.sweep(sweep),
-        lambda connection, drafts: sweeps.create(
-            connection, request.user, sweep.title, as_text(sweep.axes), drafts
+        lambda: admission.sweep(sweep),
+        lambda connection, checked_jobs: sweeps.create(
+            connection, request.user, sweep.title, as_text(sweep.axes), checked_jobs
         ),
     )
     service.broker.wake()
@@ -57,16 +66,16 @@ def submit_sweep(
 
 
 @router.post("/estimates", response_model=SweepEstimate, openapi_extra=SWEEP.openapi)
-def estimate_sweep(body: Body, drafter: Drafting) -> Response:
+def estimate_sweep(body: Body, admission: Admitting) -> Response:
     """Check a sweep and say what its jobs would cost together. Nothing is queued."""
-    return changed(total([draft.estimate for draft in drafter.sweep(SWEEP.parse(body))]))
+    return respond_uncached(total([checked.estimate for checked in admission.sweep(SWEEP.parse(body))]))
 
 
 @router.get("", response_model=Page[SweepView])
-def list_sweeps(request: Request, window: Paging) -> Response:
+def list_sweeps(request: Request, paging: Paging) -> Response:
     """Yours and those shared with the lab, newest first."""
     with service_of(request).database.read() as connection:
-        return respond(request, sweeps.page(connection, request.user, window))
+        return respond(request, sweeps.page(connection, request.user, paging))
 
 
 @router.get("/{sweep_id}", response_model=SweepView)
@@ -101,7 +110,7 @@ def share_sweep(request: Request, sweep_id: str, body: Body) -> Response:
     sharing = SHARING.parse(body)
     with service_of(request).database.write() as connection:
         sweeps.share(connection, request.user, sweep_id, sharing.shared)
-    return changed(_view(request, sweep_id))
+    return respond_uncached(_view(request, sweep_id))
 
 
 @router.post("/{sweep_id}/cancel", response_model=SweepView)
@@ -111,22 +120,22 @@ def cancel_sweep(request: Request, sweep_id: str) -> Response:
         access.owned(connection, t.sweeps, request.user, sweep_id)
         lifecycle.cancel(connection, t.jobs.c.sweep_id == sweep_id)
     service_of(request).broker.wake()  # for work that is open at IBM
-    return changed(_view(request, sweep_id))
+    return respond_uncached(_view(request, sweep_id))
 
 
 @router.post("/{sweep_id}/resume", response_model=SweepView)
-def resume_sweep(request: Request, sweep_id: str, drafter: Drafting) -> Response:
+def resume_sweep(request: Request, sweep_id: str, admission: Admitting) -> Response:
     """Resume all of its jobs that were cancelled or have failed."""
     service = service_of(request)
     with service.database.read() as connection:
         access.owned(connection, t.sweeps, request.user, sweep_id)
         jobs = sweeps.members(connection, request.user, sweep_id)
-    resumed = [drafter.resumed(job.id) for job in jobs if job.status in (Status.CANCELLED, Status.FAILED)]
+    resumed = [admission.resumed(job.id) for job in jobs if job.status in (Status.CANCELLED, Status.FAILED)]
     for start in range(0, len(resumed), 100):  # in batches, so that others can write in between
         with service.database.write() as connection:
             lifecycle.resume(connection, request.user, resumed[start : start + 100])
         service.broker.wake()
-    return changed(_view(request, sweep_id))
+    return respond_uncached(_view(request, sweep_id))
 
 
 @router.delete("/{sweep_id}", status_code=204)

@@ -24,7 +24,7 @@ from app.api.service import service_of
 from app.errors import Conflict, Refusal, Unsupported
 from app.store import assets, files, users
 from app.store import tables as t
-from app.store.advance import ARRAYS
+from app.store.updates import ARRAYS
 from app.uploads.protocol import ReadTable
 from app.uploads.readers import READERS
 from qbm_engine.core.errors import Fault, SpecError, printable
@@ -37,7 +37,7 @@ router = APIRouter(tags=["datasets"], route_class=StrictRoute)
 
 HOW = "Send the table as the multipart field `file`, as in `curl -F file=@table.csv`."
 
-_reading = anyio.CapacityLimiter(READERS)  # uploads wait here, and not in the threads that others need
+_reader_limiter = anyio.CapacityLimiter(READERS)  # uploads wait here, and not in the threads that others need
 _READER_VERSION = f"{version('qbm-service')} {READING}"
 
 
@@ -79,7 +79,7 @@ async def upload_dataset(request: Request, idempotency_key: IdempotencyKey = Non
         )
         filename = printable((file.filename or "table").replace("\0", "")[-200:], 200)
         arguments = request, idempotency_key, file.file, filename, fields
-        return await anyio.to_thread.run_sync(_store, *arguments, limiter=_reading)
+        return await anyio.to_thread.run_sync(_store, *arguments, limiter=_reader_limiter)
     finally:
         await form.close()
 
@@ -113,7 +113,7 @@ def _store(request: Request, key: str | None, file: BinaryIO, filename: str, fie
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="qbm-upload-")))
         options = TableOptions.model_construct(**fields.model_dump(exclude={"name"}))
-        order = ReadTable(folder / "upload", filename, options, folder / ARRAYS)
+        task = ReadTable(folder / "upload", filename, options, folder / ARRAYS)
 
         content = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         is_json = filename.lower().removesuffix(".gz").endswith(".json")
@@ -125,12 +125,12 @@ def _store(request: Request, key: str | None, file: BinaryIO, filename: str, fie
                 if assets.find_dataset(connection, caller, digest):
                     return None
             file.seek(0)
-            with order.path.open("wb") as copy:
+            with task.path.open("wb") as copy:
                 shutil.copyfileobj(file, copy)
-            document = service.readers.read(order)
+            document = service.readers.read(task)
             with service.database.read() as connection:
-                users.check_storage(connection, caller, order.arrays_path.stat().st_size)
-            arrays = stack.enter_context(order.arrays_path.open("rb"))
+                users.check_storage(connection, caller, task.arrays_path.stat().st_size)
+            arrays = stack.enter_context(task.arrays_path.open("rb"))
             return document, stack.enter_context(files.staged(service.database, {ARRAYS: arrays}))
 
         def add(connection: Connection, table: tuple[Json, dict[str, files.Blob]] | None) -> str:

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 from sqlalchemy import Connection
 
-from app.api.requests import Body, Cursor, Limit, Shape, Slicing, StrictRoute
-from app.api.responses import changed, created, respond
+from app.api.requests import Body, BodyType, Cursor, Limit, ListPaging, StrictRoute
+from app.api.responses import created, respond, respond_uncached
 from app.api.service import service_of
 from app.errors import Conflict, Forbidden, NotFound
 from app.store import admins, keys, lifecycle, limits, users
@@ -36,10 +36,10 @@ class LimitChanges(Spec):
     """Bytes, or a size with its unit."""
 
 
-class Newcomer(Spec):
+class UserCreation(Spec):
     name: Text
     admin: bool = False
-    """Whether they manage users. It shows them nobody's private work."""
+    """Whether they manage users. An admin cannot see other users' private work."""
     limits: LimitChanges = LimitChanges()
 
 
@@ -55,18 +55,18 @@ class KeyName(Spec):
     """What the key is for."""
 
 
-NEWCOMER = Shape[Newcomer](Newcomer, example={"name": "ada"})
-USER_CHANGES = Shape[UserChanges](UserChanges)
-KEY_NAME = Shape[KeyName](KeyName, optional=True)
+USER_CREATION = BodyType[UserCreation](UserCreation, example={"name": "ada"})
+USER_CHANGES = BodyType[UserChanges](UserChanges)
+KEY_NAME = BodyType[KeyName](KeyName, optional=True)
 
 
-@router.post("", status_code=201, response_model=NewUser, openapi_extra=NEWCOMER.openapi)
+@router.post("", status_code=201, response_model=NewUser, openapi_extra=USER_CREATION.openapi)
 def add_user(request: Request, body: Body) -> Response:
     """For admins."""
     _require_admin(request)
-    service, newcomer = service_of(request), NEWCOMER.parse(body)
+    service, asked = service_of(request), USER_CREATION.parse(body)
     with service.database.write() as connection:
-        user_id = users.create(connection, newcomer.name, newcomer.admin, newcomer.limits.model_dump())
+        user_id = users.create(connection, asked.name, asked.admin, asked.limits.model_dump())
         key = keys.issue(connection, user_id, None).key
         user = NewUser(**vars(users.describe(connection, user_id, service.default_limits)), key=key)
     return created(request, user, user_id)
@@ -109,14 +109,14 @@ def change_user(request: Request, user_id: str, body: Body) -> Response:
         user = users.describe(connection, user_id, service.default_limits)
     service.callers.forget()
     service.broker.wake()  # for jobs that a limit held back
-    return changed(user)
+    return respond_uncached(user)
 
 
 @router.get("/{user_id}/keys", response_model=Page[KeyView])
-def list_keys(request: Request, user_id: str, part: Slicing) -> Response:
+def list_keys(request: Request, user_id: str, paging: ListPaging) -> Response:
     with service_of(request).database.read() as connection:
         found = keys.of_user(connection, _id(request, connection, user_id), request.user.key_id)
-    return respond(request, part.of(found))
+    return respond(request, paging.of(found))
 
 
 @router.post("/{user_id}/keys", status_code=201, response_model=NewKey, openapi_extra=KEY_NAME.openapi)
@@ -126,7 +126,7 @@ def add_key(request: Request, user_id: str, body: Body) -> Response:
     with service_of(request).database.write() as connection:
         user_id = _id(request, connection, user_id)
         keys.check_count(connection, user_id)
-        return changed(keys.issue(connection, user_id, name), 201)
+        return respond_uncached(keys.issue(connection, user_id, name), 201)
 
 
 @router.post("/{user_id}/keys/{key_id}/rotate", status_code=201, response_model=NewKey)
@@ -137,7 +137,7 @@ def rotate_key(request: Request, user_id: str, key_id: str) -> Response:
         user_id = _id(request, connection, user_id)
         key = keys.issue(connection, user_id, keys.revoke(connection, user_id, key_id))
     service.callers.forget()
-    return changed(key, 201)
+    return respond_uncached(key, 201)
 
 
 @router.delete("/{user_id}/keys/{key_id}", status_code=204)

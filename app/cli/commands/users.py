@@ -27,7 +27,7 @@ Limits = Annotated[
 
 
 @commands.callback(invoke_without_command=True)
-def alone(context: Context, as_json: AsJson = False) -> None:
+def list_by_default(context: Context, as_json: AsJson = False) -> None:
     if not context.invoked_subcommand:
         list_users(as_json)
 
@@ -58,7 +58,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a user, and print their key this once. For admins."""
-    _hand_out(remote.client().users.add(name, admin=admin, **_limits(limits)), as_json)
+    _print_new_key(remote.client().users.add(name, admin=admin, **_limits(limits)), as_json)
 
 
 @commands.command()
@@ -82,13 +82,13 @@ def add_key(
     as_json: AsJson = False,
 ) -> None:
     """Make another key, and print it this once."""
-    _hand_out(_find(user).add_key(name), as_json)
+    _print_new_key(_find(user).add_key(name), as_json)
 
 
 @commands.command()
 def rotate_key(user: Name, key_id: str, as_json: AsJson = False) -> None:
     """Replace a key with a new one of the same name, and print that this once."""
-    _hand_out(_find(user).rotate_key(key_id), as_json)
+    _print_new_key(_find(user).rotate_key(key_id), as_json)
 
 
 @commands.command()
@@ -130,11 +130,11 @@ def _find(name: str) -> User:
 def _limits(given: list[str] | None) -> dict[str, Any]:
     limits = {name: value(text) for name, text in map(assignment, given or ())}
     if limits.keys() & {"name", "admin", "disabled"}:
-        raise Stop("That is no limit. `qbm users show` lists them.", REFUSED)
+        raise Stop("name, admin and disabled are not limits. `qbm users show` lists the limits.", REFUSED)
     return limits
 
 
-def _hand_out(holder: User | Key, as_json: bool) -> None:
+def _print_new_key(holder: User | Key, as_json: bool) -> None:
     if as_json:
         print_json(holder.document)
     else:

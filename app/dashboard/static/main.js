@@ -1,8 +1,8 @@
-// Which page each address shows, and what surrounds them all.
+// The entry point: it shows the page for the address, under the navigation bar.
 
 import { get } from "./core/api.js";
 import { fill, h } from "./core/dom.js";
-import { onFailure, turnPage } from "./core/lifetime.js";
+import { onFailure, endPage } from "./core/lifetime.js";
 import { address, kept } from "./core/router.js";
 import { session } from "./core/session.js";
 import { accountPage } from "./pages/account.js";
@@ -36,15 +36,15 @@ const PAGES = [
 const main = document.querySelector("main");
 
 async function show() {
-  const leaving = turnPage();
+  const signal = endPage();
   try {
     await acceptLink();
     if (!session.user) session.identify(session.key && (await get("v1/users/me")));
     fill(document.querySelector("#masthead"), masthead());
     const content = await (session.user ? addressedPage() : signInPage());
-    if (!leaving.aborted) present(content);
+    if (!signal.aborted) present(content);
   } catch (error) {
-    if (!leaving.aborted) fail(error);
+    if (!signal.aborted) fail(error);
   }
 }
 
@@ -63,7 +63,7 @@ function present(content) {
 }
 
 function fail(error) {
-  turnPage();
+  endPage();
   const back = h("a", { href: "#/jobs" }, "Back to the jobs");
   present([heading("This cannot be shown"), callout("bad", error.message, back)]);
 }

@@ -4,17 +4,17 @@ from sqlalchemy import func, select
 
 from app.store import access, files, jobs, leases, lifecycle, metrics
 from app.store import tables as t
-from app.store.advance import ARTIFACTS, MODEL, RESULT, STATE, Advance
+from app.store.updates import ARTIFACTS, MODEL, RESULT, STATE, JobUpdate
 
 
-def save(store, lease, advance):
-    with files.staged(store.database, advance.files) as ready, store.database.write() as connection:
-        leases.save(connection, lease, advance, ready)
+def save(store, lease, job_update):
+    with files.staged(store.database, job_update.files) as ready, store.database.write() as connection:
+        leases.save(connection, lease, job_update, ready)
 
 
 def checkpoint(*iterations):
     rows = [(iteration, "{}") for iteration in iterations]
-    return Advance("{}", rows, iterations[-1], files={STATE: b"{}"})
+    return JobUpdate("{}", rows, iterations[-1], files={STATE: b"{}"})
 
 
 def lapse(store, lease):
@@ -54,8 +54,8 @@ def test_a_worker_that_lost_its_lease_can_change_nothing(store, lease):
 
 
 def test_saving_twice_after_a_commit_in_doubt_repeats_no_row(store, lease):
-    for advance in (checkpoint(1, 2), checkpoint(1, 2), checkpoint(3)):
-        save(store, lease, advance)
+    for job_update in (checkpoint(1, 2), checkpoint(1, 2), checkpoint(3)):
+        save(store, lease, job_update)
     with store.database.read() as connection:
         assert metrics.read(connection, store.row(lease.job_id), 0, 10) == {1: "{}", 2: "{}", 3: "{}"}
 
@@ -71,7 +71,7 @@ def test_ten_lost_leases_fail_a_job_unless_it_made_progress_in_between(store, le
 
 
 def test_a_heartbeat_does_not_prolong_a_cancelled_job(store, lease):
-    save(store, lease, Advance(summary="{}", files={RESULT: b"{}", MODEL: b"{}"}))
+    save(store, lease, JobUpdate(summary="{}", files={RESULT: b"{}", MODEL: b"{}"}))
     with store.database.write() as connection:
         lifecycle.cancel(connection, t.jobs.c.id == lease.job_id)
         leases.renew(connection, [lease], 600)
@@ -88,9 +88,11 @@ def test_a_job_whose_remote_work_is_being_withdrawn_is_cancelling_everywhere(sto
             listed = [
                 status
                 for status in t.Status
-                if jobs.page(connection, ada, access.Window(9), jobs.Filter([status]), store.forecaster).data
+                if jobs.page(
+                    connection, ada, access.PageRequest(9), jobs.Filter([status]), store.forecaster
+                ).data
             ]
-            counted = [status for status, count in jobs.census(connection).items() if count]
+            counted = [status for status, count in jobs.count_unfinished(connection).items() if count]
         return [store.view(lease.job_id).status], listed, counted
 
     store.set(lease.job_id, remote_open=True)
@@ -104,8 +106,10 @@ def test_a_job_whose_remote_work_is_being_withdrawn_is_cancelling_everywhere(sto
 
 def test_a_large_file_comes_back_whole_and_is_stored_once_for_job_and_model(store, ada, lease):
     content = bytes(range(256)) * (files.CHUNK_BYTES // 100)
-    save(store, lease, Advance(summary="{}", files={ARTIFACTS + "old": content, RESULT: b"{}"}))
-    save(store, lease, Advance(summary="{}", files={ARTIFACTS + "new": content, RESULT: b"{}", MODEL: b"{}"}))
+    save(store, lease, JobUpdate(summary="{}", files={ARTIFACTS + "old": content, RESULT: b"{}"}))
+    save(
+        store, lease, JobUpdate(summary="{}", files={ARTIFACTS + "new": content, RESULT: b"{}", MODEL: b"{}"})
+    )
     store.finish(lease)
     model_id = store.row(lease.job_id).model_id
     with store.database.write() as connection:
@@ -122,14 +126,14 @@ def test_a_large_file_comes_back_whole_and_is_stored_once_for_job_and_model(stor
 def test_what_was_staged_for_a_lost_lease_is_collected(store, lease):
     lapse(store, lease)
     with pytest.raises(leases.LeaseLost):
-        save(store, lease, Advance(files={STATE: bytes(files.CHUNK_BYTES + 1)}))
+        save(store, lease, JobUpdate(files={STATE: bytes(files.CHUNK_BYTES + 1)}))
     assert count(store, t.chunks) == 2
     files.collect(store.database)
     assert count(store, t.chunks) == 0
 
 
 def test_a_job_is_charged_the_seconds_that_its_slot_stored_and_not_its_lapsed_lease(store, lease):
-    save(store, lease, Advance(run_seconds=3))
+    save(store, lease, JobUpdate(run_seconds=3))
     store.set(lease.job_id, claimed_at=0, lease_expires_at=1000)
     leases.reap(store.database)
     assert (store.row(lease.job_id).status, store.view(lease.job_id).run_seconds) == ("queued", 3)

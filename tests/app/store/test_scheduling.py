@@ -148,7 +148,7 @@ def test_listing_polling_and_claiming_do_the_same_work_however_many_jobs_are_sto
                 {"tags": ["rare"]},
                 {"sweep_id": "x"},
             ):
-                jobs.page(connection, ada, access.Window(20), jobs.Filter(**wanted), store.forecaster)
+                jobs.page(connection, ada, access.PageRequest(20), jobs.Filter(**wanted), store.forecaster)
         return len(steps)
 
     few = work_with(100)

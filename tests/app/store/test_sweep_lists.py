@@ -10,7 +10,7 @@ def test_a_sweep_that_is_deleted_while_the_list_is_read_is_left_out(store):
             [{"id": "kept"}, {"id": "deleted"}],
         )
 
-    class Overtaken(access.Window):
+    class Overtaken(access.PageRequest):
         def ids(self, *arguments):
             found = super().ids(*arguments)
             with store.database.write() as other:

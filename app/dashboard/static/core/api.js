@@ -1,7 +1,7 @@
 // The public HTTP API. A read is repeated until it is answered; a change is sent once, and its failure reported.
 
 import { title } from "./format.js";
-import { leaving, pausePolling, sleep } from "./lifetime.js";
+import { pageSignal, pausePolling, sleep } from "./lifetime.js";
 import { search } from "./router.js";
 import { session } from "./session.js";
 
@@ -36,8 +36,8 @@ class Outage extends Refusal {
   }
 }
 
-/** Polling leaves half of the user's allowance of requests to their clicks, scripts and other tabs. */
-function spareAllowance(headers) {
+/** Pause polling when half of the user's rate limit is used, to leave the rest to clicks and scripts. */
+function respectRateLimit(headers) {
   const [limit, left] = ["Limit", "Remaining"].map((name) => Number(headers.get(`X-RateLimit-${name}`)));
   if (limit) pausePolling(((Math.ceil(limit / 2) - left) * 60) / limit);
 }
@@ -48,7 +48,7 @@ async function request(url, { otherKey, headers, ...options }, read) {
   let response;
   try {
     response = await fetch(url, { cache: "no-store", headers: authorized, ...options });
-    spareAllowance(response.headers);
+    respectRateLimit(response.headers);
     if (response.ok || response.status === 304) return await read(response);
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
@@ -58,13 +58,13 @@ async function request(url, { otherKey, headers, ...options }, read) {
   const problem = await response.json().catch(() => ({ status, detail: `The server answered ${status}.` }));
   const keyChanged = !otherKey && key !== session.key; // as when it is replaced during a poll
   if (status === 401 && !otherKey && key && !keyChanged) session.signOut(problem.detail);
-  const passing = keyChanged || problem.code === "rate_limit" || [502, 503, 504].includes(status);
-  throw passing ? new Outage(problem, Number(response.headers.get("Retry-After"))) : new Refusal(problem);
+  const temporary = keyChanged || problem.code === "rate_limit" || [502, 503, 504].includes(status);
+  throw temporary ? new Outage(problem, Number(response.headers.get("Retry-After"))) : new Refusal(problem);
 }
 
 /** Repeat a request through outages and the limit on requests, with a banner that says which it is. */
 async function withRetries(url, options, read) {
-  const [signal, banner] = [leaving(), document.querySelector("#outage")];
+  const [signal, banner] = [pageSignal(), document.querySelector("#outage")];
   for (;;) {
     try {
       return await request(url, { signal, ...options }, read);
@@ -97,7 +97,7 @@ export function get(path, query) {
 }
 
 /** Every item of a list. */
-export async function everything(path, query) {
+export async function allItems(path, query) {
   const items = [];
   for (let cursor = ""; cursor !== null;) {
     const page = await get(path, { limit: 1000, ...query, cursor });
@@ -116,20 +116,20 @@ export function ownerOf(key) {
   return withRetries("v1/users/me", { otherKey: key }, (response) => response.json());
 }
 
-/** Ask something with a JSON body, changing nothing. */
+/** A POST that changes nothing, such as an estimate, and so is safe to repeat. */
 export function ask(path, body) {
   return withRetries(path, { method: "POST", body: JSON.stringify(body) }, (response) => response.json());
 }
 
-/** Change something. Sent again with the same `idempotencyKey`, it takes effect once. */
+/** A request that changes something. Sent again with the same `idempotencyKey`, it takes effect once. */
 export function send(method, path, body, idempotencyKey) {
   const headers = idempotencyKey ? { "Idempotency-Key": idempotencyKey } : {};
   const options = { method, headers, body: body instanceof FormData ? body : JSON.stringify(body) };
   return request(path, options, (response) => (response.status === 204 ? null : response.json()));
 }
 
-/** For `.catch`: null in place of a refusal that only says that the thing is not there. */
-export function absent(error) {
+/** For `.catch`: turns a 404 or a 409 into null, and throws any other error again. */
+export function nullIfAbsent(error) {
   if ([404, 409].includes(error.problem?.status)) return null;
   throw error;
 }

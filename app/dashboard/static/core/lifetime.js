@@ -5,12 +5,12 @@ let fail;
 let pausedUntil = 0;
 
 /** The signal that aborts when the present page is left. */
-export function leaving() {
+export function pageSignal() {
   return page.signal;
 }
 
 /** End the present page's work, and return the signal of the next page. */
-export function turnPage() {
+export function endPage() {
   page.abort();
   page = new AbortController();
   return page.signal;
@@ -29,7 +29,7 @@ export function sleep(seconds, signal) {
   });
 }
 
-/** Put off the timed calls of `keepFresh` until so many seconds from now. */
+/** Put off the timed calls of `poll` until so many seconds from now. */
 export function pausePolling(seconds) {
   pausedUntil = performance.now() + seconds * 1000;
 }
@@ -38,26 +38,26 @@ export function pausePolling(seconds) {
  * Call `update` now, and again `seconds()` after each call has ended, unless the tab is hidden.
  * Resolves after the first call, to a function that asks for one at once. Calls never overlap.
  */
-export async function keepFresh(update, seconds) {
-  const signal = leaving();
+export async function poll(update, seconds) {
+  const signal = pageSignal();
   let queue = Promise.resolve();
   let timer;
-  async function turn() {
+  async function run() {
     signal.throwIfAborted();
     clearTimeout(timer);
     await update();
     timer = setTimeout(refreshIfSeen, Math.max(seconds() * 1000, pausedUntil - performance.now()));
   }
-  const refresh = () => (queue = queue.then(turn).catch((error) => signal.aborted || fail(error)));
+  const refresh = () => (queue = queue.then(run).catch((error) => signal.aborted || fail(error)));
   const refreshIfSeen = () => document.hidden || refresh();
-  await turn();
+  await run();
   document.addEventListener("visibilitychange", refreshIfSeen, { signal });
   return refresh;
 }
 
 /** `action`, put off until calls have paused for so long. */
 export function debounced(action, seconds) {
-  const signal = leaving();
+  const signal = pageSignal();
   let timer;
   return () => {
     clearTimeout(timer);

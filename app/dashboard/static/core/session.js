@@ -1,4 +1,4 @@
-// The key that this browser is signed in with. All tabs share it, and it leaves only in a header.
+// The key that this browser is signed in with. All tabs share it, and it is sent only in a header.
 //
 // When the user changes, every tab is loaded again and its sessionStorage is emptied. So nothing that a
 // script has kept can reach the next user.

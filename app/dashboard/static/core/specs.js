@@ -1,4 +1,4 @@
-// Specs side by side.
+// Comparing specs, setting by setting.
 
 function leaves(value, path = []) {
   if (value?.constructor !== Object) return [[path.join("."), value]];

@@ -1,4 +1,4 @@
-// Light or dark: as the system has it, until the user picks the other.
+// The light or dark theme. It follows the system's until the user picks the other.
 
 const STORED = "qbm-theme";
 const system = matchMedia("(prefers-color-scheme: dark)");

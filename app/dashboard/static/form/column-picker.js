@@ -52,7 +52,7 @@ export function columnPicker(dataset, spec, role, onChange) {
       onRule,
     );
   }
-  /** The upload counts the bits of its own encodings alone. The estimate has those of the whole job. */
+  /** The upload gives the bits of default encodings only, so a column with a rule shows none. */
   const bits = (column) => (columns.used.has(column) ? (columns.rules.has(column) ? null : column.units) : 0);
 
   function columnMenu(label, none, offered, chosen, choose) {

@@ -11,7 +11,7 @@ const MOST_DRAFTS = 10;
 export class Draft {
   /** What the form shows. */
   spec;
-  /** What a sweep's request has besides. */
+  /** The fields of a sweep's request other than its job. */
   sweep;
   /** What Submit sends. */
   request;
@@ -42,7 +42,7 @@ export class Draft {
   }
 
   edit(spec, sweep = this.sweep) {
-    [this.spec, this.sweep] = [withObjectiveFreed(this.spec, spec), sweep];
+    [this.spec, this.sweep] = [withoutStaleObjective(this.spec, spec), sweep];
     this.request = toRequest(this.spec, sweep);
     this.#save();
   }
@@ -76,8 +76,8 @@ export class Draft {
   }
 }
 
-/** A clone names the objective that was the default for its data. With or without a target, that differs. */
-function withObjectiveFreed(before, spec) {
+/** When a target is chosen or removed, drop an objective that was only the default for the old data. */
+function withoutStaleObjective(before, spec) {
   const [had, has] = [before, spec].map(({ dataset }) => dataset?.target != null);
   const { type, ...settings } = expanded(spec.objective) ?? {};
   if (had === has || type !== (had ? "conditional" : "likelihood")) return spec;

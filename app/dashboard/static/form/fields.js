@@ -47,7 +47,7 @@ function editorOfOne({ kind }) {
   return { choice: choiceEditor, object: objectEditor }[kind] ?? plainEditor;
 }
 
-/** A grid has no way to leave a field out, so it spells out the default. */
+/** A field's default, written out, since a sweep's grid cannot leave a field out. */
 function defaultOf(field) {
   return (field.kind === "choice" ? field.default?.type : field.default) ?? null;
 }
@@ -106,14 +106,14 @@ function variedEditor(field, value, onChange, place) {
 /** A menu of types, and under it the settings of the one that is chosen. */
 function choiceEditor(field, given, onChange, place) {
   let value = expanded(given) ?? undefined;
-  if (value?.id && field.members.has("stored")) value = { type: "stored", ...value }; // an id says as much
+  if (value?.id && field.members.has("stored")) value = { type: "stored", ...value }; // an id implies this type
   // Where the description says that the default depends on other fields, the service must be left to pick it.
   const usual = field.default?.type;
-  const settled = !field.description?.startsWith("By default");
+  const fixedDefault = !field.description?.startsWith("By default");
   const [hint, settings] = [h("span"), h("div.settings")];
 
   function report(choice) {
-    value = choice && settled ? { type: usual, ...choice } : choice;
+    value = choice && fixedDefault ? { type: usual, ...choice } : choice;
     onChange(Object.keys(value ?? {}).length ? shortened(value) : undefined);
   }
   function choose(type) {
@@ -127,7 +127,7 @@ function choiceEditor(field, given, onChange, place) {
   }
   function showSettings() {
     const member = field.members.get(value?.type ?? usual);
-    const explained = (value?.type || settled) && member?.description;
+    const explained = (value?.type || fixedDefault) && member?.description;
     fill(hint, prose((explained || field.description || "").split("\n\n")[0]));
     settings.replaceChildren(...(member ? memberEditors(field, member, value, report, place) : []));
   }
@@ -136,7 +136,7 @@ function choiceEditor(field, given, onChange, place) {
     ? "Choose…"
     : !usual
       ? "None"
-      : settled
+      : fixedDefault
         ? `Default: ${title(usual)}`
         : "Default";
   const options = [["", none], ...[...field.members.keys()].map((type) => [type, title(type)])];

@@ -1,7 +1,7 @@
 // The ways in which a user hands over a file.
 
 import { h } from "../core/dom.js";
-import { leaving } from "../core/lifetime.js";
+import { pageSignal } from "../core/lifetime.js";
 
 const MOST_TEXT_BYTES = 4 * 2 ** 20;
 
@@ -16,7 +16,7 @@ export function acceptDrops(target, onFile, shown = target) {
     for (const file of files) await onFile(file, files.length > 1);
   }
   for (const type of ["dragover", "dragleave", "drop"])
-    target.addEventListener(type, drag, { signal: leaving() });
+    target.addEventListener(type, drag, { signal: pageSignal() });
 }
 
 function chooser(onFile) {

@@ -3,7 +3,7 @@
 // Nothing is checked here: text that is not what the field takes is passed on as it is, and the service,
 // which knows the rules, says what is wrong with it.
 
-import { everything, get } from "../core/api.js";
+import { allItems, get } from "../core/api.js";
 import { fill, h, uniqueId } from "../core/dom.js";
 import { brief, title } from "../core/format.js";
 import { menu } from "../widgets/controls.js";
@@ -86,7 +86,7 @@ export function fetchedMenu(none, options, value, onChange, attributes) {
 
 function storedModel(field, ...rest) {
   const option = ({ id, name }) => [id, `${brief(name ?? "Model", 60)} (${id.slice(-6)})`];
-  const models = everything("v1/models").then((all) => all.map(option));
+  const models = allItems("v1/models").then((all) => all.map(option));
   return fetchedMenu(field.required ? "Choose a model" : "None", models, ...rest);
 }
 

@@ -15,7 +15,7 @@ const PARTS = { dataset: "Training data", validation_dataset: "Validation data",
 const isStored = (dataset) => expanded(dataset)?.type === "stored" || Boolean(dataset?.id);
 
 /**
- * While a file is on its way, and after it failed, its field names no table at all. The service refuses such
+ * While a file is uploading, and after it failed, its field names no table at all. The service refuses such
  * a spec, so nothing can run on the data that the file was meant to replace.
  */
 export class JobTables {
@@ -24,7 +24,7 @@ export class JobTables {
   #onChange;
   #exampleNames;
 
-  /** `onChange` is called after the draft was edited. A job that has an example's name takes its table's. */
+  /** `onChange` is called after the draft was edited. A job named after an example is renamed after its table. */
   constructor(draft, readingFields, exampleNames, onChange) {
     [this.#draft, this.#exampleNames, this.#onChange] = [draft, exampleNames, onChange];
     const upload = (part) => new TableUpload(readingFields, (...outcome) => this.#update(part, ...outcome));
@@ -32,7 +32,7 @@ export class JobTables {
   }
 
   /** Why the job cannot be submitted yet, if a file is the reason. */
-  get obstacle() {
+  get blockingReason() {
     const attempt = [...this.#uploads.values()].find((upload) => upload.attempt)?.attempt;
     if (!attempt) return null;
     const { file, error } = attempt;
@@ -55,7 +55,7 @@ export class JobTables {
     return name in PARTS && [this.#roleOf(name), attempt?.serial, Boolean(attempt?.error)];
   }
 
-  /** One of a varied field's tables takes no file, since an upload replaces the whole field. */
+  /** In a field that a sweep varies, the editor takes no file, since an upload replaces the whole field. */
   editor(value, onChange, pointer) {
     const [, part, position] = pointer.split("/");
     return tableEditor(value, onChange, {

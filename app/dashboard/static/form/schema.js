@@ -87,7 +87,7 @@ export function memberOf({ members, default: fallback }, choice) {
   return members.get(expanded(choice)?.type ?? fallback?.type) ?? members.values().next().value;
 }
 
-/** A choice without the settings that are left open. Defaults stay, since some depend on other settings. */
+/** A choice without its null settings. Defaults stay, since some depend on other settings. */
 export function sparse(field, value) {
   const member = field.members?.get(value?.type);
   if (!member) return value;

@@ -9,14 +9,14 @@ const PYTHON_WORDS = new Map([
   [null, "None"],
 ]);
 
-/** Code that stands in a literal as it is. */
+/** Source code that `literal` writes without quoting it. */
 class Expression {
   constructor(code) {
     this.code = code;
   }
 }
 
-/** What fits stays on one line, as does any list of plain values. */
+/** A value as source code. A short value, and any list of plain values, stays on one line. */
 function literal(value, scalar, step, indent = "") {
   if (value instanceof Expression) return value.code;
   if (value === null || typeof value !== "object") return scalar(value);

@@ -1,6 +1,6 @@
 // The editor of a `stored` dataset: which table, how it was read, and which of its columns to use.
 
-import { absent, everything, get } from "../core/api.js";
+import { nullIfAbsent, allItems, get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { brief, count } from "../core/format.js";
 import { labeled } from "../widgets/controls.js";
@@ -12,7 +12,7 @@ import { notes } from "./table-upload.js";
 
 /** The document of a stored table, or null if there is none. */
 export async function tableOf(spec) {
-  return spec?.id ? get(`v1/datasets/${encodeURIComponent(spec.id)}`).catch(absent) : null;
+  return spec?.id ? get(`v1/datasets/${encodeURIComponent(spec.id)}`).catch(nullIfAbsent) : null;
 }
 
 /** `role` is as `Columns` has it. With an `upload`, which is a `TableUpload`, the editor takes files too. */
@@ -42,7 +42,7 @@ export function tableEditor(value, onChange, { role, upload }) {
   }
 
   const option = ({ id, name, rows }) => [id, `${brief(name, 50)} (${count(rows, "row")})`];
-  const tables = everything("v1/datasets").then((all) => all.map(option));
+  const tables = allItems("v1/datasets").then((all) => all.map(option));
   const chooser = labeled(
     "Table",
     fetchedMenu("Choose an uploaded table", tables, spec.id, choose, { name: "id" }),

@@ -1,8 +1,8 @@
-// One place for a table: the file that is on its way there, or why it failed, or how it was read.
+// The upload of one table: its progress, or why it failed, or how the file was read.
 
 import { h } from "../core/dom.js";
 import { count } from "../core/format.js";
-import { leaving } from "../core/lifetime.js";
+import { pageSignal } from "../core/lifetime.js";
 import { link } from "../core/router.js";
 import { callout, prose } from "../widgets/blocks.js";
 import { remedy } from "../widgets/refusal.js";
@@ -16,7 +16,7 @@ export class TableUpload {
   #attempts = 0;
   #fields;
   #onChange;
-  #signal = leaving();
+  #signal = pageSignal();
 
   /**
    * `onChange()` is called when an attempt begins or fails, and `onChange(table, replaced, again)` when it

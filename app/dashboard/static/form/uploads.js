@@ -1,6 +1,6 @@
 // Files that become datasets.
 
-import { absent, get, send } from "../core/api.js";
+import { nullIfAbsent, get, send } from "../core/api.js";
 
 /**
  * By dataset id, the `file` and the `options` that it was read with, for those uploaded in this tab.
@@ -26,7 +26,7 @@ export async function upload(file, options = {}) {
 export async function discard(id) {
   if (!uploaded.get(id)?.provisional) return;
   uploaded.delete(id);
-  await send("DELETE", `v1/datasets/${id}`).catch(absent);
+  await send("DELETE", `v1/datasets/${id}`).catch(nullIfAbsent);
 }
 
 export const mentions = (request, id) => JSON.stringify(request).includes(id);

@@ -35,7 +35,7 @@ export function firstOf(value) {
   return Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, firstOf(inner)]));
 }
 
-/** The request for a spec. `sweep` holds what a sweep has besides, such as paths that lead to no field. */
+/** The request for a spec. `sweep` holds a sweep's other fields, and the grid paths that have no editor. */
 export function toRequest(spec, { grid: otherPaths, ...sweep }) {
   const grid = {};
   const job = withoutVaried(spec, grid);

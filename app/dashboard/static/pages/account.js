@@ -3,7 +3,7 @@
 import { get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { bytes, duration, number } from "../core/format.js";
-import { keepFresh } from "../core/lifetime.js";
+import { poll } from "../core/lifetime.js";
 import { session } from "../core/session.js";
 import { card, facts, heading } from "../widgets/blocks.js";
 import { button } from "../widgets/controls.js";
@@ -37,7 +37,7 @@ export async function accountPage() {
     keysOf(user),
     credentialsCard(IBM),
     credentialsCard(DWAVE),
-    keepFresh(update, () => REFRESH_SECONDS),
+    poll(update, () => REFRESH_SECONDS),
   ]);
   return [
     heading(user.name, {

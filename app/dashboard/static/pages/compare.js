@@ -1,14 +1,14 @@
 // Jobs side by side: their curves overlaid, their results, and where their specs differ.
 
-import { absent, get } from "../core/api.js";
+import { nullIfAbsent, get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { figureDefinitions } from "../core/figures.js";
 import { brief, count, number, title } from "../core/format.js";
-import { keepFresh } from "../core/lifetime.js";
+import { poll } from "../core/lifetime.js";
 import { settingsOf } from "../core/specs.js";
 import { Board } from "../plots/board.js";
 import { curve, curveControls, history, overIterations, seriesOf, wantsLogarithm } from "../plots/history.js";
-import { plain } from "../plots/plot.js";
+import { escapeHtml } from "../plots/plot.js";
 import { COLORS, color } from "../plots/style.js";
 import { heading } from "../widgets/blocks.js";
 import { checkbox, labeled } from "../widgets/controls.js";
@@ -38,7 +38,7 @@ function sideBySide(jobs, rows) {
   };
 }
 
-/** The values as text, with the best marked. Those that read the same are tied, and a tie of all has no best. */
+/** The values as text, with the best marked. Values that print alike are tied. If all are tied, none is marked. */
 function withBestMarked(values, goal) {
   const known = values.filter((value) => value != null);
   const contested = goal && new Set(known.map(number)).size > 1;
@@ -67,7 +67,7 @@ export async function comparePage({ query }) {
     if (!series) return null;
     const names = jobs.map(nameOf);
     const label = (i) =>
-      plain(brief(names[i], 40)) +
+      escapeHtml(brief(names[i], 40)) +
       (names.indexOf(names[i]) === names.lastIndexOf(names[i]) ? "" : ` (${jobs[i].id.slice(-6)})`);
     const line = (i) => ({ color: color(i), dash: DASHES[Math.floor(i / COLORS.length)] });
     const traces = histories.map((rows, i) => curve(rows, series, label(i), line(i)));
@@ -113,16 +113,16 @@ export async function comparePage({ query }) {
   }
 
   async function update() {
-    const found = ids.slice(0, MOST_JOBS).map((id) => get(`v1/jobs/${encodeURIComponent(id)}`).catch(absent));
+    const found = ids.slice(0, MOST_JOBS).map((id) => get(`v1/jobs/${encodeURIComponent(id)}`).catch(nullIfAbsent));
     jobs = (await Promise.all(found)).filter(Boolean);
     if (!jobs.length) throw new Error("There is nothing to compare. Tick two or more jobs in the list.");
     const histories = await Promise.all(jobs.map((job) => history(job, view.range)));
     board.show([curves(histories), specs(), results()]);
   }
 
-  const refresh = await keepFresh(update, () => (jobs.some(unfinished) ? 1 : 30));
+  const refresh = await poll(update, () => (jobs.some(unfinished) ? 1 : 30));
   const below =
     jobs.length < ids.length &&
-    `Of ${ids.length} asked for. At most ${MOST_JOBS} are shown, and none that is gone.`;
+    `You chose ${ids.length}. At most ${MOST_JOBS} are shown, and deleted jobs are left out.`;
   return [heading(`Compare ${count(jobs.length, "job")}`, { below }), board.element];
 }

@@ -1,9 +1,9 @@
 // One job, followed live.
 
-import { absent, get } from "../core/api.js";
+import { nullIfAbsent, get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { duration, moment, number, title } from "../core/format.js";
-import { keepFresh } from "../core/lifetime.js";
+import { poll } from "../core/lifetime.js";
 import { go, link } from "../core/router.js";
 import { Board } from "../plots/board.js";
 import { loadPlotly } from "../plots/plot.js";
@@ -64,11 +64,11 @@ export async function jobPage({ id }) {
   async function updateResult() {
     if (!job.summary || job === resultOf || (status.unfinished(job) && Date.now() < resultDue)) return;
     [resultOf, resultDue] = [job, Date.now() + 1000 * RESULT_SECONDS];
-    const latest = await get(`v1/jobs/${id}/result`, { partial: true }).catch(absent);
+    const latest = await get(`v1/jobs/${id}/result`, { partial: true }).catch(nullIfAbsent);
     if (latest === result) return;
     result = latest;
     const modelId = job.model_id ?? job.spec.model_id;
-    model = modelId && (await get(`v1/models/${modelId}`).catch(absent));
+    model = modelId && (await get(`v1/models/${modelId}`).catch(nullIfAbsent));
     panels = result ? await jobPanels({ job, result, model, trainingData }) : [];
   }
 
@@ -107,6 +107,6 @@ export async function jobPage({ id }) {
     board.show([...curvePanels, ...panels, spec]);
   }
 
-  const refresh = await keepFresh(update, () => (status.unfinished(job) ? 0.5 : 5));
+  const refresh = await poll(update, () => (status.unfinished(job) ? 0.5 : 5));
   return [head, standing, board.element];
 }

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { count, duration, number, title } from "../core/format.js";
-import { keepFresh, leaving } from "../core/lifetime.js";
+import { poll, pageSignal } from "../core/lifetime.js";
 import { keep, kept, link, remember } from "../core/router.js";
 import { session } from "../core/session.js";
 import { bodyOf } from "../form/schema.js";
@@ -37,7 +37,7 @@ function outcome(job) {
 export async function jobsPage({ query }) {
   let filters = filtersIn(query);
   let shown = [];
-  const [chosen, departure] = [new Set(kept("ticked")), leaving()];
+  const [chosen, departure] = [new Set(kept("ticked")), pageSignal()];
   const [bar, workers] = [h("div.actions"), workersStrip()];
   const cursor = new Cursor("v1/jobs", PAGE_SIZE, () => refresh());
 
@@ -118,7 +118,7 @@ export async function jobsPage({ query }) {
     refresh();
   }
 
-  const [refresh, schema] = await Promise.all([keepFresh(update, () => 1), bodyOf("post", "/v1/jobs")]);
+  const [refresh, schema] = await Promise.all([poll(update, () => 1), bodyOf("post", "/v1/jobs")]);
   return [
     heading("Jobs", { below: workers.element, actions: bar }),
     h("div.card", filterBar(filters, [...schema.members.keys()], filter), table.element, cursor.element),

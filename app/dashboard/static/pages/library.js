@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { brief, bytes, count, number, title } from "../core/format.js";
-import { debounced, keepFresh } from "../core/lifetime.js";
+import { debounced, poll } from "../core/lifetime.js";
 import { address, link, remember } from "../core/router.js";
 import { tableUpload } from "../form/table-upload.js";
 import { assetButtons, modelLink, modelUses } from "../widgets/asset-actions.js";
@@ -37,7 +37,7 @@ async function assetList(kind, columns, uses) {
     table.empty = box.value.trim() ? "None matches." : "None yet.";
     table.show(await cursor.fetch({ search: box.value }));
   }
-  const refresh = await keepFresh(update, () => 5);
+  const refresh = await poll(update, () => 5);
   return { content: [h("div.filters", { role: "search" }, box), table.element, cursor.element], refresh };
 }
 

@@ -1,9 +1,9 @@
 // One learned model. It needs nothing of its job, which may be deleted or private.
 
-import { absent, get } from "../core/api.js";
+import { nullIfAbsent, get } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { bytes, moment, number, title } from "../core/format.js";
-import { keepFresh } from "../core/lifetime.js";
+import { poll } from "../core/lifetime.js";
 import { go } from "../core/router.js";
 import { Board } from "../plots/board.js";
 import { modelPanels } from "../results/panels.js";
@@ -37,7 +37,7 @@ export async function modelPage({ id }) {
 
   async function update() {
     model = await get(`v1/models/${id}`);
-    job = await get(`v1/jobs/${model.job_id}`).catch(absent);
+    job = await get(`v1/jobs/${model.job_id}`).catch(nullIfAbsent);
     const owners = assetButtons("models", model, {
       onChange: () => refresh(),
       onDelete: () => go("/library"),
@@ -45,7 +45,7 @@ export async function modelPage({ id }) {
     fill(head, heading(nameOf(model), { below: byline(model, job), actions: [modelUses(model), owners] }));
   }
 
-  const refresh = await keepFresh(update, () => 30);
+  const refresh = await poll(update, () => 30);
   board.show(await modelPanels(model, job));
   return [head, tiles(model), board.element];
 }

@@ -56,19 +56,19 @@ export async function newJobPage({ query }) {
     draft.replace(request);
     show();
   }
-  /** Bring the whole page into line with the draft. */
+  /** Update the whole page from the draft. */
   function show() {
     idempotencyKey = crypto.getRandomValues(new Uint32Array(4)).join("-");
     tables.forgetSuperseded();
     form.update();
     requestView.show(draft.request);
     submitButton.textContent = isSweep(draft.request) ? "Submit the sweep" : "Submit";
-    if (tables.obstacle) return hold(tables.obstacle);
+    if (tables.blockingReason) return hold(tables.blockingReason);
     submitButton.disabled = false;
     status.ariaBusy = "true";
     check();
   }
-  /** Keep the user from submitting what is not what they see. */
+  /** Disable Submit and say why, since the request does not match what the form shows. */
   function hold(reason) {
     submitButton.disabled = true;
     report(callout("warning", "This cannot run yet", reason));

@@ -16,7 +16,7 @@ async function check(key) {
   );
 }
 
-/** Take a key out of the address and sign in with it. A link never changes accounts unasked. */
+/** Take a key out of the address and sign in with it. If it is another user's, ask first. */
 export async function acceptLink() {
   const { query } = address();
   const key = query.get("key");
@@ -54,7 +54,7 @@ export function signInPage() {
     else fill(fault, reason);
   }
   return h(
-    "form.card.gate",
+    "form.card.sign-in",
     { onsubmit },
     h("h1", "Sign in"),
     session.endedBecause && callout("warning", "You were signed out", session.endedBecause),

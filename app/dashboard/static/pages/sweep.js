@@ -4,7 +4,7 @@ import { blob, get, send } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { figureDefinitions } from "../core/figures.js";
 import { brief, count, moment, number, title } from "../core/format.js";
-import { keepFresh } from "../core/lifetime.js";
+import { poll } from "../core/lifetime.js";
 import { go, link } from "../core/router.js";
 import { session } from "../core/session.js";
 import { Board } from "../plots/board.js";
@@ -171,6 +171,6 @@ export async function sweepPage({ id }) {
   }
 
   // The table of a large sweep is costly to make, and is asked for less often.
-  const refresh = await keepFresh(update, () => (unfinished(sweep) ? 1 + sweep.jobs.length / 1000 : 30));
+  const refresh = await poll(update, () => (unfinished(sweep) ? 1 + sweep.jobs.length / 1000 : 30));
   return [head, board.element];
 }

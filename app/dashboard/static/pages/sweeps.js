@@ -1,7 +1,7 @@
 // The list of sweeps.
 
 import { h } from "../core/dom.js";
-import { keepFresh } from "../core/lifetime.js";
+import { poll } from "../core/lifetime.js";
 import { link } from "../core/router.js";
 import { heading, when } from "../widgets/blocks.js";
 import { Cursor } from "../widgets/cursor.js";
@@ -31,7 +31,7 @@ export async function sweepsPage() {
   const empty = "No sweeps yet. In the form for a new job, press Vary at any field.";
   const table = new Table("Sweeps", columns, { key: ({ id }) => id, empty });
   const cursor = new Cursor("v1/sweeps", PAGE_SIZE, () => refresh());
-  const refresh = await keepFresh(
+  const refresh = await poll(
     async () => table.show(await cursor.fetch()),
     () => 2,
   );

@@ -1,9 +1,9 @@
 // For admins: the lab's users.
 
-import { everything, send } from "../core/api.js";
+import { allItems, send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { bytes, duration } from "../core/format.js";
-import { keepFresh } from "../core/lifetime.js";
+import { poll } from "../core/lifetime.js";
 import { session } from "../core/session.js";
 import { heading, when } from "../widgets/blocks.js";
 import { button, checkbox, labeled } from "../widgets/controls.js";
@@ -92,8 +92,8 @@ export async function usersPage() {
   ];
   const table = new Table("Users", columns, { key: ({ id }) => id });
   let users;
-  const refresh = await keepFresh(
-    async () => table.show((users = await everything("v1/users"))),
+  const refresh = await poll(
+    async () => table.show((users = await allItems("v1/users"))),
     () => 5,
   );
   return [

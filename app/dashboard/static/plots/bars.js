@@ -1,7 +1,7 @@
 // Bar charts over bit strings, labeled with the values of the table that the bits stand for.
 
 import { brief } from "../core/format.js";
-import { plain } from "./plot.js";
+import { escapeHtml } from "./plot.js";
 import { GRAY, MONOSPACE, axis } from "./style.js";
 
 const SEPARATOR = " · ";
@@ -50,13 +50,13 @@ export function labelKey(columns) {
 
 /** Each series has a `name`, a `color`, a value for each string in `values`, and optionally their `errors`. */
 export function bars(strings, series, columns, label = "Probability") {
-  const lying = inWords(columns);
-  const [across, along] = lying ? ["y", "x"] : ["x", "y"];
-  const rows = lying && strings.map((string) => valuesOf(string, columns));
-  const labels = lying ? rows.map((values) => plain(values.join(SEPARATOR))) : strings;
+  const horizontal = inWords(columns);
+  const [across, along] = horizontal ? ["y", "x"] : ["x", "y"];
+  const rows = horizontal && strings.map((string) => valuesOf(string, columns));
+  const labels = horizontal ? rows.map((values) => escapeHtml(values.join(SEPARATOR))) : strings;
   const traces = series.map(({ name, color, values, errors }) => ({
     type: "bar",
-    orientation: lying ? "h" : "v",
+    orientation: horizontal ? "h" : "v",
     name,
     marker: { color },
     [across]: labels,
@@ -65,12 +65,12 @@ export function bars(strings, series, columns, label = "Probability") {
     [`${along}hoverformat`]: ".4~g",
   }));
   const layout = {
-    [`${across}axis`]: lying ? rowAxis(labels, rows) : stringAxis(strings),
+    [`${across}axis`]: horizontal ? rowAxis(labels, rows) : stringAxis(strings),
     [`${along}axis`]: axis(label, { showgrid: true }),
     bargap: 0.25,
     hovermode: `${across} unified`,
   };
-  return { traces, layout, height: lying && Math.max(290, 100 + rows.length * rowPixels(strings, columns)) };
+  return { traces, layout, height: horizontal && Math.max(290, 100 + rows.length * rowPixels(strings, columns)) };
 }
 
 function stringAxis(strings) {
@@ -84,7 +84,7 @@ function stringAxis(strings) {
 }
 
 function rowAxis(labels, rows) {
-  const ticktext = rows.map((values) => wrapped(values).map(plain).join("<br>"));
+  const ticktext = rows.map((values) => wrapped(values).map(escapeHtml).join("<br>"));
   const ticks = { tickvals: [...labels.keys()], ticktext, tickfont: { size: 11 } };
   return { type: "category", autorange: "reversed", showgrid: false, ...ticks };
 }

@@ -7,7 +7,7 @@ import { Plot } from "./plot.js";
 
 /**
  * A panel has a `name`, and any of: a `note`, `actions`, a `figure`, a `table` (`columns`, `rows`), a `body`,
- * `wide` to take a whole row, and `pairs` to stand beside the next panel. A panel that is the same object as
+ * `wide` to take a whole row, and `besideNext` to stand beside the next panel. A panel that is the same object as
  * last time is not drawn again.
  */
 export class Board {
@@ -20,7 +20,7 @@ export class Board {
     const cards = panels.map((panel, i) => {
       if (!this.#cards.has(panel.name)) this.#cards.set(panel.name, new Card(panel.name));
       const card = this.#cards.get(panel.name).show(panel);
-      const wide = Boolean(panel.wide || (!besideAnother && panels[i + 1]?.pairs));
+      const wide = Boolean(panel.wide || (!besideAnother && panels[i + 1]?.besideNext));
       card.classList.toggle("wide", wide);
       besideAnother = !wide && !besideAnother;
       return card;

@@ -55,7 +55,7 @@ export function wantsLogarithm(values) {
   return least > 0 && known.some((value) => value > 100 * least);
 }
 
-/** Over several decades only whole ones are marked, and over one or two also 2 and 5: labels need room. */
+/** A logarithmic axis with ticks at powers of ten, and also at 2 and 5 if it spans at most two decades. */
 export function logarithmicScale(values) {
   const positive = values.filter((value) => value > 0);
   const decades = Math.log10(Math.max(...positive) / Math.min(...positive));

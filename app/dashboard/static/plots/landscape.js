@@ -2,7 +2,7 @@
 
 import { brief, number, title } from "../core/format.js";
 import { logarithmicScale, wantsLogarithm } from "./history.js";
-import { plain } from "./plot.js";
+import { escapeHtml } from "./plot.js";
 import { axis, colorbar } from "./style.js";
 
 const LABELED_CELLS = 100;
@@ -16,11 +16,11 @@ function dimension(grid, path) {
   return {
     path,
     numbers,
-    labels: values.map((value) => plain(brief(value, 30))),
+    labels: values.map((value) => escapeHtml(brief(value, 30))),
     place: (row) => places.get(JSON.stringify(row.settings[path])),
-    axis: axis(plain(path), {
+    axis: axis(escapeHtml(path), {
       tickvals,
-      ticktext: tickvals.map((i) => plain(brief(values[i], 30))),
+      ticktext: tickvals.map((i) => escapeHtml(brief(values[i], 30))),
       showgrid: false,
     }),
   };
@@ -43,7 +43,7 @@ export function landscape(grid, rows, { by, goal, x, y, onRow }) {
   return { ...figure, onClick, height: 380 };
 }
 
-/** Fidelities differ in their nines, and divergences in their orders of magnitude. Color shows those. */
+/** The color scale: logarithmic in 1 − fidelity, or in any figure that spans orders of magnitude. */
 function coloring(values, by) {
   const gaps = values.map((value) => (value === null ? null : Math.max(1 - value, 1e-16)));
   if (by.endsWith("fidelity") && wantsLogarithm(gaps)) {
@@ -69,7 +69,7 @@ function heatMap(values, by, across, up, sign) {
     hoverongaps: false,
     colorscale: "Viridis",
     reversescale: sign > 0,
-    colorbar: colorbar(plain(label)),
+    colorbar: colorbar(escapeHtml(label)),
     xgap: 2,
     ygap: 2,
   };
@@ -86,7 +86,7 @@ function line(values, rows, by, { path, numbers, axis: categories }) {
     mode: numbers ? "lines+markers" : "markers",
     hovertemplate: "%{y:.6~g}<extra></extra>",
   };
-  const scaled = (text, all) => axis(plain(text), wantsLogarithm(all) && logarithmicScale(all));
+  const scaled = (text, all) => axis(escapeHtml(text), wantsLogarithm(all) && logarithmicScale(all));
   return {
     traces: [trace],
     layout: { xaxis: numbers ? scaled(path, numbers) : categories, yaxis: scaled(title(by), values) },

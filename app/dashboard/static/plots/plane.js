@@ -1,15 +1,15 @@
 // Rows as points in a plane, from a learner's artifact plot.json.
 
 import { brief } from "../core/format.js";
-import { plain } from "./plot.js";
+import { escapeHtml } from "./plot.js";
 import { axis } from "./style.js";
 
 export const HEIGHT = 380;
 
 /** A label for a value. A number gets its noun, as in "Class 2". */
-export const named = (kind, name) => plain(/^-?\d+$/.test(name) ? `${kind} ${name}` : brief(name, 30));
+export const named = (kind, name) => escapeHtml(/^-?\d+$/.test(name) ? `${kind} ${name}` : brief(name, 30));
 
-export async function drawingOf(artifact) {
+export async function plotDataOf(artifact) {
   const file = await artifact("plot.json");
   return file && JSON.parse(await file.text());
 }

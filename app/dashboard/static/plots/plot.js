@@ -1,7 +1,7 @@
 // The one place that talks to Plotly. Everything else only describes figures: `{ traces, layout }`.
 
 import { h } from "../core/dom.js";
-import { leaving } from "../core/lifetime.js";
+import { pageSignal } from "../core/lifetime.js";
 import { template } from "./style.js";
 
 const TOUCH = matchMedia("(pointer: coarse), (width < 640px)");
@@ -41,7 +41,7 @@ export function loadPlotly() {
 }
 
 /** Plotly reads some HTML in its labels, so users' text must pass through here. */
-export function plain(text) {
+export function escapeHtml(text) {
   return String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
@@ -49,7 +49,7 @@ export function plain(text) {
 export class Plot {
   #figure;
   #listening = false;
-  #signal = leaving();
+  #signal = pageSignal();
 
   constructor(name) {
     this.name = name;

@@ -1,4 +1,4 @@
-// How figures look. The colors of data read well on light and on dark, and apart for the color-blind.
+// How figures look. The colors suit both themes, and color-blind readers can tell them apart.
 
 export const COLORS = [
   "#4c6ef5",

@@ -6,7 +6,7 @@ import { remedy } from "../widgets/refusal.js";
 const ADVICE = {
   accuracy_not_reached: [
     "The target accuracy was not reached",
-    "Clone it and change its preparation. In training, a higher `l2` also helps: small coefficients are easier to follow.",
+    "Clone it and change its preparation. In training, a higher `l2` also helps: VarQITE is more accurate with small coefficients.",
   ],
   time_limit: [
     "The job ran out of time",
@@ -44,7 +44,7 @@ const ADVICE = {
 };
 const OTHERWISE = [
   "The job failed",
-  "Resume it once the cause is mended, or clone it and change its settings.",
+  "Resume it once the cause is fixed, or clone it and change its settings.",
 ];
 
 export function failure({ error, summary }) {

@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { brief, count, number } from "../core/format.js";
-import { plain } from "../plots/plot.js";
+import { escapeHtml } from "../plots/plot.js";
 import { BLUE, GRAY, MONOSPACE } from "../plots/style.js";
 import { listing } from "../widgets/blocks.js";
 
@@ -45,15 +45,15 @@ function diagram(gates, wires) {
     textfont: { color: "#fff", size: 10, family: MONOSPACE },
     hoverinfo: "text",
     hovertext: chosen.map(({ name, angle, qubits }) =>
-      plain(`${name}${angle ? `(${number(+angle)})` : ""} on ${qubits.join(", ")}`),
+      escapeHtml(`${name}${angle ? `(${number(+angle)})` : ""} on ${qubits.join(", ")}`),
     ),
   });
   const {
     single = [],
-    turning = [],
+    rotations = [],
     double = [],
   } = Object.groupBy(gates, ({ qubits, angle }) =>
-    qubits.length > 1 ? "double" : angle ? "turning" : "single",
+    qubits.length > 1 ? "double" : angle ? "rotations" : "single",
   );
   const label = ({ name }) => name.replace("dg", "†").toUpperCase();
   const wire = [...Array(wires).keys()];
@@ -77,7 +77,7 @@ function diagram(gates, wires) {
       gate.name === "cx" ? "+" : label(gate).slice(1),
     ),
     marks(single, 0, { symbol: "square", size: 22, color: "#6b7588" }, label),
-    marks(turning, 0, { symbol: "square", size: 22, color: BLUE }, label),
+    marks(rotations, 0, { symbol: "square", size: 22, color: BLUE }, label),
   ];
   const columns = Math.min(innerWidth, 1300) / 32;
   const yaxis = {

@@ -1,11 +1,11 @@
 // A classifier's decision regions beside its classical baseline's, and its kernel.
 
 import { percent } from "../core/format.js";
-import { HEIGHT, dots, drawingOf, named, plane } from "../plots/plane.js";
+import { HEIGHT, dots, plotDataOf, named, plane } from "../plots/plane.js";
 import { axis, color, colorbar, translucent } from "../plots/style.js";
 
 export async function classifier({ result, artifact }) {
-  const plot = result.classes && (await drawingOf(artifact));
+  const plot = result.classes && (await plotDataOf(artifact));
   return plot && [...regions(plot, result.metrics), plot.kernel && kernel(plot)];
 }
 
@@ -49,7 +49,7 @@ function regions(plot, metrics) {
     };
   }
   return [
-    { ...panel("Decision regions", plot.regions.model, ""), pairs: true },
+    { ...panel("Decision regions", plot.regions.model, ""), besideNext: true },
     panel("The classical baseline's regions", plot.regions.baseline, "baseline_"),
   ];
 }

@@ -1,11 +1,11 @@
 // The clusters of k-means, beside its classical baseline's.
 
 import { number } from "../core/format.js";
-import { dots, drawingOf, plane } from "../plots/plane.js";
+import { dots, plotDataOf, plane } from "../plots/plane.js";
 import { color } from "../plots/style.js";
 
 export async function clusters({ result: { labels, metrics }, artifact }) {
-  const plot = labels && (await drawingOf(artifact));
+  const plot = labels && (await plotDataOf(artifact));
   if (!plot) return null;
   const { points, centers } = plot;
   const groups = (clusterOf) =>
@@ -19,7 +19,7 @@ export async function clusters({ result: { labels, metrics }, artifact }) {
   return [
     {
       name: "Clusters",
-      pairs: true,
+      besideNext: true,
       note: `Inertia ${number(metrics.inertia)}.`,
       figure: plane(plot, [...groups(points.cluster), crosses]),
     },

@@ -17,8 +17,8 @@ export async function columnsOf(path) {
 }
 
 /**
- * Set to 0 the probability of each string in which some column's bits are no value, and return what is left.
- * A model of a table is its state given that every column holds a value, and is sampled and scored as such.
+ * Set to 0 the probability of each string that holds an unused code, and return the total that remains.
+ * A model of a table is sampled and scored on the condition that every column holds a valid code.
  */
 export function dropUnusedCodes(probabilities, columns) {
   const units = Math.log2(probabilities.length);

@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { brief, number } from "../core/format.js";
-import { plain } from "../plots/plot.js";
+import { escapeHtml } from "../plots/plot.js";
 import { BLUE, DIVERGING, GRAY, ORANGE, axis, colorbar, translucent } from "../plots/style.js";
 import { favoredBits, pairsThatGoTogether } from "./pairs.js";
 
@@ -37,7 +37,7 @@ export function couplingMap(terms, names, visible, columns) {
     h("p.note", "The strongest direct couplings, with all else held fixed:"),
     h("ol.pairs", { "aria-label": "Pairs that go together" }, pairs),
   ];
-  return { name: "Coupling map", pairs: true, note: notes.filter(Boolean).join(" "), figure, body };
+  return { name: "Coupling map", besideNext: true, note: notes.filter(Boolean).join(" "), figure, body };
 }
 
 function graph(groups, names, visible, limit) {
@@ -45,7 +45,7 @@ function graph(groups, names, visible, limit) {
   const [x, y] = [Math.sin, Math.cos].map((along) => names.map((_, unit) => along(turn(unit))));
   const hoverText = (sites, group = []) =>
     [
-      sites.map((site) => plain(names[site])).join(" – "),
+      sites.map((site) => escapeHtml(names[site])).join(" – "),
       ...group.map(({ letters, coefficient }) => {
         const meaning = letters === "ZZ" ? `, favors ${favoredBits(coefficient)}` : "";
         return `${letters}  ${number(coefficient)}${meaning}`;
@@ -88,7 +88,7 @@ function graph(groups, names, visible, limit) {
     x,
     y,
     mode: "markers+text",
-    text: names.map((name) => ` ${plain(brief(name, 18))} `),
+    text: names.map((name) => ` ${escapeHtml(brief(name, 18))} `),
     textposition: names.map(
       (_, unit) => `${side(y[unit], "bottom", "middle", "top")} ${side(x[unit], "left", "center", "right")}`,
     ),
@@ -130,7 +130,7 @@ function matrix(groups, names, limit) {
   };
   const ticks = {
     tickvals: [...names.keys()],
-    ticktext: names.map((name) => plain(brief(name, 14))),
+    ticktext: names.map((name) => escapeHtml(brief(name, 14))),
     tickfont: { size: 9 },
   };
   const units = axis(names.length <= NAMED_UNITS ? "" : "Unit", {

@@ -22,7 +22,7 @@ export function evolution({ result }) {
   return [
     {
       name: "Energy along τ",
-      pairs: true,
+      besideNext: true,
       note: `VarQITE took ${count(steps, "step")} with ${count(angles, "angle")}.`,
       figure: along(energy, "⟨H⟩"),
     },

@@ -1,6 +1,6 @@
 // Which panels a result gets. Each view looks for the fields that it can draw, whatever the type of job.
 
-import { absent, blob, everything } from "../core/api.js";
+import { nullIfAbsent, blob, allItems } from "../core/api.js";
 import { csv, resultCsv } from "../core/csv.js";
 import { h } from "../core/dom.js";
 import { brief, number, title } from "../core/format.js";
@@ -50,7 +50,7 @@ async function panelsOf(views, context) {
 /** Fetches the artifacts that `holder` lists, from below its `path`. */
 function artifactsOf(holder, path, query) {
   return async (name) =>
-    holder.artifacts.includes(name) ? blob(`${path}/artifacts/${name}`, query).catch(absent) : null;
+    holder.artifacts.includes(name) ? blob(`${path}/artifacts/${name}`, query).catch(nullIfAbsent) : null;
 }
 
 export async function jobPanels({ job, result, model, trainingData }) {
@@ -96,7 +96,7 @@ function downloads({ job, result }) {
   const stored = (name, where) => fileButton(name, () => blob(`${path}/${where}`, { partial: true }));
   const rows =
     ["samples", "predictions"].find((name) => result[name]) ?? (result.log_likelihoods && "scores");
-  const metrics = async () => csv(await everything(`${path}/metrics`, { limit: 100_000 }));
+  const metrics = async () => csv(await allItems(`${path}/metrics`, { limit: 100_000 }));
   const buttons = [
     stored("result.json", "result"),
     rows && fileButton(`${rows}.csv`, () => resultCsv(result)),

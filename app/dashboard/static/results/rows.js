@@ -1,6 +1,6 @@
 // Results that are rows: samples, predictions and scores.
 
-import { absent, get } from "../core/api.js";
+import { nullIfAbsent, get } from "../core/api.js";
 import { resultColumns } from "../core/csv.js";
 import { brief, count } from "../core/format.js";
 import { readNpy } from "../core/numpy.js";
@@ -56,7 +56,7 @@ export async function samples({ result, model, columns, artifact }) {
   const frequent = fitting(ranked, columns);
   const series = { name: "Samples", color: BLUE, values: frequent.map((string) => counts.get(string)) };
 
-  const training = model && (await get(`v1/jobs/${model.job_id}`).catch(absent));
+  const training = model && (await get(`v1/jobs/${model.job_id}`).catch(nullIfAbsent));
   const shape = imageShape(training?.spec.dataset ?? { type: "samples" }, units, model?.unit_names);
   const first = strings.slice(0, IMAGES);
   return [

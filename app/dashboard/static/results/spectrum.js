@@ -1,7 +1,7 @@
 // The principal components from phase estimation, against the exact ones.
 
 import { number } from "../core/format.js";
-import { dots, drawingOf, plane } from "../plots/plane.js";
+import { dots, plotDataOf, plane } from "../plots/plane.js";
 import { BLUE, GRAY, ORANGE, axis } from "../plots/style.js";
 
 export async function spectrum({ result, artifact }) {
@@ -35,7 +35,7 @@ export async function spectrum({ result, artifact }) {
       error_y: { type: "constant", value: resolution, thickness: 1, color: GRAY },
     },
   ];
-  const plot = await drawingOf(artifact);
+  const plot = await plotDataOf(artifact);
   const projected = plot && plane(plot, [dots(plot.points, () => true, "Rows", { color: BLUE })]);
   return [
     {

@@ -47,7 +47,7 @@ function remove(path, asset) {
   );
 }
 
-/** The owner's buttons. Their titles hold the name, so a live page makes them anew when it changes. */
+/** The owner's buttons. Their titles hold the name, so that `fill` replaces them after a rename. */
 export function assetButtons(kind, asset, { onChange, onDelete = onChange, small = false }) {
   const [path, look] = [`v1/${kind}/${asset.id}`, small ? "small.quiet" : "plain"];
   const asking = (verb, ask, after, tone) =>

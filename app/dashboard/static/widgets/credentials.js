@@ -1,6 +1,6 @@
 // The user's key at a provider of quantum hardware.
 
-import { absent, get, send } from "../core/api.js";
+import { nullIfAbsent, get, send } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { moment, number } from "../core/format.js";
 import { callout, card } from "./blocks.js";
@@ -37,7 +37,7 @@ export async function credentialsCard({ id, name, keyName, hasInstances }) {
   const check = async () => fill(devices, await ibmDevices());
 
   async function show() {
-    const stored = await get(path).catch(absent);
+    const stored = await get(path).catch(nullIfAbsent);
     const since = stored && h("span.note", ` since ${moment(stored.stored_at)}`);
     fill(
       state,

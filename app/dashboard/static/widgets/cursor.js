@@ -7,13 +7,13 @@ import { button } from "./controls.js";
 
 export class Cursor {
   element = h("div.pager");
-  #trail; // the cursors that led to this page
+  #cursors; // the cursors that led to this page
   #next = null;
 
   /** `onTurn` is to call `fetch` again. */
   constructor(path, limit, onTurn) {
     Object.assign(this, { path, limit, onTurn });
-    this.#trail = kept(path) ?? [];
+    this.#cursors = kept(path) ?? [];
   }
 
   rewind() {
@@ -21,23 +21,23 @@ export class Cursor {
   }
 
   async fetch(filters) {
-    const trail = this.#trail;
-    const page = await get(this.path, { ...filters, limit: this.limit, cursor: trail.at(-1) });
-    if (trail === this.#trail && trail.length && !page.data.length) this.#follow(trail.slice(0, -1));
-    if (trail !== this.#trail) return this.fetch(filters);
+    const cursors = this.#cursors;
+    const page = await get(this.path, { ...filters, limit: this.limit, cursor: cursors.at(-1) });
+    if (cursors === this.#cursors && cursors.length && !page.data.length) this.#follow(cursors.slice(0, -1));
+    if (cursors !== this.#cursors) return this.fetch(filters);
     this.#next = page.next_cursor;
     const turn = (label, to, disabled) =>
       button(label, () => (this.#follow(to()), this.onTurn()), "small", { disabled });
     const controls = [
-      h("span", `Page ${trail.length + 1}`),
-      turn("Newer", () => trail.slice(0, -1), !trail.length),
-      turn("Older", () => [...trail, this.#next], !this.#next),
+      h("span", `Page ${cursors.length + 1}`),
+      turn("Newer", () => cursors.slice(0, -1), !cursors.length),
+      turn("Older", () => [...cursors, this.#next], !this.#next),
     ];
-    fill(this.element, (this.#next || trail.length > 0) && controls);
+    fill(this.element, (this.#next || cursors.length > 0) && controls);
     return page.data;
   }
 
-  #follow(trail) {
-    keep(this.path, (this.#trail = trail));
+  #follow(cursors) {
+    keep(this.path, (this.#cursors = cursors));
   }
 }

@@ -55,7 +55,7 @@ export async function remove(jobs) {
   return answer;
 }
 
-/** Resume with one number of the user's, as the `field` of the request. */
+/** Ask for a number, and resume the job with it as the request's `field`. */
 function resumeWith(job, field, question, label, value) {
   const input = h("input", { type: "number", min: 1, value, required: true });
   return dialog(question, h("label.field", label, input), {

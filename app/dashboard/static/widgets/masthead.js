@@ -1,4 +1,4 @@
-// The bar above every page.
+// The navigation bar above every page.
 
 import { h } from "../core/dom.js";
 import { address } from "../core/router.js";

@@ -1,4 +1,4 @@
-// Why a request was refused or a job failed, with a button to the page where that is put right.
+// Why a request was refused or a job failed, with a button to the page where the cause can be fixed.
 
 import { h } from "../core/dom.js";
 import { link } from "../core/router.js";

@@ -1,4 +1,4 @@
-"""The middleware that checks a request's key before its route or body, and logs and times its answer."""
+"""The middleware that checks a request's key before anything else, and logs and times the response."""
 
 import re
 import time
@@ -6,12 +6,12 @@ import time
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.problems import explain
+from app.api.problems import error_response
 from app.api.service import Service
 from app.errors import Refusal, Unsupported
 from app.logs import logger
 
-GUARDED = ("/v1", "/metrics")
+PATHS_WITH_KEY = ("/v1", "/metrics")
 METHODS = {"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
 KEY = re.compile(r"qbm_[\w-]+")
 """A key that was pasted into a URL in place of its id, and must be kept out of the log."""
@@ -19,7 +19,7 @@ KEY = re.compile(r"qbm_[\w-]+")
 log = logger("api")
 
 
-class Gate:
+class RequestMiddleware:
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
         self._service = service
@@ -45,13 +45,13 @@ class Gate:
         except Exception as error:
             if status:  # the answer has begun, so only breaking the connection can signal the error
                 raise
-            await explain(error)(scope, receive, answer)
+            await error_response(error)(scope, receive, answer)
         finally:
             self._record(scope, status, time.perf_counter() - started)
 
     async def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
-        if scope["path"].removeprefix(scope.get("root_path", "")).startswith(GUARDED):
+        if scope["path"].removeprefix(scope.get("root_path", "")).startswith(PATHS_WITH_KEY):
             scope["user"] = caller = await self._service.callers.identify(headers.get("authorization", ""))
             self._service.callers.admit(caller)
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
@@ -61,7 +61,7 @@ class Gate:
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         method = scope["method"] if scope["method"] in METHODS else "other"
-        self._service.instruments.observe(
+        self._service.prometheus.observe(
             method, getattr(scope.get("route"), "path", "other"), status, seconds
         )
         if method not in ("GET", "HEAD", "OPTIONS") or status == 401:  # polling would flood the log

@@ -15,11 +15,11 @@ from app.store.database import NOW, Database
 BUCKETS = (0.002, 0.01, 0.05, 0.25, 1, 5, 20, 60)
 
 
-class Instruments:
+class PrometheusMetrics:
     def __init__(self, database: Database) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        registry.register(_Store(database))
+        registry.register(_StoreCollector(database))
         labels = ("method", "route", "status")
         requests = Histogram(
             "qbm_http_request_seconds", "Time to answer.", labels, registry=registry, buckets=BUCKETS
@@ -33,13 +33,13 @@ class Instruments:
         return generate_latest(self._registry)
 
 
-class _Store(Collector):
+class _StoreCollector(Collector):
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def collect(self) -> Iterator[Metric]:
         with self._database.read() as connection:
-            census = jobs.census(connection)
+            count_unfinished = jobs.count_unfinished(connection)
             entered = connection.execute(select(t.transitions)).all()
             alive = workers.alive(connection)
             waited = connection.scalar(
@@ -47,7 +47,7 @@ class _Store(Collector):
             )
             stored = connection.scalar(select(func.sum(t.users.c.stored_bytes)))
         unfinished = GaugeMetricFamily("qbm_jobs", "Unfinished jobs.", labels=["status"])
-        for status, count in census.items():
+        for status, count in count_unfinished.items():
             unfinished.add_metric([status], count)
         transitions = CounterMetricFamily(
             "qbm_job_transitions", "Times that a job entered a status.", labels=["status"]
@@ -59,5 +59,9 @@ class _Store(Collector):
             "qbm_oldest_queued_job_seconds", "The longest wait in the queue.", waited or 0
         )
         yield GaugeMetricFamily("qbm_workers", "Workers that are alive.", len(alive))
-        yield GaugeMetricFamily("qbm_slots", "Their ordinary slots.", sum(worker.slots for worker in alive))
-        yield GaugeMetricFamily("qbm_stored_bytes", "What all users store.", float(stored or 0))
+        yield GaugeMetricFamily(
+            "qbm_slots",
+            "Slots of live workers, without those for short jobs.",
+            sum(worker.slots for worker in alive),
+        )
+        yield GaugeMetricFamily("qbm_stored_bytes", "The bytes that all users store.", float(stored or 0))

@@ -7,7 +7,7 @@ from app.encoding import decode
 
 
 def examples() -> dict[str, Any]:
-    """By name, in the alphabet's order."""
+    """The example specs by name, in alphabetical order."""
     folder = Path(__file__).with_name("examples")
     if not folder.is_dir():  # a checkout, not a wheel
         folder = Path(__file__).parents[1] / "examples"

@@ -13,16 +13,16 @@ STATE_ARRAYS = "checkpoint/arrays.npz"
 
 
 @dataclass(frozen=True)
-class Advance:
+class JobUpdate:
     """What a job has done since it was last saved. It is stored whole or not at all."""
 
     progress: str | None = None
     rows: Sequence[tuple[int, str]] = ()
-    """Metrics by iteration."""
+    """Pairs of an iteration and its metrics as JSON."""
     checkpoint_iteration: int | None = None
     """The last iteration that the new checkpoint covers, if there is one."""
     summary: str | None = None
-    """That of the new best result, if there is one."""
+    """The summary of the new best result, if there is one."""
     files: Mapping[str, bytes] = field(default_factory=dict)
     run_seconds: float = 0
     """How long the job has run since it was submitted or resumed, as its slot measures it."""

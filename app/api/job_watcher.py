@@ -17,19 +17,19 @@ from app.store import jobs
 from app.store.access import may_see
 from app.store.database import Database
 from app.store.forecast import Forecaster
-from app.store.jobs import Reading
+from app.store.jobs import JobSnapshot
 from app.store.tables import UNFINISHED
 from app.store.users import Caller
 
 WATCH_SECONDS = 0.02
 EAGER_WATCH_SECONDS = 0.004
 EAGER_SECONDS = 0.1
-"""For this long after someone begins to wait for a short job, its end is looked for more often."""
+"""After a client starts to wait for a short job, the faster polling interval is used for this long."""
 
-Answer: TypeAlias = asyncio.Future[Reading | None]
+Answer: TypeAlias = asyncio.Future[JobSnapshot | None]
 
 
-class Feed:
+class JobWatcher:
     """Nothing is cached: a request is answered by a query that began after it arrived."""
 
     def __init__(self, database: Database, forecaster: Forecaster) -> None:
@@ -42,32 +42,34 @@ class Feed:
         self._watcher: asyncio.Task[None] | None = None
         self.closed = False
 
-    async def read(self, caller: Caller, job_id: str) -> Reading:
+    async def read(self, caller: Caller, job_id: str) -> JobSnapshot:
         answer: Answer = asyncio.get_running_loop().create_future()
         self._asked[answer] = job_id
         self._query()
-        reading = await answer
-        if reading is None or not may_see(caller, reading.row):
+        snapshot = await answer
+        if snapshot is None or not may_see(caller, snapshot.row):
             raise NotFound("job", job_id)
-        return reading
+        return snapshot
 
-    async def wait(self, caller: Caller, job_id: str, seconds: float) -> Reading:
+    async def wait(self, caller: Caller, job_id: str, seconds: float) -> JobSnapshot:
         """The job once it has ended, or as it is after `seconds`."""
         deadline = time.monotonic() + seconds
-        reading = await self.read(caller, job_id)
+        snapshot = await self.read(caller, job_id)
         while (
-            (left := deadline - time.monotonic()) > 0 and reading.row.status in UNFINISHED and not self.closed
+            (left := deadline - time.monotonic()) > 0
+            and snapshot.row.status in UNFINISHED
+            and not self.closed
         ):
-            if reading.row.short:
+            if snapshot.row.short:
                 self._eager_until = time.monotonic() + EAGER_SECONDS
             await self._watch(job_id, lambda _: False, left)
             with suppress(Unavailable):  # a 503 would make a client doubt that its job was accepted
-                reading = await self.read(caller, job_id)
-        return reading
+                snapshot = await self.read(caller, job_id)
+        return snapshot
 
-    async def change(self, reading: Reading, seconds: float) -> None:
-        """Return once an unfinished job has changed since `reading`, or after `seconds`."""
-        await self._watch(reading.row.id, lambda version: version != reading.row.version, seconds)
+    async def change(self, snapshot: JobSnapshot, seconds: float) -> None:
+        """Return once an unfinished job has changed since `snapshot`, or after `seconds`."""
+        await self._watch(snapshot.row.id, lambda version: version != snapshot.row.version, seconds)
 
     async def _watch(self, job_id: str, wanted: Callable[[int], bool], seconds: float) -> None:
         """Return once the job has a wanted version, has ended or is gone, or after `seconds`."""
@@ -91,11 +93,11 @@ class Feed:
         """Read every requested job. If a query is under way, this is done as soon as that one ends."""
         if self._asked and not self._querying:
             ids = list({*self._asked.values()})
-            query = asyncio.get_running_loop().run_in_executor(None, self._readings, ids)
+            query = asyncio.get_running_loop().run_in_executor(None, self._snapshots, ids)
             query.add_done_callback(partial(self._answer, self._asked))
             self._asked, self._querying = {}, True
 
-    def _answer(self, asked: dict[Answer, str], query: asyncio.Future[dict[str, Reading]]) -> None:
+    def _answer(self, asked: dict[Answer, str], query: asyncio.Future[dict[str, JobSnapshot]]) -> None:
         self._querying = False
         for answer, job_id in asked.items():
             if answer.cancelled():
@@ -118,7 +120,7 @@ class Feed:
                     if job_id not in versions or wanted(versions[job_id]):
                         changed.set()
 
-    def _readings(self, ids: list[str]) -> dict[str, Reading]:
+    def _snapshots(self, ids: list[str]) -> dict[str, JobSnapshot]:
         with self._database.read() as connection:
             return jobs.read(connection, ids, self._forecaster)
 

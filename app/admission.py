@@ -1,4 +1,4 @@
-"""From a request to jobs that may be queued: each is checked against its inputs and its owner's limits."""
+"""Checking a job against its inputs and its owner's limits, before it is queued."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from app.encoding import as_text
 from app.errors import invalid_parameter
 from app.store import access, assets, jobs, tables
 from app.store.database import Database
-from app.store.lifecycle import CheckedEstimate, Draft
+from app.store.lifecycle import CheckedEstimate, CheckedJob
 from app.store.users import AnyRow, Caller
 from app.store.views import JobLimits
 from app.sweeps.grid import Sweep
@@ -22,12 +22,12 @@ from qbm_engine.jobs.registry import parse_job
 
 MAX_SWEEP_BYTES = 64 * 2**20
 INPUT_COPIES = 3
-"""The worker holds each input as it is stored, and the engine holds it both so and as arrays."""
+"""Each input is in memory three times: packed in the worker, and packed and unpacked in the engine."""
 
 
 @dataclass
-class Drafter:
-    """A job may ask for tighter limits than its owner's, never for wider ones."""
+class Admission:
+    """Checks the jobs of one request, which may ask for lower limits than its user's, never for higher."""
 
     database: Database
     caller: Caller
@@ -36,7 +36,7 @@ class Drafter:
     _documents: dict[str, Json] = field(default_factory=dict)
     _sizes: dict[str, int] = field(default_factory=dict)
 
-    def job(self, job: Job) -> Draft:
+    def job(self, job: Job) -> CheckedJob:
         references = list(job.references())
         if unseen := [reference for reference in references if reference.id not in self._documents]:
             with self.database.read() as connection:
@@ -52,19 +52,19 @@ class Drafter:
                 f"{bytes_text(limits.max_memory_bytes)}. Make it smaller, or have the limit raised."
             )
             raise SpecError(Fault("", message), code="too_large")
-        if estimate.seconds > limits.max_seconds:  # no refusal: training often converges before its last step
+        if estimate.seconds > limits.max_seconds:  # only a warning, since training often converges early
             estimate.warnings.append(
                 f"The job is estimated at {seconds_text(estimate.seconds)}, and its time limit is "
                 f"{seconds_text(limits.max_seconds)}. Unless it ends sooner, it stops there with its best "
                 "result so far, if it has one. Make it smaller, or have the limit raised."
             )
         spec = job.model_dump(mode="json")
-        return Draft(as_text(spec), spec["type"], job.name, job.tags, references, estimate, limits)
+        return CheckedJob(as_text(spec), spec["type"], job.name, job.tags, references, estimate, limits)
 
     def resumed(
         self, job_id: str, iterations: int | None = None, cap: float | None = None
-    ) -> tuple[AnyRow, Draft]:
-        """A stored job, and what it will be once it is resumed."""
+    ) -> tuple[AnyRow, CheckedJob]:
+        """A stored job's row, and the job checked again with more iterations or a new QPU cap."""
         with self.database.snapshot() as connection:
             row = access.owned(connection, tables.jobs, self.caller, job_id)
             job = parse_job(orjson.loads(jobs.spec_of(connection, job_id) or ""))
@@ -74,39 +74,41 @@ class Drafter:
             job = with_qpu_cap(job, cap)
         return row, self.job(job.extended(iterations) if iterations else job)
 
-    def sweep(self, sweep: Sweep) -> list[Draft]:
-        """Every job of a sweep, or a refusal of the whole."""
-        drafts: list[Draft] = []
-        size, paid = 0, {}
+    def sweep(self, sweep: Sweep) -> list[CheckedJob]:
+        """Check every job of a sweep. If one is refused, the whole sweep is."""
+        checked_jobs: list[CheckedJob] = []
+        size, on_hardware = 0, {}
         for point, spec in sweep.specs():
             try:
-                drafts.append(self.job(job := parse_job(spec)))
+                checked_jobs.append(self.job(job := parse_job(spec)))
                 if qpu_cap(job):
-                    paid[len(drafts) - 1] = job
+                    on_hardware[len(checked_jobs) - 1] = job
             except SpecError as error:
-                raise sweep.blame(error, point) from None
-            if (size := size + len(drafts[-1].spec)) > MAX_SWEEP_BYTES:
+                raise sweep.locate_faults(error, point) from None
+            if (size := size + len(checked_jobs[-1].spec)) > MAX_SWEEP_BYTES:
                 message = (
                     f"The specs fill more than {MAX_SWEEP_BYTES >> 20} MiB. Upload their data as a dataset."
                 )
                 raise SpecError(Fault("/job", message), code="too_large")
-        if paid:
-            self._share_cap(sweep.max_qpu_seconds, paid, drafts)
-        return drafts
+        if on_hardware:
+            self._share_cap(sweep.max_qpu_seconds, on_hardware, checked_jobs)
+        return checked_jobs
 
-    def _share_cap(self, total: float | None, paid: dict[int, Job], drafts: list[Draft]) -> None:
-        """Lower the caps of the jobs at those positions to shares of the total, by their estimates."""
-        needs = {position: max(drafts[position].estimate.qpu_seconds, 1e-3) for position in paid}
+    def _share_cap(
+        self, total: float | None, on_hardware: dict[int, Job], checked_jobs: list[CheckedJob]
+    ) -> None:
+        """Divide the sweep's QPU cap among its hardware jobs, in proportion to their estimates."""
+        needs = {position: max(checked_jobs[position].estimate.qpu_seconds, 1e-3) for position in on_hardware}
         expected = sum(needs.values())
-        figure = f"Its {len(paid):,} jobs on hardware are expected to take {expected:,.1f} QPU seconds"
+        figure = f"Its {len(on_hardware):,} jobs on hardware are expected to take {expected:,.1f} QPU seconds"
         if total is None:
             raise SpecError(Fault("/max_qpu_seconds", f"Expected a cap for the whole sweep. {figure}."))
-        if sum(qpu_cap(job) or 0 for job in paid.values()) <= total:
+        if sum(qpu_cap(job) or 0 for job in on_hardware.values()) <= total:
             return
-        for position, job in paid.items():
+        for position, job in on_hardware.items():
             share = math.floor(1e6 * total * needs[position] / expected) / 1e6
             try:
-                drafts[position] = self.job(with_qpu_cap(job, max(min(share, qpu_cap(job) or 0), 1e-6)))
+                checked_jobs[position] = self.job(with_qpu_cap(job, max(min(share, qpu_cap(job) or 0), 1e-6)))
             except SpecError:
                 message = (
                     f'{figure}, and the cap is {total:g}. Use fewer jobs or shots, or "runs": "readout".'
