@@ -122,7 +122,7 @@ def choose(connection: Connection, slot: FreeSlot, defaults: Limits) -> AnyRow |
     Otherwise the slot stays empty: were it to take smaller jobs, a large one might wait for ever.
     Cancelling work at IBM goes before all else, whatever its owner's usage and limits.
     """
-    if withdrawal := connection.execute(_WITHDRAWAL[slot.short_only]).first_job():
+    if withdrawal := connection.execute(_WITHDRAWAL[slot.short_only]).first():
         return withdrawal
     running = connection.execute(RUNNING).all()
     free = min(

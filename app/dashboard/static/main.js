@@ -73,6 +73,7 @@ addEventListener("hashchange", show);
 // What a button does needs no error handling of its own: a refusal ends up here.
 addEventListener("unhandledrejection", (event) => {
   if (event.reason.name === "AbortError" || event.reason.problem) event.preventDefault();
-  if (event.reason.name !== "AbortError") toast([event.reason.message, remedy(event.reason.problem?.code)], "bad");
+  if (event.reason.name !== "AbortError")
+    toast([event.reason.message, remedy(event.reason.problem?.code)], "bad");
 });
 show();

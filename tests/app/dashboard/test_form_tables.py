@@ -111,9 +111,10 @@ def test_choices_outlive_reading_again_a_reload_and_back(tab, user):
     page.get_by_label("Column to predict").select_option("c")
     page.get_by_text("Say how to read w.csv").click()
     page.get_by_label("Header", exact=True).select_option("No")
-    with page.expect_response(lambda response: response.request.method == "DELETE"):
-        tab.press("Read it again")
+    tab.press("Read it again")
+    expect(page.get_by_label("Use 1")).to_be_visible()
     (table,) = user.everything("/v1/datasets")
+    assert table["name"] == "w.csv"
     dataset = {"type": "stored", "id": table["id"], "columns": ["0"], "target": "2"}
     assert shown_spec(tab) == QUICK | {"name": "Mine", "dataset": dataset}
     page.reload()
@@ -199,8 +200,9 @@ def test_header_rows_and_the_missing_marks_of_one_column_can_be_set(tab, user):
     expect(page.get_by_label("Header rows")).to_have_value("2")
     page.get_by_label("Those marks apply to").select_option(index=1)
     page.get_by_label("Missing in").fill("-9")
-    with page.expect_response(lambda response: response.request.method == "DELETE"):
+    with page.expect_response(lambda response: response.request.method == "PATCH"):
         tab.press("Read it again")
+    expect(estimated(tab, "Qubits")).to_be_visible()
     table = ok(user.get(f"/v1/datasets/{shown_spec(tab)['dataset']['id']}"))
     assert (table["rows"], [column["missing"] for column in table["columns"]]) == (9, [3, 0])
 

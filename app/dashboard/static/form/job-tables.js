@@ -8,7 +8,7 @@ import { pauliSum } from "./inputs.js";
 import { expanded, withField } from "./schema.js";
 import { tableEditor, tableOf } from "./table-editor.js";
 import { TableUpload } from "./table-upload.js";
-import { discard, mentions } from "./uploads.js";
+import { mentions } from "./uploads.js";
 
 const PARTS = { dataset: "Training data", validation_dataset: "Validation data", test_dataset: "Test data" };
 
@@ -24,10 +24,12 @@ export class JobTables {
   #onChange;
   #exampleNames;
 
-  /** `onChange` is called after the draft was edited. A job named after an example is renamed after its table. */
+  /** `onChange` is called after the draft was edited. A job with an example's name gets its table's name. */
   constructor(draft, readingFields, exampleNames, onChange) {
     [this.#draft, this.#exampleNames, this.#onChange] = [draft, exampleNames, onChange];
-    const upload = (part) => new TableUpload(readingFields, (...outcome) => this.#update(part, ...outcome));
+    const isNeeded = (id) => mentions(draft.request, id);
+    const upload = (part) =>
+      new TableUpload(readingFields, (...outcome) => this.#update(part, ...outcome), isNeeded);
     this.#uploads = new Map(Object.keys(PARTS).map((part) => [part, upload(part)]));
   }
 
@@ -101,7 +103,6 @@ export class JobTables {
     }
     this.#draft.edit({ ...spec, [part]: dataset });
     this.#onChange();
-    if (table && again && !mentions(this.#draft.request, replaced.id)) discard(replaced.id);
   }
 }
 

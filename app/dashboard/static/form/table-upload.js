@@ -8,7 +8,7 @@ import { callout, prose } from "../widgets/blocks.js";
 import { remedy } from "../widgets/refusal.js";
 import { dropZone } from "./files.js";
 import { readingEditor, readingFields } from "./reading.js";
-import { discard, upload, uploaded } from "./uploads.js";
+import { replaceMisread, upload, uploaded } from "./uploads.js";
 
 export class TableUpload {
   /** The latest file until it is stored: `{ serial, file, options, replaces }`, and `error` if it failed. */
@@ -16,14 +16,16 @@ export class TableUpload {
   #attempts = 0;
   #fields;
   #onChange;
+  #isNeeded;
   #signal = pageSignal();
 
   /**
    * `onChange()` is called when an attempt begins or fails, and `onChange(table, replaced, again)` when it
-   * succeeds. `again` tells that `replaced` is an earlier reading of the same file.
+   * succeeds. `again` tells that `replaced` is an earlier reading of the same file. That one is deleted,
+   * unless `isNeeded(id)`.
    */
-  constructor(fields, onChange) {
-    [this.#fields, this.#onChange] = [fields, onChange];
+  constructor(fields, onChange, isNeeded = () => false) {
+    [this.#fields, this.#onChange, this.#isNeeded] = [fields, onChange, isNeeded];
   }
 
   /** `present` is the table that the file takes the place of. Of several files, the one given last counts. */
@@ -32,8 +34,12 @@ export class TableUpload {
     const again = uploaded.get(attempt.replaces?.id)?.file === file;
     this.attempt = attempt;
     this.#onChange();
-    const table = await upload(file, options).catch((error) => void (attempt.error = error));
-    if (this.attempt !== attempt || this.#signal.aborted) return;
+    const isCurrent = () => this.attempt === attempt && !this.#signal.aborted;
+    const supersedes = () => again && isCurrent() && !this.#isNeeded(attempt.replaces.id);
+    const table = await upload(file, options)
+      .then((stored) => (supersedes() ? replaceMisread(attempt.replaces, stored) : stored))
+      .catch((error) => void (attempt.error = error));
+    if (!isCurrent()) return;
     if (table) this.attempt = null;
     this.#onChange(table, attempt.replaces, again);
   }
@@ -67,11 +73,9 @@ function failure({ file, error }) {
 /** A drop zone, and below it how the last file was read. `onDataset` gets each table that is stored. */
 export async function tableUpload(onDataset) {
   const outcome = h("div");
-  const place = new TableUpload(await readingFields(), async (table, replaced, again) => {
+  const place = new TableUpload(await readingFields(), (table) => {
     outcome.replaceChildren(h("div.stack", table && stored(table), place.view(table)));
-    if (!table) return;
-    if (again && replaced.id !== table.id) await discard(replaced.id);
-    onDataset(table);
+    if (table) onDataset(table);
   });
   return h(
     "div.stack",

@@ -22,16 +22,24 @@ export async function upload(file, options = {}) {
   return dataset;
 }
 
-/** Delete a misread dataset, unless the user had it before or has used it since. */
-export async function discard(id) {
-  if (!uploaded.get(id)?.provisional) return;
-  uploaded.delete(id);
-  await send("DELETE", `v1/datasets/${id}`).catch(nullIfAbsent);
+/**
+ * Delete a misread dataset, unless the user had it before or has used it since, and give its name to the
+ * new reading of the same file. Resolves to the new dataset.
+ */
+export async function replaceMisread(misread, dataset) {
+  if (misread.id === dataset.id || !uploaded.get(misread.id).provisional) return dataset;
+  uploaded.get(misread.id).provisional = false;
+  const present = await get(`v1/datasets/${misread.id}`).catch(nullIfAbsent); // it may have been renamed
+  if (!present || !(await send("DELETE", `v1/datasets/${misread.id}`).then(() => true, nullIfAbsent)))
+    return dataset;
+  const { provisional, options } = uploaded.get(dataset.id);
+  if (!provisional || options.name) return dataset;
+  return send("PATCH", `v1/datasets/${dataset.id}`, { name: present.name });
 }
 
 export const mentions = (request, id) => JSON.stringify(request).includes(id);
 
-/** Note that a request was submitted, so that its datasets are never discarded. */
+/** Note that a request was submitted, so that its datasets are never deleted as misread. */
 export function keepDatasetsOf(request) {
   for (const [id, source] of uploaded) if (mentions(request, id)) source.provisional = false;
 }

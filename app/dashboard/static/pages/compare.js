@@ -38,7 +38,7 @@ function sideBySide(jobs, rows) {
   };
 }
 
-/** The values as text, with the best marked. Values that print alike are tied. If all are tied, none is marked. */
+/** The values as text, with the best marked, unless they all print alike. */
 function withBestMarked(values, goal) {
   const known = values.filter((value) => value != null);
   const contested = goal && new Set(known.map(number)).size > 1;
@@ -113,7 +113,9 @@ export async function comparePage({ query }) {
   }
 
   async function update() {
-    const found = ids.slice(0, MOST_JOBS).map((id) => get(`v1/jobs/${encodeURIComponent(id)}`).catch(nullIfAbsent));
+    const found = ids
+      .slice(0, MOST_JOBS)
+      .map((id) => get(`v1/jobs/${encodeURIComponent(id)}`).catch(nullIfAbsent));
     jobs = (await Promise.all(found)).filter(Boolean);
     if (!jobs.length) throw new Error("There is nothing to compare. Tick two or more jobs in the list.");
     const histories = await Promise.all(jobs.map((job) => history(job, view.range)));

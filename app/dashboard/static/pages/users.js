@@ -40,7 +40,8 @@ function editLimits(user, save) {
     const edited = inputs.filter(({ value, defaultValue }) => value !== defaultValue);
     return save(Object.fromEntries(edited.map((input) => [input.name, read(input)])));
   }
-  const hint = "Write units, as in 500 MB, 20 GiB, 90 min or 7 days. Empty a field for the installation's limit.";
+  const hint =
+    "Write units, as in 500 MB, 20 GiB, 90 min or 7 days. Empty a field for the installation's limit.";
   const content = [h("p.hint", hint), h("div.fields", fields)];
   return dialog(`Limits of ${user.name}`, content, { verb: "Save", action });
 }

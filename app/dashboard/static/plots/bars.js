@@ -70,7 +70,11 @@ export function bars(strings, series, columns, label = "Probability") {
     bargap: 0.25,
     hovermode: `${across} unified`,
   };
-  return { traces, layout, height: horizontal && Math.max(290, 100 + rows.length * rowPixels(strings, columns)) };
+  return {
+    traces,
+    layout,
+    height: horizontal && Math.max(290, 100 + rows.length * rowPixels(strings, columns)),
+  };
 }
 
 function stringAxis(strings) {

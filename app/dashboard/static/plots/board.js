@@ -7,8 +7,8 @@ import { Plot } from "./plot.js";
 
 /**
  * A panel has a `name`, and any of: a `note`, `actions`, a `figure`, a `table` (`columns`, `rows`), a `body`,
- * `wide` to take a whole row, and `besideNext` to stand beside the next panel. A panel that is the same object as
- * last time is not drawn again.
+ * `wide` to take a whole row, and `besideNext` to stand beside the next panel. A panel that is the same
+ * object as last time is not drawn again.
  */
 export class Board {
   element = h("div.board");

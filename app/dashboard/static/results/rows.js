@@ -77,7 +77,9 @@ export async function samples({ result, model, columns, artifact }) {
 
 export function predictions({ result }) {
   const rows = result.predictions;
-  return rows && { name: "Predictions", wide: true, note: count(rows.length, "row"), table: rowTable(result) };
+  return (
+    rows && { name: "Predictions", wide: true, note: count(rows.length, "row"), table: rowTable(result) }
+  );
 }
 
 export function scores({ result }) {
