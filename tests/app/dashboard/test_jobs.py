@@ -183,3 +183,11 @@ def test_a_sweep_has_its_table_and_a_heat_map_that_leads_to_the_jobs(tab, user):
     assert tab.downloaded("Download CSV").startswith(b'"beta","hamiltonian.Z"')
     tab.plot("Heat map").click(position={"x": 150, "y": 80})
     expect(page).to_have_url(f"{tab.url}/#/jobs/{sweep['jobs'][1]}")
+
+
+def test_a_job_that_ends_between_two_requests_of_its_page_still_offers_its_model(tab, user):
+    job = user.run(BELL)
+    still_running = job | {"status": "running", "model_id": None}
+    tab.page.route(f"**/v1/jobs/{job['id']}", lambda route: route.fulfill(json=still_running), times=1)
+    page = tab.visit(f"/jobs/{job['id']}")
+    expect(page.get_by_role("link", name="Draw samples")).to_be_visible()

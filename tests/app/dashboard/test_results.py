@@ -203,3 +203,18 @@ def test_every_page_fits_a_narrow_screen_and_plots_follow_the_theme(tab, user):
     expect(paper).to_have_css("background-color", "rgb(24, 28, 38)")
     tab.press("Switch between light and dark")
     expect(paper).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+def test_an_unticked_box_is_named_and_long_names_fit_the_coupling_map_on_a_phone(tab, user):
+    rows = "vegan,x\n" * 8 + "fish,\n" * 8 + "meat,\nmeat,x\nvegan,\nfish,x\n"
+    table = ok(user.upload(f"Dietary preference of the guest,wants the newsletter\n{rows}".encode()), 201)
+    job = user.run({"type": "train", "dataset": {"id": table["id"]}, "preparation": "exact"})
+    tab.on_a_phone().visit(f"/jobs/{job['id']}")
+    assert "fish · (blank)" in tab.traces("Model against data")[0]["y"]
+    expect(tab.card("Coupling map")).not_to_contain_text("()")
+    names = [name.strip() for name in tab.traces("Coupling map")[-1]["text"]]
+    assert names == ["Dietar…[0]", "Dietar…[1]", "wants the…"]
+    frame = tab.plot("Coupling map").bounding_box()
+    for label in tab.plot("Coupling map").locator(".textpoint").all():
+        box = label.bounding_box()
+        assert frame["x"] <= box["x"] <= frame["x"] + frame["width"] - box["width"]

@@ -55,6 +55,11 @@ export function brief(value, most = 120) {
   return text.length > most ? `${text.slice(0, most - 1)}…` : text;
 }
 
+export const BLANK = "(blank)";
+
+/** A value of a table's column. An empty one, such as an unticked box, is named. */
+export const cellText = (value) => (value === "" ? BLANK : value);
+
 export function count(amount, noun) {
   return `${GROUPED.format(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }

@@ -1,7 +1,7 @@
 // A column's "Read as": how its values become bits or features, and the rules that the user can choose.
 
 import { h } from "../core/dom.js";
-import { brief, title } from "../core/format.js";
+import { brief, cellText, title } from "../core/format.js";
 import { menu } from "../widgets/controls.js";
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
@@ -26,7 +26,7 @@ export function contents(column, usual, rule) {
     return `${kind}, cut ${rule ? "at" : "near"} ${cuts}`; // a job fits the usual cuts to its training rows
   }
   if (type === "number" || !values?.length) return kind;
-  return listOf(values, (value) => (value === "" ? "(blank)" : value));
+  return listOf(values, cellText);
 }
 
 /** The rules that can apply to a column, each as its `key` in the menu, its `text` and the `rule` itself. */

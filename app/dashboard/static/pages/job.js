@@ -65,7 +65,8 @@ export async function jobPage({ id }) {
     if (!job.summary || job === resultOf || (status.unfinished(job) && Date.now() < resultDue)) return;
     [resultOf, resultDue] = [job, Date.now() + 1000 * RESULT_SECONDS];
     const latest = await get(`v1/jobs/${id}/result`, { partial: true }).catch(nullIfAbsent);
-    if (latest === result) return;
+    // The final result can arrive one poll before the ended job, which has the model and the final figures.
+    if (latest === result && status.unfinished(job)) return;
     result = latest;
     const modelId = job.model_id ?? job.spec.model_id;
     model = modelId && (await get(`v1/models/${modelId}`).catch(nullIfAbsent));

@@ -1,7 +1,7 @@
 // The columns of a table, as the bits of a model stand for them.
 
 import { get } from "../core/api.js";
-import { brief, title } from "../core/format.js";
+import { brief, cellText, title } from "../core/format.js";
 
 /**
  * The columns of the job or the model at `path`, in the order of the units; none for plain bit strings.
@@ -12,7 +12,8 @@ export async function columnsOf(path) {
   return (await get(`${path}/columns`)).columns.map(({ name, values }) => {
     const [start, width] = [end, Object.keys(values)[0].length];
     end += width;
-    return { name, start, width, values: new Map(Object.entries(values)) };
+    const labels = Object.entries(values).map(([bits, value]) => [bits, cellText(value)]);
+    return { name, start, width, values: new Map(labels) };
   });
 }
 
@@ -37,7 +38,7 @@ export function modelColumns({ model: { codec }, columns }) {
   function reading({ name, encoding }) {
     const labels = columns.find((column) => column.name === name)?.values;
     const values = labels ? [...labels].sort().map(([, value]) => value) : encoding.values;
-    return brief(values?.join(", ") ?? title(encoding.type));
+    return brief(values?.map(cellText).join(", ") ?? title(encoding.type));
   }
   const headings = [
     { name: "Column", cell: (each) => [each.name, each === target && " (predicted)"], look: "principal" },

@@ -40,7 +40,14 @@ export function couplingMap(terms, names, visible, columns) {
   return { name: "Coupling map", besideNext: true, note: notes.filter(Boolean).join(" "), figure, body };
 }
 
+/** A unit's name, shortened. It keeps its ending, such as "[1]", which tells the bits of a column apart. */
+function shortName(name, most) {
+  const [, column, bit = ""] = name.match(/^(.*?)(\[\d+\])?$/s);
+  return brief(column, most - bit.length) + bit;
+}
+
 function graph(groups, names, visible, limit) {
+  const narrow = innerWidth < 640; // the names then need the room of the color bar
   const turn = (unit) => (2 * Math.PI * (unit - 0.5)) / names.length;
   const [x, y] = [Math.sin, Math.cos].map((along) => names.map((_, unit) => along(turn(unit))));
   const hoverText = (sites, group = []) =>
@@ -65,7 +72,8 @@ function graph(groups, names, visible, limit) {
       [inset, 1 - inset].map((share) => along[from] + share * (along[to] - along[from]));
     return { x: ends(x), y: ends(y), mode: "lines", line, hoverinfo: "skip" };
   });
-  const onEdges = (along) => edges.map(([{ sites }]) => 0.6 * along[sites[0]] + 0.4 * along[sites[1]]); // off center, since diagonals cross there
+  // The hover points are off center, since the diagonals cross there.
+  const onEdges = (along) => edges.map(([{ sites }]) => 0.6 * along[sites[0]] + 0.4 * along[sites[1]]);
   const hints = {
     x: onEdges(x),
     y: onEdges(y),
@@ -88,7 +96,7 @@ function graph(groups, names, visible, limit) {
     x,
     y,
     mode: "markers+text",
-    text: names.map((name) => ` ${escapeHtml(brief(name, 18))} `),
+    text: names.map((name) => ` ${escapeHtml(shortName(name, narrow ? 10 : 18))} `),
     textposition: names.map(
       (_, unit) => `${side(y[unit], "bottom", "middle", "top")} ${side(x[unit], "left", "center", "right")}`,
     ),
@@ -98,6 +106,7 @@ function graph(groups, names, visible, limit) {
       opacity: 1,
       line: { color: GRAY, width: 1.5 },
       colorbar: colorbar("Coefficient"),
+      showscale: !narrow,
     },
     cliponaxis: false,
     hoverinfo: "text",
@@ -130,7 +139,7 @@ function matrix(groups, names, limit) {
   };
   const ticks = {
     tickvals: [...names.keys()],
-    ticktext: names.map((name) => escapeHtml(brief(name, 14))),
+    ticktext: names.map((name) => escapeHtml(shortName(name, 14))),
     tickfont: { size: 9 },
   };
   const units = axis(names.length <= NAMED_UNITS ? "" : "Unit", {

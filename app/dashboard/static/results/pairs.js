@@ -3,7 +3,7 @@
 // The state is exp(−H), and Z is +1 for the bit 0 and −1 for the bit 1. So a negative coefficient favors
 // equal bits, and a positive one opposite bits.
 
-import { brief } from "../core/format.js";
+import { BLANK, brief } from "../core/format.js";
 
 const MOST_PAIRS = 5;
 const CANDIDATES = 20;
@@ -68,7 +68,8 @@ function favoredValues(terms, one, other) {
       if (strength > best.strength - 1e-12) best = { strength, a, b }; // of "no, no" and "yes, yes", the last
     }),
   );
-  const said = ({ name }, [, value]) => `${brief(name, 40)} (${brief(value, 40)})`;
+  const said = ({ name }, [, value]) =>
+    `${brief(name, 40)} ${value === BLANK ? BLANK : `(${brief(value, 40)})`}`;
   const sentence = `${said(one, firsts[best.a])} goes with ${said(other, seconds[best.b])}`;
   return { strength: best.strength, sentence };
 }
