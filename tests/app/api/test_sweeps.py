@@ -159,4 +159,4 @@ def test_a_sweep_says_how_many_of_its_jobs_would_outlast_their_limit(user):
     body = {"job": ENDLESS, "grid": {"optimizer.max_iterations": [0, ENDLESS["optimizer"]["max_iterations"]]}}
     for path, status in ("/v1/sweeps/estimates", 200), ("/v1/sweeps", 201):
         (warning,) = ok(user.post(path, json=body, params={"max_seconds": 5}), status)["warnings"]
-        assert "1 of 2 jobs" in warning
+        assert "1 of the 2 jobs" in warning
