@@ -58,7 +58,7 @@ class Admission:
                 f"{seconds_text(limits.max_seconds)}. Unless it ends sooner, it stops there with its best "
                 "result so far, if it has one. Make it smaller, or have the limit raised."
             )
-        spec = job.model_dump(mode="json")
+        spec = job.completed(named).model_dump(mode="json")
         return CheckedJob(as_text(spec), spec["type"], job.name, job.tags, references, estimate, limits)
 
     def resumed(

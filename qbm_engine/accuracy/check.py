@@ -1,5 +1,6 @@
 """Checking a prepared state against its reference, and failing a job that misses its target."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from qbm_engine.core.events import JobError
@@ -12,11 +13,15 @@ MAX_GAP = 1e-3
 
 @dataclass(frozen=True)
 class AccuracyCheck:
-    """A state whose method has no target, or no reference, always passes."""
+    """A state is held to its method's target against its reference, and to the method's own checks."""
 
     state: State
     gap: float = 0.0
     """The largest difference between a loss of this state and the same loss of its reference."""
+    shortfalls: Sequence[str] = ()
+    """A sentence for each further check that the job has made, and that the state has missed."""
+    cautions: Sequence[str] = ()
+    """The same for checks that never fail a job."""
 
     @property
     def excess(self) -> float:
@@ -29,12 +34,15 @@ class AccuracyCheck:
 
     @property
     def missed(self) -> bool:
-        return self.excess > 1
+        return bool(self.warnings)
 
     @property
     def warnings(self) -> list[str]:
+        return [*self._against_reference(), *self.state.shortfalls, *self.shortfalls]
+
+    def _against_reference(self) -> list[str]:
         target = self.state.method.target
-        if not (target and self.missed and (quality := self.state.quality)):
+        if not (target and self.excess > 1 and (quality := self.state.quality)):
             return []
         if quality.fidelity < target.fidelity:
             return [
@@ -48,12 +56,15 @@ class AccuracyCheck:
 
     def report(self) -> Report:
         quality = self.state.quality
-        return Report([Figures(quality.figures() if quality else {}, Source.ACCURACY_CHECK)], self.warnings)
+        return Report(
+            [Figures(quality.figures() if quality else {}, Source.ACCURACY_CHECK)],
+            [*self.warnings, *self.cautions],
+        )
 
     def accepted(self, result: Result) -> Result:
-        """The result, unless the state misses a binding target, in which case the job fails."""
+        """The result, unless the state misses a binding check, in which case the job fails."""
         method = self.state.method
-        if method.target and method.target.binding and self.missed:
+        if method.binding and self.missed:
             message = f"{self.warnings[0]} {method.why_not_refined(self.state)}"
             raise JobError("accuracy_not_reached", message, result)
         return result

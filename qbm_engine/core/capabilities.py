@@ -45,6 +45,18 @@ class Quantity(NamedTuple):
     """Maps a cotangent c, shaped like the value, to the gradient of c · value in the state's coefficients."""
     shared_error: float = 0.0
     """A further standard error that all entries have in common, as that of log Z in log-probabilities."""
+    deviations: Array | None = None
+    """Where the entries' errors are correlated, a matrix D whose DᵀD is their covariance."""
+    resolution: float = 0.0
+    """What one more sample could change in an entry. It is the error where all samples agree."""
+
+    def weighted_sum(self, coefficients: Array, positions: Array | slice = slice(None)) -> "Quantity":
+        """Σ coefficient · entry over the entries at these positions, with the error of that sum."""
+        value = np.vecdot(coefficients, self.value[..., positions])
+        if self.deviations is None:
+            return Quantity(value)
+        correlated = np.linalg.norm(self.deviations[:, positions] @ coefficients)
+        return Quantity(value, np.hypot(correlated, self.resolution * np.abs(coefficients).max()))
 
 
 def scalar(value: Array, gradient: Callable[[], Array], error: float | None = None) -> Quantity:

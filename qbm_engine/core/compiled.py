@@ -17,9 +17,18 @@ Returned = TypeVar("Returned")
 
 def kernel(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     """With NUMBA_DISABLE_JIT=1 the function stays plain Python, which a debugger can step through."""
+    return _compiled(function)
+
+
+def kernel_step(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """A kernel that is inlined in the loops that call it, since a call would cost more than its work."""
+    return _compiled(function, forceinline=True)
+
+
+def _compiled(function: Callable[Arguments, Returned], **options: Any) -> Callable[Arguments, Returned]:
     if numba.config.DISABLE_JIT:
         return function
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
+    options |= {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc"}}
     dispatcher = numba.njit(no_cfunc_wrapper=True, **options)(function)
     resolve = dispatcher.get_call_template
     # Numba would compile a kernel anew for each constant that another kernel passes to it.

@@ -14,12 +14,15 @@ from qbm_engine.core.spec import Implemented, Text
 class Estimate(BaseModel):
     """What a job is expected to cost, on one core."""
 
+    method: str | None = Field(
+        None, description="The type of the preparation that will run, if the job has one."
+    )
     qubits: int
     memory_bytes: int = Field(description="Peak memory above that of an idle engine.")
-    seconds: float = Field(description="The whole job.")
-    evaluation_seconds: float = Field(description="One loss and gradient, or one preparation.")
-    circuits: int = Field(0, description="Run for shots, calibration included.")
-    shots: int = Field(0, description="Of all circuits together.")
+    seconds: float = Field(description="The time of the whole job.")
+    evaluation_seconds: float = Field(description="The time of one loss and gradient, or of one preparation.")
+    circuits: int = Field(0, description="The circuits that are run for shots, calibration included.")
+    shots: int = Field(0, description="The shots of all circuits together.")
     qpu_seconds: float = Field(0.0, description="What IBM or D-Wave would charge, roughly.")
     queue_waits: int = Field(0, description="Submissions to IBM. The time in its queue is not in `seconds`.")
 
@@ -46,6 +49,10 @@ class Job(Implemented):
 
         Raises a `SpecError` if it has no meaning or cannot fit. Nothing large is allocated.
         """
+
+    def completed(self, documents: Documents) -> Self:
+        """The job as it is stored: with the defaults that depend on its data filled in."""
+        return self
 
     def extended(self, iterations: int) -> Self:
         """The same job with room for more iterations, to be resumed from its checkpoint."""

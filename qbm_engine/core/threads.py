@@ -3,14 +3,21 @@
 So `OMP_NUM_THREADS` and `threadpoolctl.threadpool_limits` govern both, unless a host says otherwise.
 """
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (it brings a library of its own, which must be loaded to be found)
 from threadpoolctl import ThreadpoolController
 
+Task = TypeVar("Task")
+Returned = TypeVar("Returned")
+
+_busy: list[bool] = []
+"""Not empty while `in_parallel` has the threads."""
 _taken: list[list[int]] = []
 """A stack with an entry for each open `take_over_threads`: the BLAS thread counts before the outermost."""
 _lenders: list[Callable[[], int]] = []
@@ -52,3 +59,32 @@ def kernel_threads() -> int:
     if _taken and _lenders:
         return _lenders[-1]()
     return max(_taken[0], default=1) if _taken else 1  # a library may be built for one thread only
+
+
+@cache
+def thread_pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(thread_name_prefix="kernel")
+
+
+def in_parallel(work: Callable[[Task], Returned], tasks: Sequence[Task]) -> list[Returned]:
+    """`work(task)` for each task, on the kernels' threads. A task that calls this runs its own in turn."""
+    threads = 1 if _busy or len(tasks) == 1 else min(kernel_threads(), len(tasks))
+    if threads == 1:
+        return list(map(work, tasks))
+    results: dict[int, Returned] = {}
+    waiting = iter(range(len(tasks)))
+
+    def take_tasks() -> None:
+        for position in waiting:
+            results[position] = work(tasks[position])
+
+    _busy.append(True)
+    try:
+        others = [thread_pool(os.getpid()).submit(take_tasks) for _ in range(threads - 1)]
+        take_tasks()
+        for other in others:
+            other.result()
+    finally:
+        _busy.pop()
+    return [results[position] for position in range(len(tasks))]

@@ -75,6 +75,13 @@ class Codec(Layout):
         """The valid codes of the columns that leave some codes unused."""
         return [ValidCodes(units, _valid_bits(it)) for it, units in self._spans() if _has_unused_codes(it)]
 
+    @property
+    def columns(self) -> list[ValidCodes]:
+        """Every column's units and the codes of its values. For a classifier, the target is the only one."""
+        if self.target:
+            return [ValidCodes(slice(0, self.units), bit_rows(np.arange(len(self.classes)), self.units))]
+        return [ValidCodes(units, _valid_bits(variable)) for variable, units in self._spans()]
+
     def values_by_bits(self) -> list[tuple[str, dict[str, str]]]:
         """For each column that is encoded as units, the value that each code stands for: {"00": "red", …}."""
         columns = []

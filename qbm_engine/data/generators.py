@@ -29,16 +29,18 @@ def generate(dataset: BitData, seed: int, draw: int) -> Bits:
             return Bits((letters == ord("1")).view(np.uint8), letters != ord("?"))
         case Distribution(probabilities=probabilities):
             possible = {string: share for string, share in probabilities.items() if share}
-            return Bits(_letters(list(possible)) & 1, weights=np.array(list(possible.values())))
+            return Bits(
+                _letters(list(possible)) & 1, weights=np.array(list(possible.values())), sampled=False
+            )
         case BarsAndStripes():
-            return Bits(_bars_and_stripes(dataset))
+            return Bits(_bars_and_stripes(dataset), sampled=False)
         case Bell():
-            return Bits(_strings(1).repeat(2, axis=1))
+            return Bits(_strings(1).repeat(2, axis=1), sampled=False)
         case Ghz(units=units):
-            return Bits(_strings(1).repeat(units, axis=1))
+            return Bits(_strings(1).repeat(units, axis=1), sampled=False)
         case Parity(units=units):
             free = _strings(units - 1)
-            return Bits(np.column_stack([free, free.sum(axis=1, dtype=np.uint8) & 1]))
+            return Bits(np.column_stack([free, free.sum(axis=1, dtype=np.uint8) & 1]), sampled=False)
         case BernoulliMixture():
             return Bits(_mixture(dataset, seed, draw))
 

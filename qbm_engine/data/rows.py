@@ -19,11 +19,17 @@ class Subset:
     """The weight of each selected row. Integers count observations. Without weights each row counts once."""
 
     def count(self, length: int) -> float:
-        """How many observations these `length` rows hold. For fractional weights, Kish's (Σw)² / Σw²."""
+        """How many observations these `length` rows hold. For fractional weights, Kish's (Σw)² / Σw².
+
+        Weights that add up to 1 are probabilities. Those rows are a distribution, which holds no
+        observations.
+        """
         if self.weights is None:
             return length
         if self.weights.dtype.kind == "i":
             return int(self.weights.sum())
+        if abs(self.weights.sum() - 1) < 0.01:
+            return 0
         return float(1 / np.square(self.weights / self.weights.sum()).sum())
 
     def repeated(self) -> "Subset":
@@ -49,6 +55,8 @@ class Bits:
     weights: Array | None = None
     """The probability of each row, if the dataset is a distribution."""
     valid_codes: Sequence[ValidCodes] = ()
+    sampled: bool = True
+    """Whether the rows are random observations. Otherwise they are the whole of a distribution."""
 
     def __len__(self) -> int:
         return len(self.bits)
@@ -61,7 +69,8 @@ class Bits:
         seen = np.ones((len(first), bits.shape[1]), bool) if observed is None else observed[first]
         weighed = part if self.weights is None else Subset(part.rows, self.weights[part.rows])
         shares = weighed.shares(row_of)
-        return Patterns(bits[first], seen, shares, self.valid_codes, part.count(len(bits))), row_of
+        count = part.count(len(bits)) if self.sampled else 0
+        return Patterns(bits[first], seen, shares, self.valid_codes, count), row_of
 
 
 @dataclass(frozen=True)

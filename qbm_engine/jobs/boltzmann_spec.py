@@ -1,19 +1,23 @@
 """What the jobs `gibbs` and `train` share: a preparation and observables."""
 
-from typing import Annotated, Any
+from abc import abstractmethod
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag
 
 from qbm_engine.core.capabilities import Capability, in_words
 from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import too_large
 from qbm_engine.core.notation import MAX_TERMS, read_sum
 from qbm_engine.core.pauli_fields import PauliSum, check_width
 from qbm_engine.core.paulis import dense
+from qbm_engine.core.protocol import Documents
 from qbm_engine.core.spec import TAG, Text
 from qbm_engine.jobs.suggestion import SizedJob
+from qbm_engine.methods.auto import Auto
 from qbm_engine.methods.registry import Preparation
-from qbm_engine.methods.varqite.spec import Varqite
+from qbm_engine.methods.spec import MethodSpec
 
 MAX_OBSERVED_LETTERS = 50_000_000
 """The limit on the observables' terms times the units."""
@@ -39,10 +43,37 @@ Observables = Annotated[
 
 
 class BoltzmannJob(SizedJob):
-    preparation: Preparation = Varqite()
-    """How Gibbs states are made."""
+    preparation: Preparation = Auto()
+    """How Gibbs states are made. With fields and no `type`, it is `varqite`."""
     observables: Observables | None = None
     """Expectations to report: a list of Pauli labels or of sums as text, or an object of sums by name."""
+
+    def resolved(self, documents: Documents) -> Self:
+        """The job with the method that will run in the place of `auto`."""
+        if not isinstance(self.preparation, Auto):
+            return self
+        refusals = []
+        for method in self._candidates(self.preparation, documents):
+            try:
+                (job := self.with_method(method))._method_estimate(documents)
+                return job
+            except SpecError as error:
+                refusals.append(error)
+        raise _most_telling(refusals)
+
+    def with_method(self, method: MethodSpec) -> Self:
+        return self.model_copy(update={"preparation": method})
+
+    def _estimate(self, documents: Documents) -> Estimate:
+        job = self.resolved(documents)
+        return job._method_estimate(documents).model_copy(update={"method": job.preparation.type})
+
+    @abstractmethod
+    def _candidates(self, auto: Auto, documents: Documents) -> list[MethodSpec]: ...
+
+    @abstractmethod
+    def _method_estimate(self, documents: Documents) -> Estimate:
+        """The estimate of a job whose preparation is not `auto`."""
 
     def named_observables(self, units: int) -> dict[str, dict[str, float]]:
         """Each observable's coefficients, by dense labels over the visible and hidden units."""
@@ -63,3 +94,14 @@ class BoltzmannJob(SizedJob):
 
     def observed_labels(self, units: int) -> tuple[str, ...]:
         return tuple({label: None for terms in self.named_observables(units).values() for label in terms})
+
+
+def _most_telling(refusals: list[SpecError]) -> SpecError:
+    """A job is too large for the exact state only because no sampler takes it, so the error says both."""
+    large = [error for error in refusals if error.code == "too_large"]
+    others = [error for error in refusals if error.code != "too_large"]
+    if not (large and others):
+        return refusals[-1]
+    reason = others[-1].faults[0]
+    message = f"{large[-1].faults[0].message} Sampling cannot take its place: {reason.message}"
+    return too_large(message.replace(' Use the preparation "auto".', ""), reason.pointer)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 from qbm_engine.core.capabilities import Capability, Quantity
 from qbm_engine.core.limits import MATRIX_UNITS, MAX_DENSE_UNITS
 from qbm_engine.core.paulis import Terms
@@ -34,10 +36,11 @@ def describe(
     if Capability.EXPECTATIONS | Capability.LOG_PARTITION in offers:
         energy = state.energy(state.coefficients if hamiltonian is None else hamiltonian)
         log_partition = state.log_partition()
+        error = None if energy.error is None else np.hypot(beta * energy.error, log_partition.error or 0)
         metrics = {
             "energy": Quantity(energy.value + offset, energy.error),
             "log_partition": Quantity(log_partition.value - beta * offset, log_partition.error),
-            "entropy": Quantity(state.entropy()),
+            "entropy": Quantity(state.entropy(), error),
         }
     report = Report([Figures(metrics)], details={"probabilities": None}) + state.report(beta, offset)
     if Capability.PROBABILITIES in offers:
@@ -65,6 +68,12 @@ def _density_matrix(state: State, final: bool) -> Report:
 
 def _observed(state: State, observables: Mapping[str, Mapping[str, float]]) -> Report:
     labels = list({label: None for terms in observables.values() for label in terms})
-    means = dict(zip(labels, state.expectations(Terms.from_labels(labels)).value.tolist(), strict=True))
-    sums = {name: sum(c * means[label] for label, c in terms.items()) for name, terms in observables.items()}
-    return Report(details={"observables": sums})
+    means, positions = state.expectations(Terms.from_labels(labels)), {it: k for k, it in enumerate(labels)}
+    sums = {
+        name: means.weighted_sum(np.array([*terms.values()]), np.array([positions[label] for label in terms]))
+        for name, terms in observables.items()
+    }
+    details = {"observables": {name: float(each.value) for name, each in sums.items()}}
+    if means.deviations is not None:
+        details["observable_errors"] = {name: float(each.error) for name, each in sums.items()}
+    return Report(details=details)

@@ -69,6 +69,11 @@ class Method(ABC):
         return self.spec.offers
 
     @property
+    def binding(self) -> bool:
+        """Whether a state that misses its check fails the job. Otherwise that is a warning."""
+        return bool(self.target and self.target.binding)
+
+    @property
     def state_size(self) -> int:
         """About how many numbers one state holds, which limits the size of a batch."""
         return int(4**self.terms.units)
@@ -82,8 +87,13 @@ class Method(ABC):
         """The same method for other terms, on units that are all hidden."""
         return method_for(self.spec, terms, 0)
 
-    def minibatch_gradients(self, data: Patterns, free: Array, l2: float) -> "MinibatchGradients":
-        """The estimator of the likelihood's gradient in the terms at the positions `free`."""
+    def minibatch_gradients(
+        self, data: Patterns | Array, free: Array, penalty: Callable[[Array], Array]
+    ) -> "MinibatchGradients":
+        """The estimator of the gradient in the terms at the positions `free`.
+
+        The data is rows, or each term's mean. `penalty` maps coefficients to the penalty's gradient.
+        """
         raise NotImplementedError
 
     def refined(self, state: "State") -> "Method | None":

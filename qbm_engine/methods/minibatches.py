@@ -5,21 +5,23 @@ from typing import Protocol
 
 from numpy.random import Generator
 
+from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.protocol import Array
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.state import State
+from qbm_engine.optimizers.problem import Correction
 
 
 class MinibatchGradients(Protocol):
-    """Noisy gradients of the negative log-likelihood, and a cheap way to measure it between epochs."""
+    """Noisy gradients of the loss, a cheap way to measure it between epochs, and a check at the end."""
 
     batches: int
     """The number of minibatches in an epoch."""
     decay: bool
     """Whether the learning rate falls in a straight line, to reach 0 with the last iteration."""
 
-    def restart(self, random: Generator) -> None:
-        """Training begins again from other coefficients."""
+    def start(self, random: Generator) -> Array:
+        """Begin a new attempt. It gives the coefficient that each term should start at, or NaN for any."""
 
     def epoch(self, random: Generator) -> Sequence[Array]:
         """The rows of each minibatch."""
@@ -30,8 +32,14 @@ class MinibatchGradients(Protocol):
     def move(self, parameters: Array, direction: Array, rate: float) -> None:
         """Step the free terms' coefficients against a direction, in place."""
 
-    def gradient(self, coefficients: Array, random: Generator) -> Array:
+    def gradient(self, state: State) -> Quantity:
         """The gradient over all the data, in every term, without the penalty."""
+
+    def mismatch(self, state: State) -> float:
+        """The most that a free term's mean misses the data's by, or 0 if all are within the tolerance."""
+
+    def correction(self, mismatch: float) -> Correction | None:
+        """Change the settings for more training that should remove this mismatch, if any are left to try."""
 
     def monitored(self, coefficients: Array) -> State:
         """The state with larger errors than `prepare` allows, so that it costs less than an epoch."""

@@ -40,6 +40,8 @@ class Workload:
     """The labels whose expectations are reported."""
     described: bool = False
     """Whether the state itself is the job's result."""
+    transverse: float | None = None
+    """The largest coefficient of an X on one unit, β included, where the Hamiltonian is known."""
 
     @property
     def training(self) -> bool:
@@ -77,6 +79,11 @@ class MethodSpec(Implemented):
     def default_optimizer(self) -> Json:
         """The optimizer's type, and those of its defaults that differ under this method."""
         return {"type": "amsgrad" if self.noisy else "lbfgs"}
+
+    @property
+    def corrects_training(self) -> bool:
+        """Whether training may go on, with other settings, when the model's moments miss the data's."""
+        return False
 
     def tolerance(self, convex: bool) -> float:
         """The gradient at which training stops by default. A smaller one would be the method's own error."""

@@ -1,6 +1,7 @@
 """What jobs and objectives may ask of a Gibbs state. `Method.offers` says which of it a state answers."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,8 +42,8 @@ class Distribution:
         found, log_valid = self.log_probabilities(rows), self.log_valid_probability(rows)
         logs, weights, error = np.minimum(found.value - log_valid, 0), rows.weights, None
         if found.error is not None:
-            # The logarithm of an unbiased estimate is low by half its variance, and a mean keeps that bias.
-            bias = weights @ found.error**2 / 2
+            # A mean over rows keeps what bias their logarithms have left, which is of the second order.
+            bias = weights @ np.minimum(found.error, 1) ** 4 / 4
             error = np.hypot(found.shared_error, np.linalg.norm(weights * found.error)) + bias
         distances = {} if error else rows.agreement(logs)  # they would mostly measure the error
         valid = {"valid_probability": math.exp(log_valid)} if rows.valid_codes else {}
@@ -90,7 +91,7 @@ class State(Distribution):
 
     def energy(self, coefficients: Array) -> Quantity:
         """The expectation of the state's own terms, summed with these coefficients."""
-        return Quantity(np.vecdot(coefficients, self.expectations(self.terms).value))
+        return self.expectations(self.terms).weighted_sum(coefficients)
 
     def entropy(self) -> Array:
         """S = log Z + ⟨H⟩, kept within the range that an entropy can have."""
@@ -117,6 +118,11 @@ class State(Distribution):
     def metrics(self) -> dict[str, Quantity]:
         """The estimates that this state's other figures depend on, which are reported beside them."""
         return {}
+
+    @property
+    def shortfalls(self) -> Sequence[str]:
+        """A sentence for each quantity so far that the method's own checks could not vouch for."""
+        return ()
 
     def report(self, beta: float = 1.0, offset: float = 0.0) -> Report:
         """What a result shows of how the state was made, for coefficients that are β times those of H.

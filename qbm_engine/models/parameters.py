@@ -30,13 +30,19 @@ class Parameters:
             free[terms.find(Terms.from_labels(spec.model.frozen, terms.units))] = False
         self.free = np.flatnonzero(np.broadcast_to(free, self.shape))
         self.first[:, ~free] = self._fixed_start()[:, ~free]
+        self.chosen = np.zeros(self.shape, bool)
+        """Which starting weights the user gave."""
         if spec.model.initial_model_id:
             self._adopt(Machine.load(inputs[spec.model.initial_model_id]))
         if initial := spec.model.initial:
-            self.first[0, terms.find(Terms.from_labels(initial, terms.units))] = list(initial.values())
+            positions = terms.find(Terms.from_labels(initial, terms.units))
+            self.first[0, positions], self.chosen[0, positions] = list(initial.values()), True
 
-    def start(self, attempt: int, random: Generator) -> Array:
-        return (self._random(random) if attempt else self.first).ravel()[self.free]
+    def start(self, attempt: int, random: Generator, suggested: Array | float = np.nan) -> Array:
+        """A method may suggest coefficients for the terms that the user gave none, with NaN for the rest."""
+        weights = self._random(random) if attempt else self.first
+        kept = np.isnan(suggested) | (self.chosen & (not attempt))
+        return np.where(kept, weights, suggested).ravel()[self.free]
 
     def machine(self, parameters: Array) -> Machine:
         weights = self.first.copy()
@@ -72,6 +78,7 @@ class Parameters:
     def _adopt(self, stored: Machine) -> None:
         found = self.terms.find(stored.terms)
         self.first[:, found[found >= 0]] = stored.weights[:, found >= 0]
+        self.chosen[:, found[found >= 0]] = True
         if lost := np.count_nonzero(found < 0):
             self.warnings.append(
                 f"{lost} terms of the initial model are not in this model, and were left out."

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from qbm_engine.core.errors import Fault, SpecError, nearest, pointer, shown
 from qbm_engine.core.limits import too_large
 from qbm_engine.core.pauli_fields import Labels, PauliSum, check_width
-from qbm_engine.core.paulis import LETTERS, Terms, dense, is_identity
+from qbm_engine.core.paulis import LETTERS, Terms, X, dense, is_identity
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.spec import AssetReference, Choice, Id, Spec, invalid
 from qbm_engine.data.shapes import WIDEST_MODEL
@@ -76,6 +76,10 @@ class Family(Spec):
                     )
                     raise SpecError(Fault(where, message))
         return terms
+
+    def classical(self, visible: int) -> "Family":
+        """The classical twin: the model without its terms that flip units, and with nothing frozen."""
+        return Ising(hidden=self.hidden, connectivity=self.connectivity)
 
     @abstractmethod
     def _terms(self, visible: int, joined: Array) -> Terms: ...
@@ -167,6 +171,11 @@ class Custom(Family):
     type: Literal["custom"] = "custom"
     terms: Labels
     """Pauli labels over the visible units and then the hidden ones."""
+
+    def classical(self, visible: int) -> Family:
+        terms = self.build(visible)
+        diagonal = terms[np.flatnonzero(~(terms.letters & X).any(axis=1))].labels
+        return Custom(hidden=self.hidden, terms=diagonal or [f"Z{unit}" for unit in range(visible)])
 
     def _terms(self, visible: int, joined: Array) -> Terms:
         _check_width(self.terms, visible, self.hidden, "/model/terms")

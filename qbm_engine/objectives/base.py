@@ -7,7 +7,7 @@ from typing import NamedTuple
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.result import Values
-from qbm_engine.data.data import Data
+from qbm_engine.data.data import Data, Patterns
 from qbm_engine.methods.state import State
 from qbm_engine.objectives.spec import ObjectiveSpec
 
@@ -19,6 +19,9 @@ class Loss(NamedTuple):
 
 
 class Objective(ABC):
+    moments: Array | None = None
+    """The data's mean of each term, if the gradient of the loss is that less the state's own mean."""
+
     def __init__(self, spec: ObjectiveSpec, data: Data, terms: Terms, visible: int) -> None:
         self.data = data
 
@@ -28,6 +31,10 @@ class Objective(ABC):
 
     def metrics(self, state: State, loss: float) -> Values:
         return {}
+
+    def row_scores(self, state: State) -> Array | None:
+        """The log-likelihood of each distinct row, if the data is rows."""
+        return state.score(self.data)[1] if isinstance(self.data, Patterns) else None
 
     def warnings(self, loss: float) -> list[str]:
         """What the user should know, given the most accurate loss that there is for the trained model."""

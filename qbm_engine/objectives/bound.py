@@ -22,7 +22,7 @@ class LikelihoodBound(Likelihood):
         super().__init__(spec, data, terms, visible)
         outer, inner = terms.on(0, visible), terms.on(visible, terms.units)
         spectrum = walsh(np.bincount(data.indices, data.weights, 2**visible))
-        self.moments = spectrum[outer.signs] * (outer.flips == 0) * (inner.weights == 0)
+        self.visible_moments = spectrum[outer.signs] * (outer.flips == 0) * (inner.weights == 0)
         """The data's means of the terms that leave the hidden units alone."""
 
         self.coupling = np.flatnonzero((outer.flips == 0) & (inner.weights > 0))
@@ -37,12 +37,14 @@ class LikelihoodBound(Likelihood):
         clamped, slopes = self._clamped(self.signs @ table, state.method)
 
         def gradient() -> Array:
-            gradient = self.moments + log_partition.pull_back(1.0)
+            gradient = self.visible_moments + log_partition.pull_back(1.0)
             sums = self.signs.T @ (weights[:, None] * slopes)
             gradient[self.coupling] -= sums[self.monomial_of, self.factor_of]
             return np.asarray(gradient)
 
-        return Loss(float(log_partition.value + coefficients @ self.moments - weights @ clamped), gradient)
+        return Loss(
+            float(log_partition.value + coefficients @ self.visible_moments - weights @ clamped), gradient
+        )
 
     def _clamped(self, fields: Array, method: Method) -> tuple[Array, Array]:
         """log Tr exp(−Hᵥ) for each row, and its gradient. Independent hidden units have a closed form."""

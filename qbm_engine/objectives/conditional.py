@@ -31,6 +31,12 @@ class Conditional(Objective):
         right = class_probabilities(state, self.data.classes).argmax(axis=1) == self.data.labels
         return {"log_likelihood": -loss, "accuracy": float(np.average(right, weights=self.data.weights))}
 
+    def row_scores(self, state: State) -> Array:
+        labels = self.data.labels
+        return np.asarray(
+            np.log(class_probabilities(state, self.data.classes)[np.arange(len(labels)), labels])
+        )
+
 
 def class_probabilities(state: State, classes: int) -> Array:
     odds = state.probabilities().value[:, :classes].clip(TINY)

@@ -31,6 +31,8 @@ def relative_entropy(spec: specs.RelativeEntropy, data: Data, terms: Terms, visi
 class MomentMatching(Objective):
     """−Tr σ log ρ from measured expectations. It exceeds S(σ‖ρ) by the entropy of σ, which is unknown."""
 
+    moments: Array
+
     def __init__(self, spec: ObjectiveSpec, data: Data, terms: Terms, visible: int) -> None:
         super().__init__(spec, data, terms, visible)
         self.moments = np.array([cast(Expectations, data).values[label] for label in terms.labels])

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +17,10 @@ from qbm_engine.core.spec import Implemented
 from qbm_engine.core.structure import independent
 from qbm_engine.data.shapes import Shape
 
-Penalty = Annotated[float, Field(ge=0, le=1e6)]
+Strength = Annotated[float, Field(ge=0, le=1e6)]
+
+DISTRIBUTION_L2 = 1e-5
+"""Without any penalty, coefficients can grow past what a device can run."""
 
 SUITED = {
     "patterns": ("classical data without a target", "likelihood"),
@@ -31,8 +34,17 @@ class ObjectiveSpec(Implemented):
     """The implementation takes the data, the terms and the visible units' count, and gives an `Objective`."""
 
     type: str
-    l2: Penalty = 1e-5
-    """The loss includes this times Σθ². Without it, coefficients can grow past what any device can run."""
+    l2: Strength | None = None
+    """The loss includes this times Σθ². Left open, it is chosen by validation on the training rows. Data that
+    is a distribution or a state then gets 0.00001."""
+    l1: Strength = 0.0
+    """The loss includes this times Σ|θ|, which sets weak terms to 0."""
+    shrink_toward: Literal["zero", "independent_columns"] | None = None
+    """With `independent_columns`, the penalties spare the terms within one column. Left open, it is that if
+    `l2` is chosen by validation, and `zero` otherwise."""
+
+    distribution_l2: ClassVar[float] = DISTRIBUTION_L2
+    """What an open `l2` is for data that is not a sample."""
 
     @abstractmethod
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:
@@ -84,8 +96,9 @@ class LikelihoodBound(ObjectiveSpec):
     implementation = "qbm_engine.objectives.bound:LikelihoodBound"
 
     def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
-        """Methods that take minibatches have classical visible units, where the bound is the likelihood."""
-        return Capability.LOG_PARTITION, Capability.MINIBATCH_GRADIENTS
+        """Minibatches give the gradient of the likelihood, which for classical visible units is the bound."""
+        classical = terms.on(0, shape.units).diagonal
+        return [Capability.LOG_PARTITION, *[Capability.MINIBATCH_GRADIENTS] * classical]
 
     def trains(self, terms: Terms, visible: int) -> Array:
         return np.asarray(~(terms.on(0, visible).letters & X).any(axis=1))
@@ -109,7 +122,10 @@ class RelativeEntropy(ObjectiveSpec):
     def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:
         if shape.kind != "expectations" and terms.on(0, shape.units).diagonal:
             return [Capability.LOG_PROBABILITIES]
-        return [Capability.DENSITY_MATRIX if terms.units > shape.units else Capability.LOG_PARTITION]
+        if terms.units > shape.units:
+            return [Capability.DENSITY_MATRIX]
+        by_moments = shape.kind == "expectations" or shape.units <= MAX_DENSE_UNITS
+        return [Capability.LOG_PARTITION, *[Capability.MINIBATCH_GRADIENTS] * by_moments]
 
     def is_convex(self, hidden: int) -> bool:
         return not hidden
@@ -129,9 +145,7 @@ class Conditional(ObjectiveSpec):
     """The negative log-likelihood of each row's class, under coefficients linear in its features."""
 
     type: Literal["conditional"] = "conditional"
-    l2: Penalty = 1e-2
-    """The loss includes this times the sum of the squares of all weights."""
-
+    distribution_l2: ClassVar[float] = 1e-2
     implementation = "qbm_engine.objectives.conditional:Conditional"
 
     def needs(self, shape: Shape, terms: Terms) -> Sequence[Capability]:

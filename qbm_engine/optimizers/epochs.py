@@ -1,5 +1,6 @@
 """Minimization whose iteration is a pass over the data, in one step for each minibatch."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +11,9 @@ from numpy.random import Generator
 
 from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Stop
 from qbm_engine.optimizers.minimization import Minimization
-from qbm_engine.optimizers.problem import Point, Problem
+from qbm_engine.optimizers.problem import Correction, Point, Problem
 from qbm_engine.optimizers.spec import FirstOrder
 from qbm_engine.optimizers.steps import first_order, owned
 
@@ -29,11 +31,14 @@ class Minibatched(Problem, Protocol):
     def move(self, parameters: Array, direction: Array, rate: float) -> None:
         """Step against a direction in those coordinates, in place."""
 
+    def correction(self, point: Point) -> Correction | None:
+        """Check the point, and if it falls short, change the settings for more training."""
+
 
 class Epochs(Minimization):
     """An iteration's point is the mean of its steps, which is less noisy than any one of them.
 
-    The steps go on from the last of them, which the memory holds. An evaluation is one minibatch.
+    The steps go on from the last of them, which the memory holds as `walker`. An evaluation is one minibatch.
     """
 
     problem: Minibatched
@@ -44,20 +49,50 @@ class Epochs(Minimization):
         self._check(parameters)
         return self.problem.evaluate(parameters, self.random, gradient=False)
 
-    @np.errstate(over="ignore", invalid="ignore")  # a walker that diverges is caught at the end of its epoch
+    def _refined(self, stop: Stop) -> bool:
+        """Only the best of all attempts is corrected. What the correction reaches then takes its place."""
+        counters, best = self.counters, self.points["best"]
+        if counters.attempt < self.spec.restarts or not (correction := self.problem.correction(best)):
+            return False
+        counters.correction_start, counters.rate_factor = (
+            counters.attempt_iterations,
+            correction.learning_rate,
+        )
+        more = math.ceil(correction.iterations * self.spec.max_iterations)
+        counters.added_iterations = counters.attempt_iterations + more - self.spec.max_iterations
+        self.position.memory = {}
+        self._arrive(
+            self._visit(self.problem.start(0, self.random)) if correction.start_over else best, afresh=True
+        )
+        return True
+
+    def _is_best(self, score: float, validated: bool) -> bool:
+        return bool(self.counters.correction_start) or super()._is_best(score, validated)
+
+    def _stop(self) -> Stop | None:
+        if not self.counters.correction_start:
+            return super()._stop()
+        return Stop.MAX_ITERATIONS if self.counters.attempt_iterations >= self.limit else None
+
+    @np.errstate(over="ignore", invalid="ignore")  # steps that diverge are caught at the end of the epoch
     def _step(self, before: Point) -> Point:
-        spec, problem, counters = self.spec, self.problem, self.counters
+        spec, problem, counters, first = (
+            self.spec,
+            self.problem,
+            self.counters,
+            self.counters.correction_start,
+        )
         assert isinstance(spec, FirstOrder)
         began, batches = time.perf_counter(), problem.epoch(self.random)
         memory = self.position.memory = owned({"walker": before.parameters} | self.position.memory)
         walker, positions, slopes = memory["walker"], *np.zeros((2, len(before.parameters)))
         for done, batch in enumerate(batches):
-            spent = (counters.attempt_iterations - 1 + done / len(batches)) / spec.max_iterations
+            spent = (counters.attempt_iterations - first - 1 + done / len(batches)) / (self.limit - first)
             try:
                 slope = problem.slope(walker, batch, self.random)
             except JobError as error:  # a device has failed, or its budget is spent
                 raise JobError(error.code, error.message, self._best_so_far()) from error
-            rate = spec.learning_rate * (1 - spent * problem.decay)
+            rate = spec.learning_rate * counters.rate_factor * (1 - spent * problem.decay)
             problem.move(walker, first_order(spec, slope, memory), rate)
             positions += walker
             slopes += slope

@@ -7,7 +7,7 @@ from qbm_engine.core.protocol import Array
 from qbm_engine.optimizers.problem import Memory, Oracle, Point
 
 MAX_PAIRS, MAX_NUMBERS = 200, 1_000_000
-"""Evaluations are dear and coefficients few, so the memory is long where it can be."""
+"""Limits on the remembered steps. A long memory saves evaluations, which cost far more than it does."""
 MAX_MOVE = 1.0
 """No coefficient moves farther in a first trial: a cold state is slow to prepare, and says little."""
 TRIALS = 10
@@ -15,15 +15,19 @@ DECREASE, FLATTENING, ROUNDING = 1e-4, 0.9, 1e-13
 
 
 def lbfgs(point: Point, memory: Memory, oracle: Oracle) -> tuple[Point, Memory] | None:
-    """None if neither the remembered curvature nor the plain gradient leads downhill."""
+    """The next point and memory, or None if neither the curvature nor the plain gradient leads downhill."""
     if not point.gradient.any():
         return None
     empty = np.empty((0, len(point.parameters)))
     moves, changes = memory.get("moves", empty), memory.get("changes", empty)
-    found = _line_search(point, -_inverse_hessian_times(point.gradient, moves, changes), oracle)
+    found = _line_search(
+        point, point.allowed(-_inverse_hessian_times(point.gradient, moves, changes)), oracle
+    )
     if found is None:
         return lbfgs(point, {}, oracle) if len(moves) else None
     move, change = found.parameters - point.parameters, found.gradient - point.gradient
+    if point.sparse is not None:  # the gradient jumps at a kink, which is no curvature
+        change[point.sparse & (found.parameters * point.parameters == 0)] = 0
     if move @ change > 1e-10 * np.linalg.norm(move) * np.linalg.norm(change):
         kept = min(MAX_PAIRS, max(10, MAX_NUMBERS // len(move)), 3 * len(move))
         moves, changes = np.vstack([moves, move])[-kept:], np.vstack([changes, change])[-kept:]
@@ -53,7 +57,7 @@ def _line_search(start: Point, direction: Array, oracle: Oracle) -> Point | None
     found, overshot = None, False
     size = min(1.0, MAX_MOVE / np.abs(direction).max())
     for _ in range(TRIALS):
-        trial = oracle.evaluate(start.parameters + size * direction)
+        trial = oracle.evaluate(start.moved(size * direction))
         rise, trial_slope = trial.loss - start.loss, float(trial.gradient @ direction)
         level = abs(rise) <= ROUNDING * (1 + abs(start.loss))
         if trial_slope <= -FLATTENING * slope if level else rise <= DECREASE * size * slope:

@@ -10,7 +10,7 @@ from qbm_engine.core.events import Checkpoint, JobError, Progress
 from qbm_engine.core.protocol import Array, Bundle
 from qbm_engine.core.result import Result, Stop, Summary
 from qbm_engine.optimizers.position import Position
-from qbm_engine.optimizers.problem import Observation, Point, Problem, Rough
+from qbm_engine.optimizers.problem import Observation, Point, Problem, Smoothable
 from qbm_engine.optimizers.spec import Optimizer
 from qbm_engine.optimizers.steps import step
 
@@ -33,15 +33,16 @@ class Minimization:
         patience: int,
         seed: int,
         saved: Bundle | None,
+        sparse: Array | None = None,
     ) -> None:
         self.problem, self.spec, self.tolerance, self.patience = problem, spec, tolerance, patience
         self.position = Position.load(saved) if saved else Position(np.random.default_rng(seed))
         self.counters, self.points = self.position.counters, self.position.points
-        self.random = self.position.random
+        self.random, self.sparse = self.position.random, sparse
         self.began = time.perf_counter() - self.counters.total_seconds
 
     def run(self) -> Generator[Progress, None, tuple[Point, Summary]]:
-        """Ends with the best point. The problem has been refined until it is accurate there, if it can be."""
+        """Return the best point. The problem has been refined until it is accurate there, if it can be."""
         if not self.points:
             yield Progress("Starting", 0.0)
             self._start()
@@ -50,8 +51,7 @@ class Minimization:
             stop = self._stop()
             if stop is None:
                 yield self._iterate()
-            elif self.problem.refine(self.points["best"], final=True) or self._smoothed(stop):
-                self._revisit()
+            elif self._refined(stop):
                 yield self._progress("Refined the settings")
             elif self.counters.attempt < self.spec.restarts and self.spec.max_iterations:
                 self.counters.attempt += 1
@@ -59,6 +59,11 @@ class Minimization:
             else:
                 yield self._progress("Finished")
                 return self.points["best"], self._summary(stop)
+
+    @property
+    def limit(self) -> int:
+        """The most iterations in this attempt."""
+        return self.spec.max_iterations + self.counters.added_iterations
 
     def evaluate(self, parameters: Array, gradient: bool = True) -> Point:
         self._check(parameters)
@@ -98,7 +103,8 @@ class Minimization:
         return replace(self._progress(f"Iteration {counters.iterations}: loss {point.loss:.6f}"), metrics=row)
 
     def _step(self, before: Point) -> Point:
-        point, self.position.memory = step(self.spec, before, self.position.memory, self) or (before, {})
+        start = replace(before, sparse=self.sparse)
+        point, self.position.memory = step(self.spec, start, self.position.memory, self) or (before, {})
         self.counters.stuck = point is before
         return self._average(point) if self.problem.noisy else point
 
@@ -136,8 +142,14 @@ class Minimization:
             return True
         return score <= self.counters.best_score + TIE * (1 + abs(score))
 
-    def _smoothed(self, stop: Stop) -> bool:
-        return stop == Stop.STALLED and isinstance(self.problem, Rough) and self.problem.smooth()
+    def _refined(self, stop: Stop) -> bool:
+        """Refine the problem if it is not accurate at the best point, and say whether it was."""
+        smoothable = self.problem if stop == Stop.STALLED and isinstance(self.problem, Smoothable) else None
+        if refined := self.problem.refine(self.points["best"], final=True) or bool(
+            smoothable and smoothable.smooth()
+        ):
+            self._revisit()
+        return refined
 
     def _revisit(self) -> None:
         """Losses under new settings do not compare with the old ones, so both points are evaluated anew."""
@@ -154,7 +166,7 @@ class Minimization:
             return Stop.CONVERGED if slope <= max(NEARLY * self.tolerance, ROUNDING) else Stop.STALLED
         if counters.since_improvement >= self.patience:
             return Stop.EARLY_STOPPING
-        return Stop.MAX_ITERATIONS if counters.attempt_iterations >= self.spec.max_iterations else None
+        return Stop.MAX_ITERATIONS if counters.attempt_iterations >= self.limit else None
 
     def _summary(self, stop: Stop) -> Summary:
         counters = self.counters
@@ -164,7 +176,7 @@ class Minimization:
         )
 
     def _progress(self, message: str) -> Progress:
-        done = self.counters.attempt + self.counters.attempt_iterations / max(self.spec.max_iterations, 1)
+        done = self.counters.attempt + self.counters.attempt_iterations / max(self.limit, 1)
         return Progress(message, min(1.0, done / (1 + self.spec.restarts)), checkpoint=self._checkpoint)
 
     def _checkpoint(self) -> Checkpoint:

@@ -26,8 +26,15 @@ class Counters:
     attempt_score: float = 0.0
     since_improvement: int = 0
     stuck: bool = False
-    """The last iteration found no way down."""
+    """Whether the last iteration found no step that lowers the loss."""
     averaged: int = 0
+    """The number of iterates in the running mean."""
+    added_iterations: int = 0
+    """What corrections have added to the spec's `max_iterations`."""
+    correction_start: int = 0
+    """The attempt's iterations before the latest correction."""
+    rate_factor: float = 1.0
+    """The share of the spec's learning rate that the latest correction takes."""
 
 
 @dataclass
@@ -35,7 +42,7 @@ class Position:
     random: Generator
     counters: Counters = field(default_factory=Counters)
     points: dict[str, Point] = field(default_factory=dict)
-    """The `current` one and the `best` one."""
+    """The `current` point and the `best` one."""
     memory: Memory = field(default_factory=dict)
     average: Array = field(default_factory=lambda: np.zeros(0))
 

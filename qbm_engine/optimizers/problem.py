@@ -1,8 +1,9 @@
 """What a job gives an optimizer to minimize."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
+import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.core.protocol import Array, Bundle, Json
@@ -20,6 +21,33 @@ class Point:
     """Empty if it was not asked for."""
     state: Any = None
     """Whatever the problem computed on the way. A point that comes from a checkpoint has none."""
+    sparse: Array | None = None
+    """Which parameters have a kink of the loss at 0, if any do. There the gradient is the steepest slope."""
+
+    def allowed(self, direction: Array) -> Array:
+        """The direction, without the components that would take a parameter off its kink and uphill."""
+        if self.sparse is None or not len(self.gradient):
+            return direction
+        return np.where(
+            self.sparse & (self.parameters == 0) & (direction * self.gradient >= 0), 0.0, direction
+        )
+
+    def moved(self, step: Array) -> Array:
+        """The parameters after a step, which stops at each kink (Andrew and Gao, 2007)."""
+        moved = self.parameters + self.allowed(step)
+        return (
+            moved
+            if self.sparse is None
+            else np.where(self.sparse & (moved * self.parameters < 0), 0.0, moved)
+        )
+
+
+class Correction(NamedTuple):
+    """More training, after a check has found the last of it wanting. The numbers are shares of the spec's."""
+
+    iterations: float
+    learning_rate: float
+    start_over: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,11 +81,11 @@ class Problem(Protocol):
 
 
 @runtime_checkable
-class Rough(Protocol):
-    """A problem whose loss can be made smoother, at a price."""
+class Smoothable(Protocol):
+    """A problem whose loss can be made smoother, at the price of slower evaluations."""
 
     def smooth(self) -> bool:
-        """Say whether it could."""
+        """Make the loss smoother, and say whether that was possible."""
 
 
 class Oracle(Protocol):

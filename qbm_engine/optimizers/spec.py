@@ -16,9 +16,9 @@ Momentum = Annotated[float, Field(ge=0, lt=1)]
 class Descent(Spec):
     type: str
     max_iterations: Annotated[int, Field(ge=0, le=MAX_ITERATIONS)] = 1000
-    """For each start. With 0, the result gives the loss and gradient at the starting coefficients."""
+    """The most iterations in each start. With 0, the result gives the starting loss and gradient."""
     tolerance: Annotated[float, Field(ge=0)] | None = None
-    """Stop once no component of the gradient is larger. 0: never. Left open, it suits the preparation."""
+    """Stop once no component of the gradient is larger; never if 0. Left open, it suits the method."""
     restarts: Annotated[int, Field(ge=0, le=1000)] = 0
     """Further starts from random coefficients. The best of all is kept."""
 
@@ -28,7 +28,7 @@ class Descent(Spec):
 
     @property
     def wants_gradient(self) -> bool:
-        """To step by, or with no iterations to report."""
+        """Whether evaluations compute the gradient: for the steps, or to report it if there are none."""
         return self.uses_gradient or not self.max_iterations
 
     def extended(self, iterations: int) -> Self:
@@ -57,9 +57,11 @@ class GradientDescent(FirstOrder):
 
 class Moments(FirstOrder):
     beta1: Momentum = 0.9
-    """The memory of the gradient's running mean."""
+    """The share of the gradient's running mean that each step keeps."""
     beta2: Momentum = 0.999
-    """The memory of the running mean of its square."""
+    """The share of the running mean of the gradient's square that each step keeps."""
+    epsilon: Annotated[float, Field(gt=0, le=1e6)] = 1e-8
+    """Added to the root of that mean. A gradient that is smaller than this takes a shorter step."""
 
 
 class Adam(Moments):
@@ -91,7 +93,7 @@ class Spsa(FirstOrder):
     learning_rate: Rate = 0.2
     """The scale of the first steps."""
     perturbation: Rate = 0.1
-    """How far the first probes reach along each coefficient."""
+    """How far the first perturbations move each coefficient."""
 
     @property
     def uses_gradient(self) -> bool:

@@ -21,8 +21,8 @@ def step(spec: specs.Optimizer, point: Point, memory: Memory, oracle: Oracle) ->
             direction = np.linalg.solve(metric, point.gradient)
             direction /= max(1.0, np.abs(direction).max())
         case specs.Spsa():
-            direction, memory = _by_probes(spec, point.parameters, memory, oracle)
-    return oracle.evaluate(point.parameters - spec.learning_rate * direction, spec.uses_gradient), memory
+            direction, memory = _by_perturbation(spec, point.parameters, memory, oracle)
+    return oracle.evaluate(point.moved(-spec.learning_rate * direction), spec.uses_gradient), memory
 
 
 def owned(memory: Memory) -> Memory:
@@ -40,12 +40,19 @@ def first_order(spec: specs.FirstOrder, gradient: Array, memory: Memory) -> Arra
         memory["scale"] = np.zeros(len(gradient) if isinstance(spec, specs.Amsgrad) else 0)
     memory["count"] += 1
     moments = memory["mean"], memory["square"], memory["scale"]
-    return _by_moments(gradient, *moments, spec.beta1, spec.beta2, float(memory["count"][0]))
+    return _by_moments(gradient, *moments, spec.beta1, spec.beta2, spec.epsilon, float(memory["count"][0]))
 
 
 @kernel
 def _by_moments(
-    gradient: Array, mean: Array, square: Array, largest: Array, beta1: float, beta2: float, count: float
+    gradient: Array,
+    mean: Array,
+    square: Array,
+    largest: Array,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
+    count: float,
 ) -> Array:
     direction, first, second = np.empty(len(gradient)), 1 / (1 - beta1**count), 1 / (1 - beta2**count)
     for k in range(len(gradient)):
@@ -55,13 +62,15 @@ def _by_moments(
         largest[k] = max(largest[k], square[k])
     scale = largest if len(largest) else square
     for k in range(len(gradient)):
-        direction[k] = first * mean[k] / (np.sqrt(second * scale[k]) + 1e-8)
+        direction[k] = first * mean[k] / (np.sqrt(second * scale[k]) + epsilon)
     return direction
 
 
-def _by_probes(spec: specs.Spsa, parameters: Array, memory: Memory, oracle: Oracle) -> tuple[Array, Memory]:
-    """Steps and probes shrink by Spall's exponents."""
+def _by_perturbation(
+    spec: specs.Spsa, parameters: Array, memory: Memory, oracle: Oracle
+) -> tuple[Array, Memory]:
+    """Steps and perturbations shrink by Spall's exponents."""
     count = memory.get("count", np.zeros(1)) + 1
-    probe = spec.perturbation / count**0.101 * oracle.random.choice([-1.0, 1.0], len(parameters))
-    ahead, behind = (oracle.evaluate(parameters + side * probe, gradient=False).loss for side in (1, -1))
-    return (ahead - behind) / (2 * probe) / (1 + count / 100) ** 0.602, {"count": count}
+    shift = spec.perturbation / count**0.101 * oracle.random.choice([-1.0, 1.0], len(parameters))
+    ahead, behind = (oracle.evaluate(parameters + side * shift, gradient=False).loss for side in (1, -1))
+    return (ahead - behind) / (2 * shift) / (1 + count / 100) ** 0.602, {"count": count}

@@ -17,7 +17,7 @@ from qbm_engine.methods.state import State
 
 
 def gibbs(spec: Gibbs, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
-    return GibbsRun(spec, saved, remote).events()
+    return GibbsRun(spec.resolved({}), saved, remote).events()
 
 
 class GibbsRun:
@@ -77,8 +77,9 @@ class GibbsRun:
     def _result(self, state: State, final: bool) -> Result:
         spec, check = self.spec, AccuracyCheck(state)
         observables = spec.named_observables(state.terms.units)
+        described = describe(state, observables, final, self.hamiltonian, spec.beta, spec.offset)
         report = check.report() + Report(details={"hamiltonian": spec.dense_hamiltonian, "beta": spec.beta})
-        report += describe(state, observables, final, self.hamiltonian, spec.beta, spec.offset)
+        report += described
         stop = Stop.INTERRUPTED if not final else Stop.EXHAUSTED if check.missed else Stop.CONVERGED
         summary = Summary(stop, self.attempts, self.attempts, self.compute, time.perf_counter() - self.began)
         return Result(report + state.method.report(), summary)

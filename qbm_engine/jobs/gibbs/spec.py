@@ -9,11 +9,12 @@ from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import MAX_ENUMERATED_UNITS, too_large
 from qbm_engine.core.pauli_fields import Beta, PauliSum, Units, leading_part, stated_width
-from qbm_engine.core.paulis import Terms, dense, is_identity
+from qbm_engine.core.paulis import Terms, X, dense, is_identity
 from qbm_engine.core.protocol import Array, Documents, Json
 from qbm_engine.data.shapes import WIDEST_MODEL
 from qbm_engine.jobs.boltzmann_spec import BoltzmannJob
-from qbm_engine.methods.spec import Workload
+from qbm_engine.methods.auto import Auto
+from qbm_engine.methods.spec import MethodSpec, Workload
 
 
 class Gibbs(BoltzmannJob):
@@ -53,13 +54,22 @@ class Gibbs(BoltzmannJob):
     def workload(self) -> Workload:
         terms, coefficients = self.acting()
         norm = self.beta * float(np.linalg.norm(coefficients))
+        flips = (terms.weights == 1) & (terms.letters[:, 0] == X)
+        transverse = self.beta * float(np.abs(coefficients).max(initial=0, where=flips))
+        observables = self.observed_labels(terms.units)
         return Workload(
-            terms, terms.units, norm, observables=self.observed_labels(terms.units), described=True
+            terms, terms.units, norm, observables=observables, described=True, transverse=transverse
         )
 
     def _estimate(self, documents: Documents) -> Estimate:
         if (units := self.width) > WIDEST_MODEL:
             raise too_large(f"Expected at most {WIDEST_MODEL:,} units, got {units:,}.", "/hamiltonian")
+        return super()._estimate(documents)
+
+    def _candidates(self, auto: Auto, documents: Documents) -> list[MethodSpec]:
+        return auto.candidates(self.acting()[0], self.width, 1, training=False)
+
+    def _method_estimate(self, documents: Documents) -> Estimate:
         self._check_offered(Capability.EXPECTATIONS | Capability.LOG_PARTITION)
         return self.preparation.estimate(self.workload())
 
@@ -67,6 +77,7 @@ class Gibbs(BoltzmannJob):
         yield from ({"preparation": method} for method in self.preparation.smaller())
         yield {"preparation": "exact"}
         yield {"preparation": "markov_chain"}
+        yield {"preparation": "quantum_monte_carlo"}
         for units in range(min(self.width - 1, MAX_ENUMERATED_UNITS), 0, -1):
             kept = leading_part(self.hamiltonian, units) or {"I" * units: 0}
             yield {"hamiltonian": kept, "units": None, "preparation": "exact", "observables": None}

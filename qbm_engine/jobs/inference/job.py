@@ -37,7 +37,8 @@ def infer(
         else:
             report = _predict(model, codec, *_load(spec, inputs, codec), random)
     seconds = time.perf_counter() - began
-    yield Result(report, Summary(Stop.CONVERGED, 0, 1, seconds, seconds))
+    result = Result(report, Summary(Stop.CONVERGED, 0, 1, seconds, seconds))
+    yield model.accepted(result) if isinstance(model, RowModel) else result
 
 
 def _opened(spec: ModelJob, stored: Bundle, remote: Remote | None) -> AbstractContextManager[object]:

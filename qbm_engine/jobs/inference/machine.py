@@ -11,7 +11,7 @@ from qbm_engine.accuracy.check import AccuracyCheck
 from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Array, Bundle, Remote
-from qbm_engine.core.result import Report, Values
+from qbm_engine.core.result import Report, Result, Values
 from qbm_engine.data.codec import Codec
 from qbm_engine.data.data import Patterns, QuantumState
 from qbm_engine.jobs.inference.models import RowModel
@@ -68,6 +68,11 @@ class MachineInUse(RowModel):
             weights[0] + features[row : row + size] @ weights[1:] for row in range(0, len(features), size)
         )
         return np.concatenate([class_probabilities(self.method.prepare(batch), classes) for batch in batches])
+
+    def accepted(self, result: Result) -> Result:
+        if "distribution" not in vars(self) or self.method.target:
+            return result
+        return AccuracyCheck(self.distribution).accepted(result)
 
     def report(self) -> Report:
         """Only a method with a target has something to report: how well it prepared the state."""

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Protocol, runtime_checkable
 
 from qbm_engine.core.protocol import Array
-from qbm_engine.core.result import Report, Values
+from qbm_engine.core.result import Report, Result, Values
 from qbm_engine.data.data import Patterns, QuantumState
 from qbm_engine.methods.state import Distribution
 
@@ -26,6 +26,10 @@ class RowModel(ABC):
     def report(self) -> Report:
         """What the result says about how the answer was computed."""
         return Report()
+
+    def accepted(self, result: Result) -> Result:
+        """The result, unless the model's method cannot vouch for it, in which case the job fails."""
+        return result
 
 
 class Classifier(Protocol):

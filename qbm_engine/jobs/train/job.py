@@ -1,23 +1,29 @@
 """The job `train`."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from qbm_engine.core.capabilities import Capability
-from qbm_engine.core.events import Event
-from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote, documents
+from qbm_engine.core.events import Event, JobError, Progress
+from qbm_engine.core.parsing import adapter_for, parse
+from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote, documents
 from qbm_engine.data.codec import Codec
 from qbm_engine.data.loading import Splits, splits_for
+from qbm_engine.data.shapes import Shape
+from qbm_engine.jobs.train.baselines import as_baseline
 from qbm_engine.jobs.train.minibatches import MinibatchTraining
 from qbm_engine.jobs.train.spec import Train
-from qbm_engine.jobs.train.training import Training
+from qbm_engine.jobs.train.training import DECISIONS, Trained, Training
+from qbm_engine.methods.auto import Auto
 from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.method import Task, method_for, opened
+from qbm_engine.methods.registry import Preparation
 from qbm_engine.models.parameters import Parameters
+from qbm_engine.objectives.validation import settled
 from qbm_engine.optimizers.epochs import Epochs
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.position import saved_problem
@@ -28,33 +34,78 @@ REHEARSED_ITERATIONS = 300
 def train(spec: Train, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
     shape, inherited = spec.shape(documents(inputs)), spec.inherited_codec(documents(inputs))
     splits = splits_for(spec, inputs, codec=Codec.model_validate(inherited) if inherited else None)
-    parameters = Parameters(spec, shape, splits.codec, inputs)
+    decided: Json = saved_problem(saved).document.get(DECISIONS, {}) if saved else {}
+    if decided and isinstance(spec.preparation, Auto):
+        spec = spec.with_method(parse(adapter_for(Preparation), decided["method"]))
+    objective = spec.objective.model_copy(update=decided.get("objective", {}))
+    objective = settled(objective, splits.train, splits.codec, spec.seed)
+    spec, twin = (
+        spec.resolved(documents(inputs)).model_copy(update={"objective": objective}),
+        decided.get("twin"),
+    )
+    if (
+        splits.codec
+        and spec.optimizer.max_iterations
+        and not (twin or spec.model.build(shape.units).diagonal)
+    ):
+        twin = yield from _twin(spec.twin(shape), shape, splits)
+    trained = yield from fit(spec, shape, splits, inputs, saved, remote, twin)
+    yield trained.result
+
+
+def fit(
+    spec: Train,
+    shape: Shape,
+    splits: Splits,
+    inputs: Inputs,
+    saved: Bundle | None = None,
+    remote: Remote | None = None,
+    twin: Json | None = None,
+) -> Generator[Progress, None, Trained]:
+    """Train on loaded data, with a spec whose method and penalty are decided."""
+    parameters, problem = Parameters(spec, shape, splits.codec, inputs), saved and saved_problem(saved)
+    if problem:
+        problem = replace(problem, document={k: v for k, v in problem.document.items() if k != DECISIONS})
     work, rehearse = spec.workload(shape, parameters.terms), partial(_rehearsal, spec, splits, parameters)
-    task = Task(work, spec.seed, remote, saved and saved_problem(saved), rehearse)
-    with opened(spec.preparation, task) as method:
+    with opened(spec.preparation, Task(work, spec.seed, remote, problem, rehearse)) as method:
         minibatches = work.needs == Capability.MINIBATCH_GRADIENTS
-        training = (MinibatchTraining if minibatches else Training)(spec, splits, parameters, method)
-        loop = (Epochs if minibatches else Minimization)(
-            training,
-            spec.optimizer,
-            tolerance=spec.tolerance,
-            patience=spec.patience,
-            seed=spec.seed,
-            saved=saved,
-        )
-        best, summary = yield from loop.run()
-        yield training.result(best, summary)
+        training = (MinibatchTraining if minibatches else Training)(spec, splits, parameters, method, twin)
+        best, summary = yield from _loop(Epochs if minibatches else Minimization, training, saved).run()
+        return Trained(training.result(best, summary), training.row_scores)
+
+
+def _loop(loop: type[Minimization], training: Training, saved: Bundle | None) -> Minimization:
+    spec = training.spec
+    return loop(
+        training,
+        spec.optimizer,
+        tolerance=spec.tolerance,
+        patience=spec.patience,
+        seed=spec.seed,
+        saved=saved,
+        sparse=training.sparse,
+    )
+
+
+def _twin(spec: Train, shape: Shape, splits: Splits) -> Generator[Progress, None, Json]:
+    """The classical twin's scores. If it cannot vouch for them, that does not fail the job that it is for."""
+    steps = fit(spec, shape, splits, {})
+    try:
+        while True:
+            yield Progress(f"Training the classical twin. {next(steps).message}", 0.0)
+    except StopIteration as finished:
+        return as_baseline(finished.value.result.document)
+    except JobError as error:
+        return {"parameters": len(spec.model.build(shape.units)), "error": error.message}
 
 
 def _rehearsal(spec: Train, splits: Splits, parameters: Parameters) -> Array:
     """Hamiltonians that training will meet, at its start and near its end, as found on the exact state."""
     iterations = min(spec.optimizer.max_iterations, REHEARSED_ITERATIONS)
     optimizer = spec.optimizer.model_copy(update={"max_iterations": iterations, "restarts": 0})
-    training = Training(spec, splits, parameters, method_for(Exact(), parameters.terms, parameters.visible))
-    loop = Minimization(
-        training, optimizer, tolerance=spec.tolerance, patience=spec.patience, seed=spec.seed, saved=None
-    )
-    deque(loop.run(), maxlen=0)
+    method = method_for(Exact(), parameters.terms, parameters.visible)
+    training = Training(spec.model_copy(update={"optimizer": optimizer}), splits, parameters, method)
+    deque((loop := _loop(Minimization, training, None)).run(), maxlen=0)
     last = parameters.machine(loop.points["best"].parameters)
     # Long steps of an evolution can land on one Hamiltonian's state by luck, but hardly on those of two.
     weights = parameters.first, 0.75 * last.weights, last.weights

@@ -1,10 +1,13 @@
 """Training on the likelihood in minibatches, for a method that estimates its gradient from samples."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import cast
 
+import numpy as np
 from numpy.random import Generator
 
+from qbm_engine.accuracy.check import AccuracyCheck
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Figures, Part, Report, flattened
 from qbm_engine.data.data import Data, Patterns
@@ -18,7 +21,8 @@ from qbm_engine.models.machine import Machine
 from qbm_engine.models.parameters import Parameters
 from qbm_engine.objectives.base import Objective
 from qbm_engine.objectives.likelihood import Likelihood
-from qbm_engine.optimizers.problem import Observation, Point
+from qbm_engine.objectives.spec import LikelihoodBound
+from qbm_engine.optimizers.problem import Correction, Observation, Point
 
 DISTANCES = "kl_divergence", "l1_distance"
 
@@ -26,21 +30,32 @@ DISTANCES = "kl_divergence", "l1_distance"
 class MinibatchTraining(Training):
     """An iteration's loss is a quick measurement on some of the rows. The result is measured anew, on all."""
 
-    def __init__(self, spec: Train, splits: Splits, parameters: Parameters, method: Method) -> None:
-        super().__init__(spec, splits, parameters, method)
-        rows = cast(Patterns, splits.train)
-        self.gradients = method.minibatch_gradients(rows, parameters.free, spec.objective.l2)
+    def __init__(
+        self, spec: Train, splits: Splits, parameters: Parameters, method: Method, twin: Json | None = None
+    ) -> None:
+        super().__init__(spec, splits, parameters, method, twin)
+        data = cast(Patterns, splits.train) if self.objective.moments is None else self.objective.moments
+        self.gradients = method.minibatch_gradients(
+            data, parameters.free, lambda coefficients: self.penalty.gradient(coefficients[None])[0]
+        )
+        self._final: tuple[Array, Fit, float] | None = None
+        """The parameters that were last checked, their fit, and the mismatch of their moments."""
         self.decay, self.epoch, self.move = self.gradients.decay, self.gradients.epoch, self.gradients.move
         parts = {Part.TRAINING: self.objective, Part.VALIDATION: self.held_out.get(Part.VALIDATION)}
         self.monitored = {
-            part: self._objective(self.gradients.monitored_rows(cast(Patterns, objective.data)))
-            for part, objective in parts.items()
-            if objective
+            part: self._on_fewer_rows(objective) for part, objective in parts.items() if objective
         }
 
     def start(self, attempt: int, random: Generator) -> Array:
-        self.gradients.restart(random)
-        return super().start(attempt, random)
+        suggested = self.gradients.start(random)
+        return self.parameters.start(
+            attempt, random, suggested if self.spec.optimizer.max_iterations else np.nan
+        )
+
+    def correction(self, point: Point) -> Correction | None:
+        self._final_fit(point)
+        mismatch = self._final[2] if self._final else 0.0
+        return self.gradients.correction(mismatch) if mismatch and self._correctable else None
 
     def slope(self, parameters: Array, batch: Array, random: Generator) -> Array:
         frozen = len(parameters) < len(self.method.terms)
@@ -54,7 +69,11 @@ class MinibatchTraining(Training):
         """
         fit = self._refit(self.parameters.machine(parameters))
         self.noisy = bool(fit.state.log_partition().error)
-        slopes = self.gradients.gradient(fit.state.coefficients, random) if gradient else None
+        slopes = (
+            self.gradients.gradient(self.method.prepare(fit.state.coefficients)).value[None]
+            if gradient
+            else None
+        )
         return self._point(parameters, fit, slopes)
 
     def observe(self, point: Point) -> Observation:
@@ -62,21 +81,53 @@ class MinibatchTraining(Training):
         for values, _, part in self._measured(self._fit(point)):
             row |= flattened(values, part)
         if Part.VALIDATION in self.monitored:
-            row["validation_loss"] = -row["validation_log_likelihood"]
+            validation = self._fit(point).on(self.monitored[Part.VALIDATION])
+            row["validation_loss"] = -row.get("validation_log_likelihood", -validation.loss.value)
         return Observation(row | self.method.metrics, row.get("validation_loss"))
 
     def save(self) -> Bundle:
         saved = super().save()
         return Bundle(saved.document, {**saved.arrays, **self.gradients.save()})
 
+    @property
+    def _correctable(self) -> bool:
+        """A job that the user has cut short may miss the data's moments for that reason alone."""
+        method = self.spec.preparation
+        return (
+            method.corrects_training
+            and self.spec.optimizer.max_iterations >= method.default_optimizer["max_iterations"]
+        )
+
     def _objective(self, data: Data) -> Objective:
-        return Likelihood(self.spec.objective, data, self.method.terms, self.method.visible)
+        if isinstance(self.spec.objective, LikelihoodBound):  # which is the likelihood, for these terms
+            return Likelihood(self.spec.objective, data, self.method.terms, self.method.visible)
+        return super()._objective(data)
+
+    def _on_fewer_rows(self, objective: Objective) -> Objective:
+        if objective.moments is not None or not isinstance(objective.data, Patterns):
+            return objective
+        return self._objective(self.gradients.monitored_rows(objective.data))
+
+    def _check(self, fit: Fit) -> AccuracyCheck:
+        if not (self._final and self._final[1] is fit and (mismatch := self._final[2])):
+            return fit.check
+        sentence = f"The model's mean of one term is {mismatch:.2g} away from the data's."
+        if self._correctable:
+            return replace(fit.check, shortfalls=[sentence])
+        return replace(
+            fit.check, cautions=[f"{sentence} Give it more iterations, and leave its chains open."]
+        )
 
     def _refit(self, machine: Machine) -> Fit:
         return Fit(self.monitored[Part.TRAINING], machine, self.gradients.monitored(machine.weights[0]))
 
     def _final_fit(self, point: Point) -> Fit:
-        return Fit.of(self.objective, self.parameters.machine(point.parameters), self.method)
+        if not (self._final and self._final[0] is point.parameters):
+            machine = self.parameters.machine(point.parameters)
+            state = self.method.prepare(machine.weights[0])
+            mismatch = self.gradients.mismatch(state) if self.spec.optimizer.max_iterations else 0.0
+            self._final = point.parameters, Fit(self.objective, machine, state), mismatch
+        return self._final[1]
 
     def _measured(self, fit: Fit) -> Iterator[Figures]:
         """Distances from a subset of the rows would mostly measure that subset, and are left out."""

@@ -1,7 +1,9 @@
 """The job that trains a Boltzmann machine."""
 
 import json
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from qbm_engine.core.capabilities import NOTHING, Capability, in_words
 from qbm_engine.core.errors import Fault, SpecError, shown
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import MATRIX_UNITS, MAX_ENUMERATED_UNITS, check_memory, too_large
+from qbm_engine.core.parsing import adapter_for, parse
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Documents, Json
 from qbm_engine.core.spec import invalid
@@ -20,10 +23,12 @@ from qbm_engine.data.shapes import WIDEST_MODEL, Shape
 from qbm_engine.data.spec import Dataset, check_compatible, check_fractions
 from qbm_engine.data.stored_spec import Points, Stored
 from qbm_engine.jobs.boltzmann_spec import BoltzmannJob
+from qbm_engine.methods.auto import Auto
 from qbm_engine.methods.registry import METHODS
-from qbm_engine.methods.spec import Workload
+from qbm_engine.methods.spec import MethodSpec, Workload
+from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.models.spec import Model, TransverseIsing
-from qbm_engine.objectives.spec import Likelihood, ObjectiveChoice
+from qbm_engine.objectives.spec import Conditional, Likelihood, ObjectiveChoice
 from qbm_engine.optimizers.spec import MAX_ITERATIONS, Lbfgs, NaturalGradient, Optimizer, Spsa
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
@@ -55,6 +60,9 @@ class Train(BoltzmannJob):
     patience: Annotated[int, Field(ge=1, le=MAX_ITERATIONS)] = 20
     """With validation data, stop after this many iterations that do not improve on it."""
 
+    _untyped_optimizer: Json | None = None
+    """The optimizer's fields as they were written, if its type was left to the preparation."""
+
     @model_validator(mode="wrap")
     @classmethod
     def _suit_defaults(cls, given: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
@@ -67,12 +75,16 @@ class Train(BoltzmannJob):
             "objective": {"type": _objective_for(job.dataset)},
             "optimizer": job.preparation.default_optimizer,
         }
+        if "optimizer" in untyped and isinstance(job.preparation, Auto):
+            first_order = given.get("optimizer", {}).keys() - Lbfgs.model_fields.keys()
+            suited["optimizer"] = {"type": "amsgrad" if first_order else "lbfgs"}  # until a method is chosen
         choices = {name: suited[name] | given.get(name, {}) for name in untyped}
         if "optimizer" not in untyped:
             choices["optimizer"] = _with_defaults(job.optimizer, suited["optimizer"])
         parsed = {name: getattr(job, name) for name in job.model_fields_set}
         job = handler(parsed | choices)
         job.model_fields_set.intersection_update(given)  # a suggestion repeats only what the user wrote
+        job._untyped_optimizer = given.get("optimizer", {}) if "optimizer" in untyped else None
         return job
 
     @model_validator(mode="after")
@@ -91,7 +103,59 @@ class Train(BoltzmannJob):
     def extended(self, iterations: int) -> Self:
         return self.model_copy(update={"optimizer": self.optimizer.extended(iterations)})
 
-    def _estimate(self, documents: Documents) -> Estimate:
+    def with_method(self, method: MethodSpec) -> Self:
+        """The optimizer takes the method's defaults, and its type too if the user gave none."""
+        optimizer, defaults = self.optimizer, method.default_optimizer
+        if self._untyped_optimizer is not None:
+            with suppress(SpecError):  # that type may lack a field that the user wrote
+                optimizer = parse(adapter_for(Optimizer), defaults | self._untyped_optimizer)
+        return self.model_copy(
+            update={"preparation": method, "optimizer": _with_defaults(optimizer, defaults)}
+        )
+
+    def completed(self, documents: Documents) -> Self:
+        return self.model_copy(update={"optimizer": self.resolved(documents).optimizer})
+
+    def twin(self, shape: Shape) -> "Train":
+        """The job that trains the classical twin on the same data, by the quickest method.
+
+        A job that is cut short on minibatches gives its twin the same share of the usual iterations.
+        """
+        penalty = self.objective.model_dump(include={"l2", "l1", "shrink_toward"})
+        objective = (
+            Conditional(**penalty) if isinstance(self.objective, Conditional) else Likelihood(**penalty)
+        )
+        model = self.model.classical(shape.units)
+        twin = self.model_copy(update={"model": model, "objective": objective, "observables": None})
+        twin._untyped_optimizer = {}
+        twin = twin.classically(shape)
+        if twin.preparation.noisy and self.preparation.noisy:
+            share = min(
+                1, self.optimizer.max_iterations / self.preparation.default_optimizer["max_iterations"]
+            )
+            iterations = {"max_iterations": math.ceil(share * twin.optimizer.max_iterations)}
+            twin = twin.model_copy(update={"optimizer": twin.optimizer.model_copy(update=iterations)})
+        return twin
+
+    def classically(self, shape: Shape) -> Self:
+        """The job under the first method of `auto`, other than VarQITE, that can train its terms."""
+        terms = self.model.build(shape.units)
+        for method in Auto().candidates(
+            terms, shape.units, self.objective.states(shape, terms), training=True
+        ):
+            with suppress(SpecError):
+                if not isinstance(method, Varqite):
+                    method.estimate((job := self.with_method(method)).workload(shape, terms))
+                    return job
+        raise too_large(f"No method can train a classifier of {terms.units:,} units.", "/model")
+
+    def _candidates(self, auto: Auto, documents: Documents) -> list[MethodSpec]:
+        shape = self.shape(documents)
+        terms = self.model.build(shape.units)
+        self._check_data(shape, terms, documents)
+        return auto.candidates(terms, shape.units, self.objective.states(shape, terms), training=True)
+
+    def _method_estimate(self, documents: Documents) -> Estimate:
         shape = self.shape(documents)
         terms = self.model.build(shape.units)
         self._check_data(shape, terms, documents)
@@ -102,7 +166,11 @@ class Train(BoltzmannJob):
         if isinstance(self.optimizer, NaturalGradient):
             entries = len(terms) if terms.diagonal else 4**terms.units
             memory += 32 * len(terms) * entries * self.objective.states(shape, terms)
-        return estimate.model_copy(update={"memory_bytes": check_memory(memory)})
+        seconds = estimate.seconds
+        if shape.count and self.optimizer.max_iterations and not terms.diagonal:
+            twin = self.twin(shape)
+            seconds += twin.preparation.estimate(twin.workload(shape, twin.model.build(shape.units))).seconds
+        return estimate.model_copy(update={"memory_bytes": check_memory(memory), "seconds": seconds})
 
     def inherited_codec(self, documents: Documents) -> Json | None:
         """Weights mean something only with the columns, bins and scales that they were learned on."""
@@ -154,7 +222,9 @@ class Train(BoltzmannJob):
         if usable := [way for way in ways if way in self.preparation.differentiates]:
             return usable[0]
         able = [
-            name for name, spec in METHODS.members.items() if any(way in spec.differentiates for way in ways)
+            name
+            for name, spec in METHODS.members.items()
+            if spec is not Auto and any(way in spec.differentiates for way in ways)
         ]
         choices = " or ".join(map(json.dumps, able))
         if shape.kind == "patterns" and not isinstance(self.objective, Likelihood):
@@ -231,11 +301,15 @@ class Train(BoltzmannJob):
         plain: Json = {"observables": None, "optimizer": None}
         yield from ({"preparation": method} for method in self.preparation.smaller())
         yield {"optimizer": None}
-        yield from methods
-        yield methods[1] | {"optimizer": None}
+        for method in [*methods, {"preparation": "quantum_monte_carlo"}]:
+            yield method
+        yield {"preparation": "auto", "optimizer": None}
         if self.model.type == "semi_quantum":
             unjoined = {"type": "semi_quantum", "hidden": hidden, "connectivity": "semi_restricted"}
             yield from (plain | method | {"model": unjoined} for method in methods)
+        if self.model.type in ("two_local", "transverse_ising"):
+            transverse = {"type": "transverse_ising", "hidden": hidden, "connectivity": graph}
+            yield plain | {"preparation": "auto", "model": transverse}
         for connectivity in dict.fromkeys([graph, "semi_restricted"]):
             for method in methods:
                 yield (

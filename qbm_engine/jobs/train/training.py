@@ -1,25 +1,30 @@
 """A model, an objective and a method, joined into a problem for an optimizer."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.accuracy.check import AccuracyCheck
-from qbm_engine.core.protocol import Array, Bundle
+from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Figures, Part, Report, Result, Source, Stop, Summary, flattened
-from qbm_engine.data.data import Data, Examples
+from qbm_engine.data.data import Data, Examples, Patterns
+from qbm_engine.data.folds import sampling_error
 from qbm_engine.data.loading import Splits
 from qbm_engine.jobs.description import describe
+from qbm_engine.jobs.train.baselines import as_baseline, below_independent, independent_baseline
 from qbm_engine.jobs.train.fit import Fit
 from qbm_engine.jobs.train.information import kubo_mori
 from qbm_engine.jobs.train.spec import Train
 from qbm_engine.methods.method import Method
 from qbm_engine.methods.state import State
+from qbm_engine.models.independent import IndependentColumns
 from qbm_engine.models.machine import Machine
 from qbm_engine.models.parameters import Parameters
 from qbm_engine.objectives.base import Objective
+from qbm_engine.objectives.penalty import Penalty
 from qbm_engine.optimizers.problem import Observation, Point
 
 EARLY_EXCESS = 4
@@ -34,9 +39,33 @@ PLANNED_STATES = 4
 """A method that plans ahead is shown this many of a classifier's Hamiltonians: those of the largest norm."""
 
 
+DECISIONS = "decisions"
+"""The key under which a checkpoint keeps what was decided before training, so that it is decided once."""
+
+
+class Trained(NamedTuple):
+    result: Result
+    row_scores: Mapping[Part, Array]
+    """The log-likelihood of each distinct held-out row."""
+
+
 class Training:
-    def __init__(self, spec: Train, splits: Splits, parameters: Parameters, method: Method) -> None:
-        self.spec, self.splits, self.parameters, self.method = spec, splits, parameters, method
+    """`twin` has the scores of the classical twin, unless the model is its own."""
+
+    def __init__(
+        self, spec: Train, splits: Splits, parameters: Parameters, method: Method, twin: Json | None = None
+    ) -> None:
+        self.spec, self.splits, self.parameters, self.method, self.twin = (
+            spec,
+            splits,
+            parameters,
+            method,
+            twin,
+        )
+        count, features = getattr(splits.train, "count", 0), parameters.shape[0] - 1
+        self.penalty = Penalty.of(spec.objective, parameters.terms, splits.codec, features, count)
+        self.sparse = parameters.pull_back(self.penalty.l1) > 0 if spec.objective.l1 else None
+        self.row_scores: dict[Part, Array] = {}
         parts = {Part.TRAINING: splits.train, Part.VALIDATION: splits.validation, Part.TEST: splits.test}
         self.held_out = {part: self._objective(data) for part, data in parts.items() if data}
         self.objective, self.noisy = self.held_out.pop(Part.TRAINING), spec.preparation.noisy
@@ -56,7 +85,9 @@ class Training:
                 "r,rf,rg,rst->fsgt", data.weights, data.design, data.design, metric, optimize=True
             )
         free, size = self.parameters.free, self.parameters.first.size
-        penalty = 2 * self.spec.objective.l2 * np.eye(len(free))
+        penalty = 2 * np.diag(
+            self.parameters.pull_back(self.penalty.strengths(self._fit(point).machine.weights))
+        )
         return np.asarray(metric.reshape(size, size)[np.ix_(free, free)] + penalty)
 
     def observe(self, point: Point) -> Observation:
@@ -93,31 +124,55 @@ class Training:
             [*self.splits.notes, *self.parameters.warnings],
         )
         report += self._findings(fit, summary.final)
-        report += method.report() + Report(settings={"optimizer": {"tolerance": self.spec.tolerance}})
+        settings = {"optimizer": {"tolerance": self.spec.tolerance}, "objective": self._penalty_settings}
+        report += method.report() + Report(
+            settings=settings, details={"parameters": len(self.parameters.free)}
+        )
         if summary.stop == Stop.STALLED:
             advice = "Use finer integration steps, or another seed."
             report += Report(warnings=[f"Training stalled short of a minimum, on a rough loss. {advice}"])
         if not self.spec.optimizer.max_iterations:
             report += Report(details=self.parameters.gradient_document(machine, point.gradient))
         result = Result(report, summary, machine.stored(method))
-        return fit.check.accepted(result) if summary.final else result
+        return self._check(fit).accepted(self._with_baselines(result)) if summary.final else result
 
     def save(self) -> Bundle:
-        return self.method.save()
+        saved = self.method.save()
+        decisions = {
+            "method": self.spec.preparation.type,
+            "objective": self._penalty_settings,
+            "twin": self.twin,
+        }
+        return Bundle(saved.document | {DECISIONS: decisions}, saved.arrays)
+
+    @property
+    def _penalty_settings(self) -> Json:
+        return self.spec.objective.model_dump(include={"l2", "l1", "shrink_toward"})
+
+    def _check(self, fit: Fit) -> AccuracyCheck:
+        return fit.check
+
+    def _with_baselines(self, result: Result) -> Result:
+        parts = {Part.TRAINING: self.objective, **self.held_out}
+        rows = {part: it.data for part, it in parts.items() if isinstance(it.data, Patterns | Examples)}
+        if not (self.splits.codec and self.spec.optimizer.max_iterations):
+            return result
+        independent = independent_baseline(IndependentColumns(self.splits.codec, rows[Part.TRAINING]), rows)
+        baselines = {"independent": independent, "classical": self.twin or as_baseline(result.document)}
+        first = Report(warnings=below_independent(result.document["metrics"], independent))
+        return replace(result, report=first + result.report + Report(details={"baselines": baselines}))
 
     def _objective(self, data: Data) -> Objective:
         objective: Objective = self.spec.objective.implemented(data, self.method.terms, self.method.visible)
         return objective
 
     def _penalized(self, fit: Fit) -> float:
-        return fit.loss.value + self.spec.objective.l2 * float(
-            np.vdot(fit.machine.weights, fit.machine.weights)
-        )
+        return fit.loss.value + self.penalty.value(fit.machine.weights)
 
     def _point(self, parameters: Array, fit: Fit, gradient: Array | None) -> Point:
         slopes = np.empty(0)
         if gradient is not None:
-            slopes = self.parameters.pull_back(gradient) + 2 * self.spec.objective.l2 * parameters
+            slopes = self.parameters.pull_back(self.penalty.steepest(fit.machine.weights, gradient))
         return Point(parameters, self._penalized(fit), slopes, fit)
 
     def _adopt(self, better: Method | None) -> bool:
@@ -154,12 +209,19 @@ class Training:
         if fit.state.batch:  # a classifier shows the state of the average row, whose features are all 0
             shown = (stand_in or fit.state.method).prepare(fit.machine.weights[0])
         report = Report([Figures(fit.metrics)]) + self._description(shown, final)
-        report += fit.check.report()
         exact = fit.reference or (fit if fit.state.quality else None)
         if exact:
             report += Report([Figures(exact.metrics, Source.REFERENCE)])
         for part, objective in () if stand_in else self.held_out.items():
-            report += _held_out(part, fit.on(objective), fit.reference and fit.reference.on(objective))
+            report += _held_out(
+                part, scored := fit.on(objective), fit.reference and fit.reference.on(objective)
+            )
+            if final and (scores := objective.row_scores(scored.state)) is not None:
+                self.row_scores[part], rows = scores, cast(Patterns | Examples, objective.data)
+                report += Report(
+                    [Figures({"log_likelihood_sampling_error": sampling_error(scores, rows)}, part=part)]
+                )
+        report += self._check(fit).report()
         return report + Report(warnings=self.objective.warnings((exact or fit).loss.value))
 
     def _description(self, state: State, final: bool) -> Report:

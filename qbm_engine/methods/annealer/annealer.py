@@ -14,64 +14,66 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.core.events import JobError
+from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Report
 from qbm_engine.methods.annealer import spec as specs
 from qbm_engine.methods.annealer.devices import Device, Simulator
 from qbm_engine.methods.annealer.dwave import Qpu
 from qbm_engine.methods.annealer.spec import Dwave
-from qbm_engine.methods.annealer.temperature import Thermometer
-from qbm_engine.methods.markov_chain.annealing import equilibrium
-from qbm_engine.methods.markov_chain.cost import FOLLOWING_JUMPS, SAMPLING_TEMPERATURES
-from qbm_engine.methods.markov_chain.ensemble import Ensemble
+from qbm_engine.methods.annealer.temperature import TemperatureEstimate
+from qbm_engine.methods.markov_chain.chains import SpinSampler
+from qbm_engine.methods.markov_chain.cost import FOLLOWING_JUMPS
+from qbm_engine.methods.markov_chain.index import SpinIndex
 from qbm_engine.methods.markov_chain.jumps import jump, rebalance
-from qbm_engine.methods.markov_chain.network import Network
-from qbm_engine.methods.markov_chain.sampler import Sampler
-from qbm_engine.methods.markov_chain.spec import FEW_SAMPLES
-from qbm_engine.methods.markov_chain.state import SampledState
+from qbm_engine.methods.markov_chain.network import SpinNetwork
 from qbm_engine.methods.method import Task
+from qbm_engine.methods.sampling.effort import POPULATIONS
+from qbm_engine.methods.sampling.ensemble import Ensemble
+from qbm_engine.methods.sampling.state import SampledState
 
 CALIBRATION_CALLS = 6
 FROZEN_ERRORS = 5
 """Reads whose energy is too high by this many standard errors are taken to have frozen."""
 MAX_READS = 2_000
-"""In one call, which a QPU limits to about a second."""
+"""The most reads in one call, which a QPU limits to about a second."""
 
 
-class Annealer(Sampler):
+class AnnealerSampler(SpinSampler):
     spec: specs.Annealer
 
     def __init__(self, spec: specs.Annealer, task: Task) -> None:
-        super().__init__(spec, task)
+        super().__init__(spec, task, SpinIndex(task.work.terms, task.work.visible))
         self.remote, terms, state = task.remote, self.terms, task.saved.document if task.saved else {}
         self.paired = terms.weights == 2
         self.sites, self.edges = terms.sites[~self.paired, 0], terms.sites[self.paired][:, [0, -1]]
-        self.thermometer = Thermometer(**state.get("thermometer", {}))
+        self.temperature = TemperatureEstimate(**state.get("thermometer", {}))
         self.qpu_seconds: float = state.get("qpu_seconds", 0.0)
         self.clipped: int = state.get("clipped", 0)
 
-    def follow(self, coefficients: Array, network: Network, data: Array, random: Generator) -> Array:
-        spins = (
-            self._measured(coefficients, self.spec.reads, random)
-            .take(self.wiring.front, 1)
-            .astype(np.float32)
-        )
-        for _ in range(FOLLOWING_JUMPS * self.spec.jumps):
-            jump(network, spins, random.permutation(data), random)
-        return spins
+    def follow(
+        self, coefficients: Array, network: SpinNetwork, data: Array | None, random: Generator
+    ) -> tuple[Array, Array]:
+        reads = self._measured(coefficients, self.spec.reads, random)
+        spins = reads.take(self.index.sampled, 1).astype(np.float32)
+        if self.spec.jumps and data is not None:
+            for _ in range(FOLLOWING_JUMPS):
+                jump(network, spins, random.permutation(data), random)
+        return spins, np.full(len(spins), 1 / len(spins), np.float32)
 
-    def sample(self, coefficients: Array, count: int, random: Generator) -> Array:
-        if not self.thermometer.information:
+    def ensemble(self, state: SampledState, observed: Terms) -> Ensemble:
+        coefficients, random = state.coefficients, state.sampling
+        count = -(-self.sample_count // POPULATIONS) * POPULATIONS
+        if not self.temperature.information:
             for _ in range(CALIBRATION_CALLS):
                 self._measured(coefficients, max(self.spec.reads, min(count // 20, MAX_READS)), random)
-        problem = self._problem(coefficients)
+        problem, network = self._problem(coefficients), self.index.network(coefficients, np.float32)
         calls = [min(MAX_READS, count - start) for start in range(0, count, MAX_READS)]
-        spins = np.concatenate(
-            [self._read(problem, reads, random).take(self.wiring.front, 1) for reads in calls]
-        )
+        spins = np.concatenate([self._read(problem, reads, random) for reads in calls])
+        spins = spins.take(self.index.sampled, 1)
         if self.spec.jumps:
-            rebalance(self.wiring.network(coefficients, np.float32), spins, random)
-        return spins
+            rebalance(network, spins, random)
+        return Ensemble.of_reads(self.index, network, spins, observed)
 
     @property
     def settings(self) -> Json:
@@ -79,7 +81,7 @@ class Annealer(Sampler):
 
     @property
     def metrics(self) -> dict[str, float]:
-        beta = self.thermometer.beta
+        beta = self.temperature.beta
         used = {"qpu_seconds": self.qpu_seconds} if isinstance(self.spec.sampler, Dwave) else {}
         return {"effective_beta": beta, "effective_temperature": 1 / beta, **used}
 
@@ -92,9 +94,9 @@ class Annealer(Sampler):
 
     def sampling_warnings(self, state: SampledState) -> list[str]:
         """Reads that froze on the way down have a higher energy than slowly annealed Markov chains."""
-        network = state.partition.network
-        chains = equilibrium(network.single(), self.base, FEW_SAMPLES, SAMPLING_TEMPERATURES, state.sampling)
-        found, expected = state.draw().energy(network), Ensemble(self.wiring, chains).energy(network)
+        chains = Ensemble.of_chains(self.index, state.partition, 1, state.sampling, self.terms[:0])
+        found = state.energy(state.coefficients)
+        expected = chains.expectations(slice(None)).weighted_sum(state.coefficients)
         error = np.hypot(found.error, expected.error) + 1e-9 * abs(expected.value)
         if (excess := found.value - expected.value) <= FROZEN_ERRORS * error:
             return []
@@ -105,7 +107,7 @@ class Annealer(Sampler):
 
     def save(self) -> Bundle:
         counts = {"qpu_seconds": self.qpu_seconds, "clipped": self.clipped}
-        return Bundle({"thermometer": asdict(self.thermometer), **counts})
+        return Bundle({"thermometer": asdict(self.temperature), **counts})
 
     def close(self) -> None:
         if device := self.__dict__.pop("_device", None):
@@ -114,23 +116,23 @@ class Annealer(Sampler):
     @cached_property
     def _device(self) -> Device:
         if isinstance(spec := self.spec.sampler, Dwave):
-            return Qpu(spec, self.wiring.terms.units, self.edges, self.task.seed, self.remote)
+            return Qpu(spec, self.terms.units, self.edges, self.task.seed, self.remote)
         return Simulator(spec)
 
     def _problem(self, coefficients: Array) -> Array:
         field, coupling = self._device.limits
-        wanted, limits = coefficients / self.thermometer.beta, np.where(self.paired, coupling, field)
+        wanted, limits = coefficients / self.temperature.beta, np.where(self.paired, coupling, field)
         self.clipped = int(np.count_nonzero(np.abs(wanted) > limits))
         return np.asarray(wanted.clip(-limits, limits))
 
     def _fields(self, problem: Array) -> Array:
-        return np.bincount(self.sites, problem[~self.paired], self.wiring.terms.units)
+        return np.bincount(self.sites, problem[~self.paired], self.terms.units)
 
     def _measured(self, coefficients: Array, reads: int, random: Generator) -> Array:
         problem = self._problem(coefficients)
-        spins, upper = self._read(problem, reads, random), np.zeros((self.wiring.terms.units,) * 2)
+        spins, upper = self._read(problem, reads, random), np.zeros((self.terms.units,) * 2)
         upper[*self.edges.T] = problem[self.paired]
-        self.thermometer = self.thermometer.after(
+        self.temperature = self.temperature.after(
             -spins * (self._fields(problem) + spins @ (upper + upper.T))
         )
         return spins
@@ -152,7 +154,7 @@ class Annealer(Sampler):
                 self.remote.record(key, entry)
         self.qpu_seconds += entry["seconds"]
         packed = np.frombuffer(base64.b64decode(entry["bits"]), np.uint8)
-        bits = np.unpackbits(packed, count=reads * self.wiring.terms.units)
+        bits = np.unpackbits(packed, count=reads * self.terms.units)
         return 1 - 2 * bits.astype(np.int8).reshape(reads, -1)
 
     def _call(self, problem: Array, reads: int, seed: int) -> tuple[Array, float]:

@@ -12,8 +12,10 @@ from qbm_engine.core.limits import too_large
 from qbm_engine.core.paulis import X
 from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Choice, Spec, Text
-from qbm_engine.methods.markov_chain.cost import FOLLOWING_JUMPS, REBALANCING_ROUNDS, Size
-from qbm_engine.methods.markov_chain.spec import Count, Sampled
+from qbm_engine.methods.markov_chain.cost import FOLLOWING_JUMPS, REBALANCING_ROUNDS, SpinSize
+from qbm_engine.methods.markov_chain.spec import SpinSampled
+from qbm_engine.methods.sampling.cost import Size
+from qbm_engine.methods.sampling.spec import Count
 from qbm_engine.methods.spec import Workload
 
 MAX_QPU_TERMS = 45_000
@@ -21,7 +23,7 @@ MAX_QPU_TERMS = 45_000
 
 class LocalSampler(Spec):
     sweeps: Annotated[int, Field(ge=1, le=100_000)] = 50
-    """In one read."""
+    """The sweeps in one read."""
     beta: Annotated[float, Field(ge=0.01, le=100)] = 1.0
     """The inverse temperature at which a read ends. Training is not told it, and estimates it."""
 
@@ -32,7 +34,7 @@ class SimulatedAnnealing(LocalSampler):
     type: Literal["simulated"] = "simulated"
 
     def seconds(self, size: Size, reads: int) -> float:
-        return reads * self.sweeps * (2e-8 * (size.front + size.depth) + 4e-10 * size.terms)
+        return reads * self.sweeps * (2e-8 * size.chain_size + 4e-10 * size.terms)
 
 
 class PathIntegralAnnealing(LocalSampler):
@@ -40,11 +42,11 @@ class PathIntegralAnnealing(LocalSampler):
 
     type: Literal["path_integral"] = "path_integral"
     transverse_field: Annotated[float, Field(gt=0, le=100)] = 1.0
-    """At the start of a read."""
+    """The field at the start of a read."""
 
     def seconds(self, size: Size, reads: int) -> float:
         paths = 1 + self.beta * self.transverse_field
-        return reads * self.sweeps * paths * (1e-7 * (size.front + size.depth) + 1e-8 * size.terms)
+        return reads * self.sweeps * paths * (1e-7 * size.chain_size + 1e-8 * size.terms)
 
 
 class Dwave(Spec):
@@ -52,11 +54,11 @@ class Dwave(Spec):
 
     type: Literal["dwave"] = "dwave"
     solver: Annotated[Text, Field(pattern=r"^[\w.;=\- ]+$")] | None = None
-    """Its name. The one with the most qubits, if left out."""
+    """The solver's name. If left out, the solver with the most qubits."""
     annealing_time: Annotated[float, Field(gt=0, le=2000)] | None = None
-    """In microseconds."""
+    """The duration of one anneal, in microseconds."""
     max_qpu_seconds: Annotated[float, Field(gt=0)] = 30.0
-    """The job fails, keeping its best result, once it has used so much."""
+    """The job fails, keeping its best result, once it has used this much QPU time."""
 
     def seconds(self, size: Size, reads: int) -> float:
         """A guess: most of it is the round trip."""
@@ -70,27 +72,27 @@ class Dwave(Spec):
 Device: TypeAlias = Annotated[SimulatedAnnealing | PathIntegralAnnealing | Dwave, Choice()]
 
 
-class Annealer(Sampled):
+class Annealer(SpinSampled):
     """Samples of an Ising model from an annealer, whose effective temperature is estimated from them."""
 
     type: Literal["annealer"] = "annealer"
     sampler: Device = SimulatedAnnealing()
     reads: Annotated[int, Field(ge=1, le=10_000)] = 100
-    """Samples for one step of the optimizer."""
+    """The samples in one step of the optimizer."""
     batch_size: Count = 500
-    """Rows of data for one step of the optimizer."""
+    """The rows of data in one step of the optimizer."""
     jumps: bool = True
     """Correct the modes' shares among the reads, by Metropolis–Hastings jumps. If false, reads stay raw."""
 
-    implementation = "qbm_engine.methods.annealer.annealer:Annealer"
+    implementation = "qbm_engine.methods.annealer.annealer:AnnealerSampler"
 
     @property
     def default_optimizer(self) -> Json:
-        """Steps are dear and few. They can be long, since each has fresh samples."""
-        return super().default_optimizer | {"learning_rate": 0.4}
+        """Steps are expensive and few. They can be long, since each has fresh samples."""
+        return super().default_optimizer | {"learning_rate": 0.4, "epsilon": 1e-8}
 
     @property
-    def least_batches(self) -> int:
+    def _least_batches(self) -> int:
         return 5
 
     @property
@@ -101,9 +103,7 @@ class Annealer(Sampled):
         estimate = super().estimate(work)
         if isinstance(self.sampler, Dwave):
             calls = (work.evaluations - 1) * self.batches(work.rows)
-            estimate.qpu_seconds = self.sampler.qpu_seconds(
-                calls + 1, calls * self.reads + self.sample_count(True)
-            )
+            estimate.qpu_seconds = self.sampler.qpu_seconds(calls + 1, calls * self.reads + self.sample_count)
         return estimate
 
     def _check(self, work: Workload) -> None:
@@ -122,12 +122,15 @@ class Annealer(Sampled):
         return super()._obstacle(work)
 
     def _following_seconds(self, size: Size) -> float:
+        assert isinstance(size, SpinSize)
         return self._reading_seconds(size, self.reads) + self.jumps * FOLLOWING_JUMPS * size.jump_seconds(
             self.reads
         )
 
     def _sampling_seconds(self, size: Size, count: int) -> float:
-        return self._reading_seconds(size, count) + self.jumps * REBALANCING_ROUNDS * size.jump_seconds(count)
+        assert isinstance(size, SpinSize)
+        jumps = self.jumps * REBALANCING_ROUNDS * size.jump_seconds(count)
+        return super()._sampling_seconds(size, 0) + self._reading_seconds(size, count) + jumps
 
     def _reading_seconds(self, size: Size, reads: int) -> float:
         return 1e-3 + 3e-7 * size.terms + self.sampler.seconds(size, reads)

@@ -12,26 +12,27 @@ from scipy.optimize import brentq
 from qbm_engine.core.protocol import Array
 
 MEMORY = 0.8
-"""Of the evidence, from one call of the annealer to the next: the temperature drifts with the problem."""
-REACH = 4.0
+"""The share of the evidence that is kept from call to call, since the temperature drifts with the problem."""
+MAX_FACTOR = 4.0
 """One call changes the estimate by at most this factor. Samples that are all local minima would say ∞."""
 
 
 @dataclass(frozen=True)
-class Thermometer:
+class TemperatureEstimate:
     beta: float = 1.0
     information: float = 0.0
-    """Fisher's, about log β. A weak or a frozen problem gives little, and so moves the estimate little."""
+    """The Fisher information about log β. A weak or frozen problem gives little, and moves the estimate
+    little."""
 
-    def after(self, alignments: Array) -> "Thermometer":
-        """`alignments` hold sf for every spin of every sample."""
+    def after(self, alignments: Array) -> "TemperatureEstimate":
+        """The estimate after one more call. `alignments` holds sf for every spin of every sample."""
         scaled = self.beta * alignments.ravel()
 
         def slope(shift: float) -> float:
             return float(scaled @ (1 - np.tanh(np.exp(shift) * scaled)))
 
-        low, high = -np.log(REACH), np.log(REACH)
+        low, high = -np.log(MAX_FACTOR), np.log(MAX_FACTOR)
         shift = low if slope(low) <= 0 else high if slope(high) >= 0 else brentq(slope, low, high, xtol=1e-4)
         gained = float(scaled**2 @ (1 - np.tanh(min(1, np.exp(shift)) * scaled) ** 2))
         information = MEMORY * self.information + gained
-        return Thermometer(float(self.beta * np.exp(shift * gained / (information + 1))), information)
+        return TemperatureEstimate(float(self.beta * np.exp(shift * gained / (information + 1))), information)

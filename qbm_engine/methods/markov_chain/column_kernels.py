@@ -1,6 +1,6 @@
 """Compiled loops that keep to the values of a table's columns. Arrays are as in `kernels`.
 
-Each row of `columns` is a first unit, a width, and the range of rows of `values` that hold the column's.
+`columns` and `values` are the arrays of a `Columns`.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from qbm_engine.methods.markov_chain.kernels import log_trace, odds_of
 
 @kernel
 def _choose(logs: Array, noise: Array) -> Array:
-    """A row for each column of `logs`, in proportion to their exponentials. They are used up."""
+    """Draw a row for each column of `logs`, in proportion to its exponential. `logs` is overwritten."""
     peaks, totals, chosen = logs[0].copy(), np.zeros(len(noise)), np.zeros(len(noise), np.uint32)
     for row in logs:
         for chain in range(len(noise)):
@@ -30,24 +30,24 @@ def _choose(logs: Array, noise: Array) -> Array:
 
 
 @kernel
-def _gains(own: Array, drives: Array, lateral: Array, values: Array, beta: float) -> Array:
-    """Of β(a·s + ½ sᵀLs), for each value of one column and each chain. Here a chain is a column of `own`."""
+def _gains(own: Array, local_fields: Array, lateral: Array, values: Array, beta: float) -> Array:
+    """The change in β(a·s + ½ sᵀLs) for each value of one column and each chain."""
     gains = np.zeros((len(values), own.shape[1]))
     for value in range(len(values)):
-        gain, spelled = gains[value], values[value]
+        gain, codes = gains[value], values[value]
         for bit in range(len(own)):
             for chain in range(len(gain)):
-                gain[chain] += beta * (spelled[bit] - own[bit, chain]) * drives[bit, chain]
+                gain[chain] += beta * (codes[bit] - own[bit, chain]) * local_fields[bit, chain]
             for other in range(bit if len(lateral) else 0):
                 for chain in range(len(gain)):
-                    both = (spelled[bit] - own[bit, chain]) * (spelled[other] - own[other, chain])
+                    both = (codes[bit] - own[bit, chain]) * (codes[other] - own[other, chain])
                     gain[chain] += beta * lateral[bit, other] * both
     return gains
 
 
 @kernel
 def _add_traces(logs: Array, own: Array, fields: Array, couplings: Array, values: Array, beta: float) -> None:
-    """Those of a quantum layer, under each value of one column."""
+    """Add the log-traces of a quantum layer, under each value of one column."""
     trial = np.empty(fields.shape[1], fields.dtype)
     for chain in range(len(fields)):
         for value in range(len(values)):
@@ -63,7 +63,7 @@ def _add_traces(logs: Array, own: Array, fields: Array, couplings: Array, values
 @kernel
 def draw_values(
     spins: Array,
-    drives: Array,
+    local_fields: Array,
     lateral: Array,
     fields: Array,
     couplings: Array,
@@ -73,45 +73,51 @@ def draw_values(
     columns: Array,
     values: Array,
 ) -> None:
-    """Each column as a whole, from among its values, given all the rest."""
+    """Draw each column as a whole, from among its values, given all the other units."""
     chains = len(spins)
     for column, (first, width, start, stop) in enumerate(columns):
-        last, spelled = first + width, values[start:stop]
-        own, pulls = spins[:, first:last].T.copy(), drives[:, first:last].T.copy()
-        logs = _gains(own, pulls, lateral[first:last, first:last], spelled, beta)
+        last, codes = first + width, values[start:stop]
+        own, pulls = spins[:, first:last].T.copy(), local_fields[:, first:last].T.copy()
+        logs = _gains(own, pulls, lateral[first:last, first:last], codes, beta)
         if len(couplings):
-            _add_traces(logs, own, fields, couplings[first:last], spelled, beta)
+            _add_traces(logs, own, fields, couplings[first:last], codes, beta)
         chosen = _choose(logs, noise[column * chains : (column + 1) * chains])
         for unit in range(first, last):
             for chain in range(chains):
                 if not len(free) or free[chain, unit]:
-                    spins[chain, unit] = spelled[chosen[chain], unit - first]
+                    spins[chain, unit] = codes[chosen[chain], unit - first]
             for chain in range(chains if len(lateral) or len(couplings) else 0):
                 change = spins[chain, unit] - own[unit - first, chain]
                 for k in range(fields.shape[1] if len(couplings) and change else 0):
                     fields[chain, k] += change * couplings[unit, k]
                 for other in range(len(lateral) if change else 0):
-                    drives[chain, other] += change * lateral[unit, other]
+                    local_fields[chain, other] += change * lateral[unit, other]
 
 
 @kernel
 def _flip(
-    unit: int, spins: Array, drives: Array, lateral: Array, fields: Array, couplings: Array, others: Array
+    unit: int,
+    spins: Array,
+    local_fields: Array,
+    lateral: Array,
+    fields: Array,
+    couplings: Array,
+    others: Array,
 ) -> float:
-    """Flip a spin of one row, with its fields and the others' drives. Gives the gain in a·s + ½ sᵀLs."""
+    """Flip a spin of one row, update the fields that it acts on, and return the change in a·s + ½ sᵀLs."""
     change = -2 * spins[unit]
     spins[unit] += change
     for k in range(len(others) if len(lateral) else 0):
-        drives[others[k]] += change * lateral[unit, others[k]]
+        local_fields[others[k]] += change * lateral[unit, others[k]]
     for k in range(len(fields)):
         fields[k] += change * couplings[unit, k]
-    return float(change * drives[unit])
+    return float(change * local_fields[unit])
 
 
 @kernel
 def sum_over_free(
     spins: Array,
-    drives: Array,
+    local_fields: Array,
     lateral: Array,
     fields: Array,
     couplings: Array,
@@ -121,14 +127,14 @@ def sum_over_free(
     values: Array,
     best: Array,
 ) -> Array:
-    """For each row, log Σ over its free spins, less the row's own classical energy. The rows are used up.
+    """For each row, log Σ over its free spins, less the row's own classical energy. The rows are overwritten.
 
     The string of the greatest weight is left in `best`. Free columns count through their values. For each
     count the other spins go in the order of a Gray code, in which each string is one flip from the last.
     """
     sums = np.empty(len(spins))
     for row in range(len(spins)):
-        spin, drive, field, loose = spins[row], drives[row], fields[row], free[row].copy()
+        spin, local, field, loose = spins[row], local_fields[row], fields[row], free[row].copy()
         others, counts = np.flatnonzero(loose), 1
         for first, width, start, stop in columns:
             counts *= stop - start if loose[first] else 1
@@ -142,7 +148,7 @@ def sum_over_free(
                     digits, digit = divmod(digits, columns[column, 3] - start)
                     for bit in range(columns[column, 1]):
                         if spin[first + bit] != values[start + digit, bit]:
-                            gain += _flip(first + bit, spin, drive, lateral, field, couplings, others)
+                            gain += _flip(first + bit, spin, local, lateral, field, couplings, others)
                     if count and digit:
                         break
             for code in range(1 << len(units)):
@@ -150,7 +156,7 @@ def sum_over_free(
                     place = 0
                     while not code >> place & 1:
                         place += 1
-                    gain += _flip(units[place], spin, drive, lateral, field, couplings, others)
+                    gain += _flip(units[place], spin, local, lateral, field, couplings, others)
                 value = gain + log_trace(field, components, 1.0)
                 if value > peak:
                     peak, total = value, 1 + total * np.exp(peak - value)

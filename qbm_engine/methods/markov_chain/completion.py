@@ -3,36 +3,43 @@
 import numpy as np
 
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.markov_chain.annealing import anneal
-from qbm_engine.methods.markov_chain.cost import enumeration_operations
-from qbm_engine.methods.markov_chain.partition import Partition, enumerated
+from qbm_engine.methods.markov_chain.cost import TYPICAL_ROW_TEMPERATURES, enumeration_operations
+from qbm_engine.methods.markov_chain.enumeration import CHUNK_CELLS, enumerated
+from qbm_engine.methods.markov_chain.network import SpinNetwork
+from qbm_engine.methods.sampling.annealing import anneal
+from qbm_engine.methods.sampling.partition import Partition
 
-CHUNK_CELLS = 2**18
 COOLING = 1, 1, 1, 1.5, 2, 3, 5, 10
 """The inverse temperatures of the sweeps in which a chain seeks the likeliest completion."""
 
 
-def fill_likeliest(partition: Partition, spins: Array, free: Array, gapped: Array) -> None:
-    """Set the free spins of the `gapped` rows: by enumeration where the effort allows, else by a search."""
-    network, effort = partition.network, partition.effort
-    count, (size, depth) = max(1, int(gapped.sum())), network.couplings.shape
+def likeliest(partition: Partition, spins: Array, free: Array) -> Array:
+    """Fill the rows' free spins: by enumeration where the effort allows, and otherwise by a search."""
+    network, effort, count = partition.network, partition.effort, max(1, len(spins))
+    assert isinstance(network, SpinNetwork)
     runs, temperatures = effort.for_rows(count)
-    allowed = effort.allowance(count, runs * temperatures, size)
-    for start in range(0, len(spins), length := max(1, CHUNK_CELLS // (size + depth))):
-        rows = start + np.flatnonzero(gapped[start : start + length])
-        few = enumeration_operations(network.columns.bits_of_choice(free[rows]), depth) <= allowed
+    temperatures = max(temperatures, TYPICAL_ROW_TEMPERATURES)
+    allowed = max(effort.exact_operations / count, runs * temperatures * (32 + spins.shape[1]))
+    for start in range(0, len(spins), length := max(1, CHUNK_CELLS // network.chain_size)):
+        rows = np.arange(start, min(start + length, len(spins)))
+        few = (
+            enumeration_operations(network.columns.bits_of_choice(free[rows]), len(network.offsets))
+            <= allowed
+        )
         easy, hard = rows[few], rows[~few]
         spins[easy] = enumerated(network, spins[easy].astype(float), free[easy])[1]
         for first in range(0, len(hard), step := max(1, length // runs)):
             some = hard[first : first + step]
-            spins[some] = _search(partition, spins[some], free[some], runs, temperatures)
+            spins[some] = _search(partition, network.single(), spins[some], free[some], runs, temperatures)
+    return spins
 
 
-def _search(partition: Partition, rows: Array, free: Array, runs: int, temperatures: int) -> Array:
+def _search(
+    partition: Partition, network: SpinNetwork, rows: Array, free: Array, runs: int, temperatures: int
+) -> Array:
     """For each row, the likeliest string that several annealed chains meet."""
-    network, random = partition.network.single(), partition.random
-    spins, free = rows.repeat(runs, axis=0).astype(np.float32), free.repeat(runs, axis=0)
-    anneal(network, partition.base, spins, free, temperatures, random)
+    random, free = partition.random, free.repeat(runs, axis=0)
+    spins = anneal(network, partition.base, rows.repeat(runs, axis=0), free, temperatures, random).chains
     best, record = spins.copy(), np.full(len(spins), -np.inf)
     for beta in COOLING:
         network.sweep(spins, random, free, float(beta))

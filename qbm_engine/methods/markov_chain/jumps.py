@@ -12,32 +12,32 @@ from numpy.random import Generator
 from qbm_engine.core.protocol import Array
 from qbm_engine.data.distinct import distinct_bits
 from qbm_engine.methods.markov_chain import kernels
-from qbm_engine.methods.markov_chain.annealing import resampled
 from qbm_engine.methods.markov_chain.cost import REBALANCING_ROUNDS
-from qbm_engine.methods.markov_chain.network import Network, independent_spins
+from qbm_engine.methods.markov_chain.network import SpinNetwork, independent_spins
+from qbm_engine.methods.sampling.annealing import resampled
 
 CHUNK_CELLS = 2**19
 ANCHORS = 100
-"""At most so many rows make the mixture."""
+"""The mixture has a component for at most this many rows."""
 
 
-def jump(network: Network, spins: Array, rows: Array, random: Generator) -> float:
-    """Gives the share of the chains that moved."""
+def jump(network: SpinNetwork, spins: Array, rows: Array, random: Generator) -> float:
+    """Propose a jump for each chain, and return the share of the chains that moved."""
     rows = rows[:ANCHORS]
-    drives = network.drives(rows) + network.means(network.fields(rows)) @ network.couplings.T
-    proposed = independent_spins(drives[random.integers(len(rows), size=len(spins))], random)
+    local = network.local_fields(rows) + network.means(network.fields(rows)) @ network.couplings.T
+    proposed = independent_spins(local[random.integers(len(rows), size=len(spins))], random)
     both = np.concatenate([spins, proposed])
-    mixture = kernels.log_mixture(drives @ both.T, kernels.log_traces(drives, 1, 1.0))
+    mixture = kernels.log_mixture(local @ both.T, kernels.log_traces(local, 1, 1.0))
     old, new = (network.log_weight(both) - mixture).reshape(2, -1)
     taken = random.standard_exponential(len(spins)) > old - new
     spins[taken] = proposed[taken]
     return int(np.count_nonzero(taken)) / len(taken)
 
 
-def rebalance(network: Network, spins: Array, random: Generator) -> None:
+def rebalance(network: SpinNetwork, spins: Array, random: Generator) -> None:
     """Give the modes among some samples their right shares, by jumps toward the samples themselves.
 
-    A proposal must not depend on the string that it would replace, so each group is led by another.
+    A proposal must not depend on the string that it would replace, so each group jumps toward another's.
     Half of the anchors are drawn by their weights, and half evenly, so that light modes can be left.
     """
     groups = np.array_split(spins, max(2, spins.size // CHUNK_CELLS))

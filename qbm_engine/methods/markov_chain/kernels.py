@@ -71,7 +71,7 @@ def log_mixture(exponents: Array, norms: Array) -> Array:
 
 @kernel
 def draw(spins: Array, fields: Array, beta: float, free: Array, noise: Array) -> None:
-    """Independent spins, all at once."""
+    """Draw independent spins, all at once."""
     spins, fields, free = spins.reshape(-1), fields.reshape(-1), free.reshape(-1)
     if len(free):
         for cell in range(len(spins)):
@@ -85,21 +85,21 @@ def draw(spins: Array, fields: Array, beta: float, free: Array, noise: Array) ->
 @kernel
 def draw_in_turn(
     spins: Array,
-    drives: Array,
+    local_fields: Array,
     lateral: Array,
     fields: Array,
     couplings: Array,
     beta: float,
     free: Array,
-    reaches: Array,
+    thresholds: Array,
 ) -> None:
-    """Spins that feel each other, directly or through quantum units, each given all the rest.
+    """Draw spins that are coupled, directly or through quantum units, one at a time.
 
-    A spin goes against its field if that is weaker than its random reach.
+    A spin goes against its field if that is weaker than its random threshold.
     """
     trial, size = np.empty(fields.shape[1], fields.dtype), spins.shape[1]
     for chain in range(len(spins)):
-        drive, field = drives[chain], fields[chain]
+        local, field = local_fields[chain], fields[chain]
         trace = flipped = log_trace(field, 3, beta) if len(couplings) else 0.0
         for unit in range(size):
             if len(free) and not free[chain, unit]:
@@ -110,13 +110,13 @@ def draw_in_turn(
                 for k in range(len(trial)):
                     trial[k] = field[k] + change * couplings[unit, k]
                 flipped = log_trace(trial, 3, beta)
-            pull = beta * drive[unit] + spin * (trace - flipped) / 2
-            if ((pull < 0) == (abs(pull) < reaches[chain * size + unit])) != (spin > 0):
+            pull = beta * local[unit] + spin * (trace - flipped) / 2
+            if ((pull < 0) == (abs(pull) < thresholds[chain * size + unit])) != (spin > 0):
                 spins[chain, unit], trace = -spin, flipped
                 for k in range(len(trial) if len(couplings) else 0):
                     field[k] = trial[k]
                 for other in range(len(lateral)):
-                    drive[other] += change * lateral[unit, other]
+                    local[other] += change * lateral[unit, other]
 
 
 @kernel

@@ -1,6 +1,6 @@
 """A pairwise Hamiltonian as dense matrices, and the Gibbs sweep on them.
 
-The front units s, visible ones first, are classical and are sampled. The hidden units of the layer are
+The sampled units s, visible ones first, are classical. The other hidden units form a layer whose units are
 independent given s, and are traced out:
 
     log weight(s) = a·s + ½ sᵀLs + Σⱼ log 2cosh‖fⱼ‖        f = c + Wᵀs
@@ -13,22 +13,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.core.paulis import Terms, X, Y, Z
 from qbm_engine.core.protocol import Array
-from qbm_engine.core.structure import traced_units
 from qbm_engine.methods.markov_chain import column_kernels, kernels
-from qbm_engine.methods.markov_chain.columns import Columns
-
-ALL_FREE = np.empty((0, 0), bool)
-ANY_STRING = Columns()
+from qbm_engine.methods.markov_chain.cost import THINNING
+from qbm_engine.methods.markov_chain.enumeration import exact_sums
+from qbm_engine.methods.sampling.columns import ANY_STRING, Columns
+from qbm_engine.methods.sampling.network import ALL_FREE
 
 
 def noise(random: Generator, size: int) -> Array:
     return np.asarray(random.bit_generator.random_raw((size + 1) // 2).view(np.uint32))
 
 
-def _reaches(bits: Array) -> Array:
-    """½ log((1 − u)/u) for uniform u. Taken all at once, it leaves a spin's turn only a comparison."""
+def _thresholds(bits: Array) -> Array:
+    """½ log((1 − u)/u) for uniform u. A spin goes against any field that is weaker than its threshold."""
     odds = np.add(~bits, 0.5, dtype=np.float32)
     odds /= np.add(bits, 0.5, dtype=np.float32)
     return np.asarray(np.multiply(np.log(odds, out=odds), 0.5, out=odds))
@@ -41,50 +39,50 @@ def independent_spins(fields: Array, random: Generator, beta: float = 1.0) -> Ar
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class SpinNetwork:
     """Spins and fields have a row for each chain. Chains run in single precision, exact sums in double."""
 
     biases: Array
     lateral: Array
-    """Symmetric; with no rows if no edge joins two front units."""
+    """The symmetric matrix L. It has no rows if no edge joins two sampled units."""
     offsets: Array
     couplings: Array
     components: int = 1
     columns: Columns = ANY_STRING
-    """Sweeps and sums keep to the strings that spell a value in each of these."""
+    """Sweeps and sums keep to the strings that have a valid code in each of these columns."""
 
-    def within(self, columns: Columns) -> "Network":
+    def within(self, columns: Columns) -> "SpinNetwork":
         return replace(self, columns=columns)
 
-    def single(self) -> "Network":
+    def single(self) -> "SpinNetwork":
         arrays = self.biases, self.lateral, self.offsets, self.couplings
         biases, lateral, offsets, couplings = (array.astype(np.float32) for array in arrays)
-        return Network(biases, lateral, offsets, couplings, self.components, self.columns)
+        return SpinNetwork(biases, lateral, offsets, couplings, self.components, self.columns)
 
     def fields(self, spins: Array) -> Array:
         fields = spins @ self.couplings
         fields += self.offsets
         return np.asarray(fields)
 
-    def drives(self, spins: Array) -> Array:
-        """The field on each front unit from its bias and from the other front units."""
+    def local_fields(self, spins: Array) -> Array:
+        """The field on each sampled unit from its bias and from the other sampled units."""
         if not len(self.lateral):
             return self.biases[None].repeat(len(spins), axis=0)
-        drives = spins @ self.lateral
-        drives += self.biases
-        return np.asarray(drives)
+        local = spins @ self.lateral
+        local += self.biases
+        return np.asarray(local)
 
-    def front_weight(self, spins: Array, drives: Array | None = None) -> Array:
-        """a·s + ½ sᵀLs, by the `drives` if they are at hand."""
+    def direct_weight(self, spins: Array, local: Array | None = None) -> Array:
+        """a·s + ½ sᵀLs, from the `local` fields if they are at hand."""
         linear = spins @ self.biases
         if not len(self.lateral):
             return np.asarray(linear)
-        drives = self.drives(spins) if drives is None else drives
-        return np.asarray((linear + np.vecdot(drives, spins)) / 2)
+        local = self.local_fields(spins) if local is None else local
+        return np.asarray((linear + np.vecdot(local, spins)) / 2)
 
     def log_weight(self, spins: Array) -> Array:
         return np.asarray(
-            self.front_weight(spins) + kernels.log_traces(self.fields(spins), self.components, 1.0)
+            self.direct_weight(spins) + kernels.log_traces(self.fields(spins), self.components, 1.0)
         )
 
     def means(self, fields: Array) -> Array:
@@ -102,19 +100,19 @@ class Network:
         free: Array = ALL_FREE,
         beta: float = 1.0,
         fields: Array | None = None,
-        drives: Array | None = None,
+        local: Array | None = None,
     ) -> None:
-        """Draw each free spin anew. `fields` and `drives`, if they are at hand, are used up.
+        """Draw each free spin anew. The layer's `fields` and the `local` fields are overwritten, if given.
 
-        A classical layer is drawn too, which frees the front units from each other. For a quantum one no
+        A classical layer is drawn too, which makes the sampled units independent. For a quantum one no
         such variable exists, since cosh‖f‖ is no mixture of exponentials.
         """
         fields = self.fields(spins) if fields is None else fields
-        drives, couplings = self.drives(spins) if drives is None else drives, self.couplings
+        local, couplings = self.local_fields(spins) if local is None else local, self.couplings
         if self.components == 1:
-            drives += independent_spins(fields, random, beta) @ couplings.T
+            local += independent_spins(fields, random, beta) @ couplings.T
             couplings = couplings[:0]
-        joint = spins, drives, self.lateral, fields, couplings, beta
+        joint = spins, local, self.lateral, fields, couplings, beta
         if columns := self.columns:
             bits = noise(random, len(spins) * len(columns))
             column_kernels.draw_values(*joint, free, bits, columns.table, columns.values)
@@ -122,81 +120,69 @@ class Network:
             if not free.any():
                 return
         if len(couplings) or len(self.lateral):
-            kernels.draw_in_turn(*joint, free, _reaches(noise(random, spins.size)))
+            kernels.draw_in_turn(*joint, free, _thresholds(noise(random, spins.size)))
         else:
-            kernels.draw(spins, drives, beta, free, noise(random, spins.size))
+            kernels.draw(spins, local, beta, free, noise(random, spins.size))
 
-    def independent(self, fields: Array) -> "Network":
-        """The same front, in these fields alone."""
-        couplings = np.empty((len(fields), 0), fields.dtype)
-        return Network(fields, self.lateral[:0], self.offsets[:0], couplings, 1, self.columns)
+    def annealing(self, base: Array, spins: Array, free: Array, random: Generator) -> "SpinAnnealing":
+        return SpinAnnealing(self, base, spins, free, random)
+
+    def spins(self, chains: Array) -> Array:
+        return chains
+
+    def exact_sums(self, spins: Array, free: Array, operations: float) -> Array:
+        return exact_sums(self, spins, free, operations)
+
+    @property
+    def chain_size(self) -> int:
+        return len(self.biases) + len(self.offsets)
+
+    @property
+    def thinning(self) -> int:
+        return THINNING
+
+    @property
+    def strength(self) -> float:
+        squares = sum(
+            np.square(part, dtype=float).sum() for part in (self.biases, self.lateral, self.couplings)
+        )
+        return float(np.sqrt(squares / len(self.biases)))
 
     @property
     def reversible(self) -> bool:
-        """Whether the front's units are independent given the layer, so that they could be traced out."""
+        """Whether the sampled units are independent given the layer, so that they could be traced out."""
         return self.components == 1 and not len(self.lateral)
 
 
-class Wiring:
-    """Where each of some terms lies in a network.
+class SpinAnnealing:
+    def __init__(
+        self, network: SpinNetwork, base: Array, spins: Array, free: Array, random: Generator
+    ) -> None:
+        self.network, self.base = network, base.astype(np.float32)
+        self.chains, self.log_weights = independent_draws(network.columns, self.base, spins, free, random)
+        self.log_weights += len(network.offsets) // network.components * np.log(2)
+        self.free = ALL_FREE if free.all() else free
 
-    The columns are the operators that terms multiply: the front's Z, the layer's components, 1 and 0.
-    """
+    def cool(self, before: float, after: float, random: Generator) -> None:
+        network, spins, components = self.network, self.chains, self.network.components
+        fields, local = network.fields(spins), network.local_fields(spins)
+        self.log_weights += (after - before) * (network.direct_weight(spins, local) - spins @ self.base)
+        if fields.size:
+            self.log_weights += kernels.log_traces(fields, components, after)
+            self.log_weights -= kernels.log_traces(fields, components, before)
+        local += self.base * np.float32(1 / after - 1)
+        network.sweep(spins, random, self.free, after, fields, local)
 
-    def __init__(self, terms: Terms, visible: int) -> None:
-        traced = traced_units(terms, visible)
-        self.terms, self.visible, self.front = terms, visible, np.flatnonzero(~traced)
-        self.components = 1 if terms.diagonal else 3
-        size, layer = len(self.front), np.flatnonzero(traced)
-        self.size, self.depth = size, self.components * len(layer)
-        self.one = size + self.depth
-        self.columns = np.full((terms.units, 4), self.one + 1, np.int32)
-        self.columns[:, 0], self.columns[self.front, Z] = self.one, np.arange(size)
-        for component, letter in enumerate([Z, X, Y][: self.components]):
-            self.columns[layer, letter] = size + component * len(layer) + np.arange(len(layer))
-        ends = self.columns[terms.sites[:, :2], terms.letters[:, :2]]
-        second = ends[:, 1] if ends.shape[1] > 1 else self.one
-        low, high = self.low, self.high = np.minimum(ends[:, 0], second), np.maximum(ends[:, 0], second)
-        self.joined = size if (high < size).any() else 0
-        pairs = np.where(high < size, size * (self.depth + low) + high, low * self.depth + high - size)
-        self.slots = np.where(high == self.one, low, self.one + pairs).astype(np.uint32)
+    def keep(self, positions: Array) -> None:
+        self.chains = self.chains[positions]
 
-    def network(self, coefficients: Array, precision: type = np.float64) -> Network:
-        table: Array = np.zeros(self.one + self.size * (self.depth + self.joined), precision)
-        kernels.place(table, self.slots, coefficients)
-        biases, upper, offsets, couplings = self._parts(table)
-        return Network(biases, upper + upper.T if self.joined else upper, offsets, couplings, self.components)
 
-    def sums(self, spins: Array, means: Array, weights: Array) -> Array:
-        """Σ weight · ⟨Pₜ⟩ over the rows, for each term."""
-        table = np.empty(self.one + self.size * (self.depth + self.joined), spins.dtype)
-        biases, lateral, offsets, couplings = self._parts(table)
-        np.matmul(weights, spins, out=biases)
-        np.matmul(weights, means, out=offsets)
-        np.matmul(spins.T, means * weights[:, None], out=couplings)
-        if self.joined:
-            np.matmul(spins.T, spins * weights[:, None], out=lateral)
-        return table.take(self.slots)
-
-    def moments(self, spins: Array, means: Array, terms: Terms) -> Array:
-        """Σ⟨P⟩ and Σ⟨P⟩² over the rows, for any Pauli strings. Given a row, their letters are independent."""
-        constants = np.tile(np.array([[1], [0]], spins.dtype), len(spins))
-        values = np.vstack([spins.T, means.T, constants])
-        factors = self.columns[terms.sites, terms.letters]
-        products = (values[row[row != self.one]].prod(axis=0) for row in factors)
-        return np.transpose([(product.sum(), product @ product) for product in products])
-
-    def rows(self, bits: Array, observed: Array) -> tuple[Array, Array]:
-        """Rows of visible bits as spins of the whole front, and which of those are unknown."""
-        spins, free = np.ones((len(bits), self.size), np.int8), np.ones((len(bits), self.size), bool)
-        spins[:, : self.visible] -= 2 * bits.astype(np.int8)
-        free[:, : self.visible] = ~observed
-        return spins, free
-
-    def bits(self, spins: Array) -> Array:
-        return (spins[:, : self.visible] < 0).astype(np.uint8)
-
-    def _parts(self, table: Array) -> tuple[Array, Array, Array, Array]:
-        size, end = self.size, self.one + self.size * self.depth
-        lateral, couplings = table[end:].reshape(-1, size), table[self.one : end].reshape(size, self.depth)
-        return table[:size], lateral, table[size : self.one], couplings
+def independent_draws(
+    columns: Columns, fields: Array, spins: Array, free: Array, random: Generator
+) -> tuple[Array, Array]:
+    """The rows with their free spins drawn in these fields alone, and log Σ exp(f·s) over those spins."""
+    none, spins = np.empty((len(fields), 0), np.float32), spins.astype(np.float32)
+    SpinNetwork(fields.astype(np.float32), none.T, np.empty(0, np.float32), none, 1, columns).sweep(
+        spins, random, free
+    )
+    return spins, np.where(free, columns.log_sums(fields), spins * fields).sum(axis=1, dtype=float)

@@ -14,9 +14,10 @@ from qbm_engine.core.threads import kernel_threads
 from qbm_engine.methods.varqite import equations as mclachlan
 from qbm_engine.methods.varqite.equations import AdjointTerm, Equations
 from qbm_engine.simulators.statevector import tangents
+from qbm_engine.simulators.statevector.chunks import Returned
 from qbm_engine.simulators.statevector.jacobian import Workspace, gram_matrix, prepare_states
 from qbm_engine.simulators.statevector.sweeps import STATE_BAR, rotation_table, task_count
-from qbm_engine.simulators.statevector.team import Returned, join, next_task, run_in_team
+from qbm_engine.simulators.statevector.team import join, next_task, run_in_team
 from qbm_engine.simulators.statevector.tiles import TiledCircuit
 from qbm_engine.simulators.statevector.vectors import Bands, apply, leading_lanes
 

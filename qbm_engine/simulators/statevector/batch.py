@@ -10,8 +10,8 @@ import numpy as np
 from qbm_engine.circuits.batch import CircuitBatch
 from qbm_engine.circuits.circuit import Circuit
 from qbm_engine.core.compiled import kernel
+from qbm_engine.core.lanes import LANES, blocks
 from qbm_engine.core.protocol import Array
-from qbm_engine.simulators.statevector.lanes import LANES, blocks
 from qbm_engine.simulators.statevector.sweeps import COSINE, SINE, SLOPE, fill, rotation_table, sweep
 from qbm_engine.simulators.statevector.tiles import TiledCircuit, Tiles
 

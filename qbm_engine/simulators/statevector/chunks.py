@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from qbm_engine.core.lanes import LANES
 from qbm_engine.core.threads import kernel_threads
-from qbm_engine.simulators.statevector.lanes import LANES
 
 Chunk = TypeVar("Chunk")
 Returned = TypeVar("Returned")

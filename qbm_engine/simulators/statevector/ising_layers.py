@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from qbm_engine.core.compiled import kernel
+from qbm_engine.core.lanes import LANES, blocks, load, splat, store
 from qbm_engine.core.protocol import Array
-from qbm_engine.simulators.statevector.lanes import LANES, blocks, load, splat, store
 
 
 @kernel

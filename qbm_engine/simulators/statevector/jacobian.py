@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from qbm_engine.core.compiled import kernel
+from qbm_engine.core.lanes import LANES, blocks, load, splat, store
 from qbm_engine.core.protocol import Array
-from qbm_engine.simulators.statevector.lanes import LANES, blocks, load, splat, store
 from qbm_engine.simulators.statevector.sweeps import COSINE, SINE, fill, sweep, sweep_one_state
 from qbm_engine.simulators.statevector.team import Member, next_task, task_of
 from qbm_engine.simulators.statevector.tiles import Tiles

@@ -3,9 +3,9 @@
 import numpy as np
 
 from qbm_engine.core.compiled import kernel
+from qbm_engine.core.intrinsics import count_ones
+from qbm_engine.core.lanes import LANES, blocks, flipped, load, shuffle, splat, store
 from qbm_engine.core.protocol import Array
-from qbm_engine.simulators.statevector.intrinsics import count_ones
-from qbm_engine.simulators.statevector.lanes import LANES, blocks, flipped, load, shuffle, splat, store
 from qbm_engine.simulators.statevector.team import Member, join, new_team, next_task, task_of
 from qbm_engine.simulators.statevector.tiles import Tiles
 

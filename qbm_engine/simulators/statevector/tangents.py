@@ -6,9 +6,9 @@ A function that takes a team's member works on one row of angles. The others tak
 import numpy as np
 
 from qbm_engine.core.compiled import kernel
+from qbm_engine.core.lanes import splat, store
 from qbm_engine.core.protocol import Array
 from qbm_engine.simulators.statevector import sweeps
-from qbm_engine.simulators.statevector.lanes import splat, store
 from qbm_engine.simulators.statevector.sweeps import COUPLING, LEFT, RIGHT, SECOND_COUPLING, STATE, STATE_BAR
 from qbm_engine.simulators.statevector.team import Member, join, new_team, next_task
 from qbm_engine.simulators.statevector.tiles import Tiles

@@ -12,17 +12,15 @@ mere microseconds, so threads synchronize on two atomic counters and not on the 
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from qbm_engine.core.compiled import kernel
+from qbm_engine.core.intrinsics import fetch_and_add, sleep_microseconds
 from qbm_engine.core.protocol import Array
-from qbm_engine.simulators.statevector.intrinsics import fetch_and_add, sleep_microseconds
-
-Returned = TypeVar("Returned")
+from qbm_engine.core.threads import thread_pool
+from qbm_engine.simulators.statevector.chunks import Returned
 
 CLAIMED, DONE = 0, 16
 """Where a team counts the tasks claimed and done, over all phases. The two lie on separate cache lines."""
@@ -73,14 +71,8 @@ def next_task(member: Member, count: int) -> bool:
     return False
 
 
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(thread_name_prefix="kernel")
-
-
 def run_in_team(threads: int, work: Callable[..., Returned], *arguments: object) -> list[Returned]:
     """Call `work(team, *arguments)` in that many threads. This thread's result is the first."""
     team = new_team()
-    others = [_pool(os.getpid()).submit(work, team, *arguments) for _ in range(threads - 1)]
+    others = [thread_pool(os.getpid()).submit(work, team, *arguments) for _ in range(threads - 1)]
     return [work(team, *arguments), *(other.result() for other in others if not other.cancel())]

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from qbm_engine.core.compiled import kernel
+from qbm_engine.core.intrinsics import count_ones
 from qbm_engine.core.protocol import Array
-from qbm_engine.simulators.statevector.intrinsics import count_ones
 
 
 class Bands(NamedTuple):

@@ -7,9 +7,9 @@ from scipy.special import expit, softmax
 from qbm_engine.core.paulis import bit_rows
 from qbm_engine.data.data import ValidCodes
 from qbm_engine.methods.markov_chain import centering, column_kernels, kernels
-from qbm_engine.methods.markov_chain.columns import Columns
+from qbm_engine.methods.markov_chain.enumeration import enumerated
 from qbm_engine.methods.markov_chain.network import Wiring, _reaches, noise
-from qbm_engine.methods.markov_chain.partition import enumerated
+from qbm_engine.methods.sampling.columns import Columns
 from qbm_engine.models.spec import Ising, SemiQuantum
 
 UNITS, CHAINS, BETA = 6, 20, 0.8

@@ -9,12 +9,13 @@ from qbm_engine.core.paulis import Terms, basis_indices, bit_rows
 from qbm_engine.data.data import ValidCodes
 from qbm_engine.methods.exact.dense import Diagonalization
 from qbm_engine.methods.exact.spec import Exact
-from qbm_engine.methods.markov_chain.annealing import equilibrium, log_mean, resampled
-from qbm_engine.methods.markov_chain.columns import Columns
-from qbm_engine.methods.markov_chain.cost import Effort
+from qbm_engine.methods.markov_chain.annealing import equilibrium
 from qbm_engine.methods.markov_chain.jumps import jump
 from qbm_engine.methods.markov_chain.network import Wiring
-from qbm_engine.methods.markov_chain.partition import Partition
+from qbm_engine.methods.sampling.annealing import log_mean, resampled
+from qbm_engine.methods.sampling.columns import Columns
+from qbm_engine.methods.sampling.effort import Effort
+from qbm_engine.methods.sampling.partition import Partition
 from qbm_engine.models.spec import Custom, Ising, SemiQuantum
 
 VISIBLE = 4

@@ -9,11 +9,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from qbm_engine import solve
 from qbm_engine.circuits import ansatz
 from qbm_engine.circuits.algebra import Operators
+from qbm_engine.core.lanes import LANES
 from qbm_engine.core.paulis import Terms
 from qbm_engine.methods.varqite.equations import AdjointTerm
 from qbm_engine.methods.varqite.statevector import AnsatzSimulator
 from qbm_engine.simulators.statevector import vectors
-from qbm_engine.simulators.statevector.lanes import LANES
 from qbm_engine.simulators.statevector.sweeps import rotation_table, sweep_one_state
 from tests.support import plain
 

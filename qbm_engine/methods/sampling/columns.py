@@ -9,7 +9,11 @@ from qbm_engine.data.data import ValidCodes
 
 
 class Columns:
-    """Chains and sums keep to the values of these. The units of one column are all free, or all fixed."""
+    """The columns whose codes must stay valid. The units of one column are all free, or all fixed.
+
+    Each row of `table` is a column's first unit, its width, and the range of rows of `values` that hold the
+    spins of its valid codes.
+    """
 
     def __init__(self, valid_codes: Sequence[ValidCodes] = ()) -> None:
         self.spins = [(units, 1.0 - 2.0 * bits) for units, bits in valid_codes]
@@ -37,7 +41,7 @@ class Columns:
         return np.asarray(free & loose)
 
     def log_sums(self, fields: Array) -> Array:
-        """log Σ exp(f·s) of independent units and columns, by unit. A column's is shared among its units."""
+        """log Σ exp(f·s) for each independent unit. A column's sum is shared evenly among its units."""
         sums = np.logaddexp(fields, -fields)
         for units, spins in self.spins:
             sums[units] = np.logaddexp.reduce(spins @ fields[units]) / spins.shape[1]
@@ -46,3 +50,6 @@ class Columns:
     def bits_of_choice(self, free: Array) -> Array:
         """For each row, log₂ of the number of ways to set its free units."""
         return np.asarray(free @ (self.log_sums(np.zeros(free.shape[1])) / np.log(2))).round(6)
+
+
+ANY_STRING = Columns()

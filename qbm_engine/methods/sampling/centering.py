@@ -4,28 +4,30 @@ A coupling is stepped as that of (Pᵢ − μᵢ)(Pⱼ − μⱼ), where μ are 
 covariance, and leaves the means to the fields. The Hamiltonian itself stays in its own terms.
 """
 
+from typing import Any
+
 import numpy as np
 
 from qbm_engine.core.compiled import kernel
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.markov_chain.network import Wiring
+from qbm_engine.methods.sampling.network import TermIndex
 
 MEMORY = 0.99
-"""Of the running means, from one minibatch to the next."""
+"""The share of the running means that is kept from one minibatch to the next."""
 FIELD_SCALE, COUPLING_SCALE = 0.1, 0.35
-"""Of a step. A coupling's is also divided by the fourth root of the product of its two ends' term counts."""
+"""The factors of a step. A coupling's is also divided by (nᵢnⱼ)^¼, where n is a unit's number of terms."""
 
 
 class Centering:
-    """For the `free` terms. A field that is frozen or absent takes up nothing.
+    """The coordinates of the `free` terms. A field that is frozen or absent cannot make up for a coupling.
 
-    There is a mean for each of the wiring's columns, and a 0 for the 1 that is a field's second factor.
+    There is a mean for each of the index's operators, and a 0 for the identity.
     """
 
-    def __init__(self, wiring: Wiring, free: Array, means: Array, active: bool) -> None:
-        low, high, one = wiring.low[free], wiring.high[free], wiring.one
+    def __init__(self, index: TermIndex[Any], free: Array, means: Array, active: bool) -> None:
+        low, high, one = index.low[free], index.high[free], index.one
         self.low, self.high, self.active = low.astype(np.uint32), high.astype(np.uint32), active
-        self.fields, self.means = np.flatnonzero(high == one), np.zeros(one + 1)
+        self.fields, self.means = np.flatnonzero((high == one) & (low < one)), np.zeros(one + 1)
         self.restart(means)
         edges = np.bincount(np.concatenate([low, high]), minlength=one + 1).astype(float)
         scales = np.where(high == one, FIELD_SCALE, COUPLING_SCALE / (edges[low] * edges[high]) ** 0.25)
@@ -34,40 +36,25 @@ class Centering:
     def restart(self, means: Array) -> None:
         self.means[:] = np.pad(means, (0, len(self.means) - len(means))) * self.active
 
-    def observe(self, spins: Array, means: Array) -> None:
-        if self.active:
-            _follow(self.means, spins, means)
+    def observe(self, means: Array) -> None:
+        self.means[:-1] += (1 - MEMORY) * self.active * (means - self.means[:-1])
 
-    def slope(self, gradient: Array, parameters: Array, l2: float) -> Array:
-        """The gradient, with that of the penalty, in the centered coordinates."""
-        return _centered(gradient, parameters, 2 * l2, self.low, self.high, self.fields, self.means)
+    def slope(self, gradient: Array) -> Array:
+        """The gradient in the centered coordinates."""
+        return _centered(gradient, self.low, self.high, self.fields, self.means)
 
     def move(self, parameters: Array, direction: Array, rate: float) -> None:
         _move(parameters, direction, rate, self.scales, self.low, self.high, self.fields, self.means)
 
 
 @kernel
-def _follow(running: Array, spins: Array, means: Array) -> None:
-    front, layer, share = running[: spins.shape[1]], running[spins.shape[1] :], (1 - MEMORY) / len(spins)
-    for column in range(len(running)):
-        running[column] *= MEMORY
-    for row in range(len(spins)):
-        for column in range(spins.shape[1]):
-            front[column] += share * spins[row, column]
-        for column in range(means.shape[1]):
-            layer[column] += share * means[row, column]
-
-
-@kernel
-def _centered(
-    gradient: Array, parameters: Array, pull: float, low: Array, high: Array, fields: Array, means: Array
-) -> Array:
+def _centered(gradient: Array, low: Array, high: Array, fields: Array, means: Array) -> Array:
     slopes, centered = np.zeros(len(means)), np.empty(len(gradient))
     for field in fields:
-        slopes[low[field]] = gradient[field] + pull * parameters[field]
+        slopes[low[field]] = gradient[field]
     for term in range(len(gradient)):
         taken = means[low[term]] * slopes[high[term]] + means[high[term]] * slopes[low[term]]
-        centered[term] = gradient[term] + pull * parameters[term] - taken
+        centered[term] = gradient[term] - taken
     return centered
 
 

@@ -15,8 +15,8 @@ from numba import types
 from numba.extending import models, overload, register_model
 
 from qbm_engine.core.compiled import kernel
+from qbm_engine.core.intrinsics import intrinsic
 from qbm_engine.core.protocol import Array
-from qbm_engine.simulators.statevector.intrinsics import intrinsic
 
 LANES = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
@@ -72,6 +72,14 @@ def splat(_: Any, number: Any) -> Any:
         return _shuffled(builder, first, [0] * LANES)
 
     return _LANES(types.float64), emit
+
+
+@intrinsic(np.maximum)
+def maximum(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return _LANES(left, right), emit
 
 
 def shuffle(order: list[int]) -> Any:

@@ -1,0 +1,51 @@
+"""What a trained model is compared with: independent columns, and its classical twin."""
+
+from collections.abc import Mapping
+
+from qbm_engine.core.protocol import Json
+from qbm_engine.core.result import Part
+from qbm_engine.data.data import Examples, Patterns
+from qbm_engine.data.folds import sampling_error
+from qbm_engine.models.independent import IndependentColumns
+
+SCORES = "log_likelihood", "log_likelihood_error", "log_likelihood_sampling_error", "accuracy"
+NOTICEABLE = 0.005
+"""A model that is fewer nats than this below independent columns is level with them."""
+
+
+def independent_baseline(model: IndependentColumns, parts: Mapping[Part, Patterns | Examples]) -> Json:
+    baseline: Json = {"parameters": model.parameters}
+    for part, data in parts.items():
+        logs = model.row_scores(data)
+        baseline[f"{part}log_likelihood"] = float(data.weights @ logs)
+        if part != Part.TRAINING:
+            baseline[f"{part}log_likelihood_sampling_error"] = sampling_error(logs, data)
+        if isinstance(data, Examples):
+            baseline[f"{part}accuracy"] = model.accuracy(data)
+    return baseline
+
+
+def as_baseline(result: Json) -> Json:
+    """A training job's size and scores, from its result."""
+    metrics, names = result["metrics"], [part + score for part in Part for score in SCORES]
+    return {"parameters": result["parameters"], **{name: metrics[name] for name in names if name in metrics}}
+
+
+def below_independent(metrics: Json, independent: Json) -> list[str]:
+    """A warning, if the model does worse than independent columns on the most telling rows that it has."""
+    for part in Part.TEST, Part.VALIDATION, Part.TRAINING:
+        if (name := f"{part}log_likelihood") in metrics and name in independent:
+            found, expected = metrics[name], independent[name]
+            advice = (
+                "It needs more iterations, or a smaller l2."
+                if part == Part.TRAINING
+                else ("It has probably fitted noise: leave l2 open, raise it, or use a smaller model.")
+            )
+            warning = (
+                f"The model is worse than independent columns: its log-likelihood on the {part.name.lower()} "
+                f"rows is {found:.3f}, and theirs is {expected:.3f}. {advice}"
+            )
+            return (
+                [warning] if found < expected - max(NOTICEABLE, 2 * metrics.get(f"{name}_error", 0)) else []
+            )
+    return []

@@ -1,0 +1,43 @@
+"""The preparation `auto`, which chooses a method by a job's sizes and the structure of its terms."""
+
+from typing import Literal
+
+from qbm_engine.core.capabilities import NOTHING
+from qbm_engine.core.job import Estimate
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.structure import classical_units
+from qbm_engine.methods.exact.spec import Exact
+from qbm_engine.methods.markov_chain.cost import within_exact_reach
+from qbm_engine.methods.markov_chain.spec import MarkovChain
+from qbm_engine.methods.quantum_monte_carlo.spec import QuantumMonteCarlo
+from qbm_engine.methods.spec import MethodSpec, Workload
+from qbm_engine.methods.varqite.spec import Varqite
+
+VARQITE_GIBBS, VARQITE_TRAINING = 2**28, 2**22
+"""The most states × amplitudes × terms² that VarQITE takes. The ansatz grows with the terms, and a stage
+costs its amplitudes times its angles squared. These admit 8 and 6 units of a full transverse-field model."""
+DENSE_TRAINING_UNITS, ENUMERATED_TRAINING = 9, 2**22
+"""Training takes the exact state up to the first, or where the terms allow enumeration, up to the second
+number of strings times (2 + their fields). Hundreds of evaluations then still take less than a minute."""
+
+
+class Auto(MethodSpec):
+    """VarQITE for small jobs, then the exact state, then the sampler that suits the terms."""
+
+    type: Literal["auto"] = "auto"
+    offers = differentiates = ~NOTHING
+
+    def estimate(self, work: Workload) -> Estimate:
+        raise TypeError("A job must replace `auto` by one of its candidates before it estimates a method.")
+
+    def candidates(self, terms: Terms, visible: int, states: int, training: bool) -> list[MethodSpec]:
+        """In order of preference. The first that accepts the whole job runs it."""
+        amplitudes = (2 if terms.diagonal else 4) ** terms.units
+        small = states * amplitudes * len(terms) ** 2 <= (VARQITE_TRAINING if training else VARQITE_GIBBS)
+        if classical_units(terms, visible) is None:
+            quick = terms.units <= DENSE_TRAINING_UNITS
+        else:
+            quick = within_exact_reach(terms, visible, ENUMERATED_TRAINING)
+        samplers: list[MethodSpec] = [MarkovChain(), QuantumMonteCarlo()]
+        rest = [Exact(), *samplers] if quick or not training else [*samplers, Exact()]
+        return [Varqite(), *rest] if small else rest

@@ -1,0 +1,1 @@
+"""What the methods that draw samples share: annealing, errors, and contrastive training."""

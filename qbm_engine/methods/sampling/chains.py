@@ -1,0 +1,102 @@
+"""Markov chains that follow a model through training."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from qbm_engine.core.protocol import Array, Bundle, Json
+from qbm_engine.methods.method import Task
+from qbm_engine.methods.sampling.annealing import anneal_populations, resampled
+from qbm_engine.methods.sampling.effort import MAX_CHAIN_NUMBERS
+from qbm_engine.methods.sampling.network import TermIndex
+from qbm_engine.methods.sampling.sampler import Sampler
+from qbm_engine.methods.sampling.spec import ChainSpec
+
+SLOWDOWN, RECOVERY = 0.7, 1.002
+"""The pace is multiplied by the first when half of the chains have lost their weight, and by the second in
+every other step."""
+
+
+class Chains(Sampler):
+    """Persistent contrastive divergence (Tieleman, 2008).
+
+    Chains seldom cross between sharp modes, so their shares of those lag behind the model's. Weighted chains
+    make up for that: each carries the product of its weight's changes along the training path, which by
+    Jarzynski's equality gives every mode its share (Carbone et al., 2023).
+    """
+
+    spec: ChainSpec
+
+    def __init__(self, spec: ChainSpec, task: Task, index: TermIndex[Any]) -> None:
+        super().__init__(spec, task, index)
+        saved = task.saved or Bundle({})
+        self.count: int = saved.document.get("count", spec.first_chains)
+        self.weighted: bool = saved.document.get("weighted", bool(spec.weighted))
+        self._pace: float = saved.document.get("pace", 1.0)
+        self.chains = self.unpacked(saved.arrays["chains"]) if task.saved else np.empty(0, np.float32)
+        self.log_weights = saved.arrays.get("log_weights", np.zeros(len(self.chains))).copy()
+        self.followed = saved.arrays.get("followed", np.empty(0))
+        """The coefficients that the weights belong to."""
+        self._network = index.network(self.followed, np.float32) if len(self.followed) else None
+
+    def restart(self) -> None:
+        self.chains, self._pace = self.chains[:0], 1.0
+
+    def reweigh(self, growth: int) -> None:
+        most = max(self.count, MAX_CHAIN_NUMBERS // 4 // self.size.chain_size)
+        self.count, self.weighted = (
+            min(growth * self.spec.first_chains, most),
+            self.spec.weighted is not False,
+        )
+        self.restart()
+
+    @property
+    def pace(self) -> float:
+        return self._pace
+
+    def follow(
+        self, coefficients: Array, network: Any, data: Array | None, random: Generator
+    ) -> tuple[Array, Array]:
+        if not len(self.chains) or not self.spec.persistent:
+            self.chains, self.log_weights = self._first_chains(network, data, random), np.zeros(self.count)
+        elif self.weighted:
+            self.log_weights += self.index.log_ratios(network, self._network, self.chains)
+        weights = np.exp(self.log_weights - self.log_weights.max())
+        if self.weighted:
+            self._network, self.followed = network, coefficients.copy()
+            degenerate = 2 * weights.sum() ** 2 < self.count * (weights @ weights)
+            self._pace = min(1.0, self._pace * (SLOWDOWN if degenerate else RECOVERY))
+            if degenerate:
+                self.chains = self.chains[resampled(weights, self.count, random)]
+                self.log_weights[:], weights[:] = 0, 1
+        self.advance(network, data, random)
+        return self.chains, (weights / weights.sum()).astype(np.float32)
+
+    def advance(self, network: Any, data: Array | None, random: Generator) -> None:
+        """Move the chains in a way that leaves the network's distribution as it is."""
+        for _ in range(self.spec.steps):
+            network.sweep(self.chains, random)
+
+    def _first_chains(self, network: Any, data: Array | None, random: Generator) -> Array:
+        """Weights are right only for chains that start in equilibrium. Others start at the data."""
+        if data is not None and not (self.weighted and self.spec.persistent):
+            return np.resize(data, (self.count, *data.shape[1:]))
+        everything = np.ones(self.index.size, np.int8), np.ones(self.index.size, bool)
+        sizes = self.count, self.spec.sampling_temperatures
+        return anneal_populations(network, self.base, everything, *sizes, random).drawn(self.count, random)
+
+    def packed(self) -> Array:
+        """The chains in the compact form that a checkpoint holds."""
+        return self.chains.astype(np.int8)
+
+    def unpacked(self, packed: Array) -> Array:
+        return packed.astype(np.float32)
+
+    @property
+    def settings(self) -> Json:
+        return {"chains": self.count, "weighted": self.weighted} if self.task.work.training else {}
+
+    def save(self) -> Bundle:
+        arrays = {"chains": self.packed(), "log_weights": self.log_weights.copy(), "followed": self.followed}
+        return Bundle({"count": self.count, "weighted": self.weighted, "pace": self._pace}, arrays)

@@ -1,0 +1,182 @@
+"""A Gibbs state that is too large to form, and is known by samples and by annealed sums."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.random import Generator
+
+from qbm_engine.core.capabilities import Quantity
+from qbm_engine.core.paulis import Terms
+from qbm_engine.core.protocol import Array
+from qbm_engine.core.result import Report, npy
+from qbm_engine.data.data import Patterns
+from qbm_engine.methods.sampling.columns import Columns
+from qbm_engine.methods.sampling.effort import Effort
+from qbm_engine.methods.sampling.ensemble import Ensemble
+from qbm_engine.methods.sampling.partition import Partition
+from qbm_engine.methods.sampling.spec import ChainSpec
+from qbm_engine.methods.state import Quality, State, classical_fidelity
+
+if TYPE_CHECKING:
+    from qbm_engine.methods.sampling.sampler import Sampler
+
+FIDELITY_SHORTFALL = 0.01
+"""Samples whose fidelity is this far below that of perfect samples, beyond chance, get a warning."""
+GOOD_SHARE_ERROR, WORST_SHARE_ERROR = 0.012, 0.04
+"""Standard errors of the share of ones in a column of samples. Chains are added while the largest is above
+the first, unless as many independent samples would be no better. Above the second, the job fails."""
+MOST_GROWTH = 6
+"""One such refinement multiplies the chains by at most this."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampledQuality(Quality):
+    """`fidelity` is that of the histogram of the visible units."""
+
+    attainable_fidelity: float
+    """The fidelity that as many perfect samples would reach."""
+    samples: int
+
+
+class SampledState(State):
+    """log p(row) = log Σ weight − log Z, where the sum is over the row's gaps and all hidden units."""
+
+    method: "Sampler"
+
+    def __init__(
+        self, method: "Sampler", coefficients: Array, effort: Effort, summing: Generator, sampling: Generator
+    ) -> None:
+        super().__init__(method, coefficients)
+        self.index, self.effort, self.sampling = method.index, effort, sampling
+        everything = np.ones(self.index.size, np.int8), np.ones(self.index.size, bool)
+        self.partition = Partition(self.index.network(coefficients), method.base, effort, summing, everything)
+        self._valid: Partition | None = None
+        self._scored: list[tuple[Patterns, Quantity]] = []
+
+    @cached_property
+    def ensemble(self) -> Ensemble:
+        """The samples that the result's averages are taken over."""
+        return self.method.ensemble(self, self.method.observed)
+
+    def precise_ensemble(self) -> Ensemble:
+        """`ensemble`, with enough chains that each column's share is known to about a hundredth."""
+        if isinstance(self.method.spec, ChainSpec):
+            self.ensemble = self._refined(self.partition, self.ensemble, self.sampling, self.method.observed)
+        return self.ensemble
+
+    def expectations(self, terms: Terms) -> Quantity:
+        own = len(self.terms)
+        if terms is self.terms:
+            return self.ensemble.expectations(slice(own))
+        if (found := self.method.observed.find(terms)).min() >= 0:
+            return self.ensemble.expectations(own + found)
+        return self.method.ensemble(self, terms).expectations(slice(own, None))
+
+    def probabilities(self) -> Quantity:
+        return self.ensemble.histogram()
+
+    def frequencies(self) -> Quantity:
+        return Quantity(self.probabilities().value)
+
+    def log_partition(self) -> Quantity:
+        return self.partition.whole
+
+    def log_probabilities(self, rows: Patterns) -> Quantity:
+        """Annealing is random, so the answer is kept: a loss and its metrics then agree."""
+        if known := next((found for scored, found in self._scored if scored is rows), None):
+            return known
+        valid = self._valid_strings(rows)
+        total, sums = valid.whole, valid.rows(*self.index.rows(rows.bits, rows.observed))
+        logs = np.minimum(sums.value - total.value, 0) + self.log_valid_probability(rows)
+        self._scored.append((rows, Quantity(logs, sums.error, shared_error=total.error)))
+        return self._scored[-1][1]
+
+    def log_valid_probability(self, rows: Patterns) -> float:
+        return min(0.0, float(self._valid_strings(rows).whole.value - self.partition.whole.value))
+
+    def samples(self, count: int, given: Patterns, random: Generator) -> Array:
+        [row], [free] = self.index.rows(given.bits, given.observed)
+        effort = replace(self.effort, chains=self.method.chains_for(count), tolerance=np.inf)
+        partition = replace(self._valid_strings(given), effort=effort, random=random, given=(row, free))
+        ensemble = Ensemble.of_chains(self.index, partition, count, random, None)
+        return self._refined(partition, ensemble, random, None, count).drawn(count, random)
+
+    def completions(self, rows: Patterns, random: Generator) -> Array:
+        spins, free = self.index.rows(rows.bits, rows.observed)
+        gapped = np.flatnonzero(~rows.observed.all(axis=1))
+        partition = replace(self._valid_strings(rows), random=random)
+        spins[gapped] = self.method.likeliest(partition, spins[gapped], free[gapped])
+        return self.index.bits(spins)
+
+    @cached_property
+    def quality(self) -> SampledQuality | None:
+        if not self.reference:
+            return None
+        exact, count = self.reference.probabilities().value, self.ensemble.count
+        perfect = np.random.default_rng(0).multinomial(count, exact / exact.sum()) / count
+        attainable, fidelity = (classical_fidelity(p, exact) for p in (perfect, self.frequencies().value))
+        return SampledQuality(fidelity, attainable_fidelity=attainable, samples=count)
+
+    @property
+    def metrics(self) -> dict[str, Quantity]:
+        return {"log_partition": self.log_partition()}
+
+    @property
+    def shortfalls(self) -> Sequence[str]:
+        return self.partition.shortfalls
+
+    def report(self, beta: float = 1.0, offset: float = 0.0) -> Report:
+        effort = self.partition.effort
+        report = Report(warnings=list(self._warnings()))
+        if "populations" in vars(self.partition):
+            report += Report(settings={"ais": {"runs": effort.chains, "temperatures": effort.temperatures}})
+        if not self.method.task.work.described:
+            return report
+        count = self.method.sample_count
+        artifacts = {"samples.npy": npy(self.ensemble.drawn(count, np.random.default_rng(0)))}
+        warnings = [] if self.reference else self.method.sampling_warnings(self)
+        return report + Report(warnings=warnings, settings={"samples": count}, artifacts=artifacts)
+
+    def _refined(
+        self,
+        partition: Partition,
+        ensemble: Ensemble,
+        random: Generator,
+        observed: Terms | None,
+        count: int = 0,
+    ) -> Ensemble:
+        """Where modes are sharp, each population has its own shares of them, and only more chains help.
+
+        The largest of many estimated errors is up to 1.8 times the true one, hence the 0.9 for 0.5.
+        """
+        chance = 0.9 / count**0.5 if count else 0.0
+        good = max(GOOD_SHARE_ERROR, chance)
+        while (error := ensemble.shares().error.max()) > good and partition.effort.refinements:
+            partition.enlarge(min(MOST_GROWTH, 1.3 * (error / good) ** 2))
+            ensemble = Ensemble.of_chains(self.index, partition, ensemble.count, random, observed)
+        if error > max(WORST_SHARE_ERROR, 2 * chance):
+            partition.shortfalls.append(
+                f"Independent populations of chains leave a column's share of ones uncertain by {error:.2g}, "
+                f"and at most {WORST_SHARE_ERROR:g} is allowed."
+            )
+        return ensemble
+
+    def _valid_strings(self, rows: Patterns) -> Partition:
+        """Sums over the valid strings alone. Its shortfalls go into the same list as the whole state's."""
+        if rows.valid_codes and not self._valid:
+            network = self.partition.network.within(Columns(rows.valid_codes))
+            self._valid = replace(self.partition, network=network, effort=self.effort)
+        return self._valid or self.partition
+
+    def _warnings(self) -> Iterator[str]:
+        if quality := self.quality:
+            attainable, samples = quality.attainable_fidelity, quality.samples
+            chance = 5 * ((1 - attainable + 4 / samples) / samples) ** 0.5
+            if quality.fidelity < attainable - FIDELITY_SHORTFALL - chance:
+                yield (
+                    f"The samples' fidelity to the exact Gibbs state is {quality.fidelity:.3g}, where as "
+                    f"many perfect samples would reach {attainable:.3g}. Give the sampler more sweeps."
+                )

@@ -1,0 +1,100 @@
+"""Choosing `l2` from the training rows, by cross-validation of a cheap classical model.
+
+That model predicts each unit from the other columns, or a class from the features, by logistic regression:
+the pseudo-likelihood of a pairwise machine. A penalty is a prior, so the search is over l2 · rows.
+"""
+
+import numpy as np
+from numpy.random import Generator
+from scipy.optimize import minimize
+
+from qbm_engine.core.paulis import bit_rows
+from qbm_engine.core.protocol import Array
+from qbm_engine.data.codec import Codec
+from qbm_engine.data.data import Data, Examples, Patterns
+from qbm_engine.data.folds import fold_counts, reweighted
+from qbm_engine.objectives.spec import ObjectiveSpec
+
+SCALES = 2.0 ** np.arange(10, -2, -1)
+"""The values of l2 · rows that are tried. The weakest, 1/2, is a prior with a standard deviation of 1."""
+FOLDS = 5
+MAX_ROWS, MAX_TARGETS, MAX_FOLDED_CELLS = 4_000, 48, 20_000
+"""Validation takes a random subset of a larger table. Above the last number of predictions, one fold does."""
+ITERATIONS, PATIENCE = 15, 2
+"""L-BFGS's iterations for each scale, and how many scales may do worse than the best before the search
+ends."""
+
+
+def settled(spec: ObjectiveSpec, data: Data, codec: Codec | None, seed: int) -> ObjectiveSpec:
+    """The objective with no setting left open. `l1` takes the place of the search, if it is given."""
+    rows = data if isinstance(data, Patterns | Examples) and data.count else None
+    if spec.l2 is not None or not (rows and codec):
+        l2, toward = spec.distribution_l2 if spec.l2 is None else spec.l2, "zero"
+    else:
+        scale = SCALES[-1] if spec.l1 else best_scale(rows, codec, np.random.default_rng([seed, 4]))
+        l2, toward = float(f"{scale / rows.count:.3g}"), "independent_columns"
+    return spec.model_copy(update={"l2": l2, "shrink_toward": spec.shrink_toward or toward})
+
+
+def best_scale(data: Patterns | Examples, codec: Codec, random: Generator) -> float:
+    if len(data.weights) > MAX_ROWS:
+        chosen = np.isin(np.arange(len(data.weights)), random.choice(len(data.weights), MAX_ROWS, False))
+        data = reweighted(data, data.weights * data.count * chosen)  # type: ignore[type-var]
+    regression = Regression(data, codec, random)
+    held = fold_counts(data, FOLDS, random)
+    kept = held.sum(axis=0) - held
+    if regression.targets.size > MAX_FOLDED_CELLS:
+        held, kept = held[:1], kept[:1]
+    weights, losses = np.zeros((len(held), *regression.mask.shape)), []
+    for scale in SCALES[np.less_equal(SCALES, max(4 * data.count, SCALES[-1]))]:
+        weights = regression.fitted(weights, kept, scale)
+        losses.append((regression.loss(weights, held)[0], -scale))
+        if len(losses) - 1 - np.argmin([loss for loss, _ in losses]) >= PATIENCE and scale <= 16:
+            break
+    return float(-min(losses)[1])
+
+
+class Regression:
+    """p(z = ±1) = 1/(1 + exp(∓2 w·x)) for each target z, with weights of its own in each fold."""
+
+    def __init__(self, data: Patterns | Examples, codec: Codec, random: Generator) -> None:
+        if isinstance(data, Examples):
+            inputs, self.targets = data.features, 1.0 - 2 * bit_rows(data.labels, codec.units)
+            joined = np.ones((inputs.shape[1], codec.units), bool)
+        else:
+            spins = (1.0 - 2 * data.bits) * data.observed
+            inputs = (
+                spins - data.weights @ spins / (data.weights @ data.observed).clip(1e-300)
+            ) * data.observed
+            widths = [units.stop - units.start for units, _ in codec.columns]
+            column_of = np.repeat(np.arange(len(widths)), widths)
+            chosen = random.permutation(codec.units)[:MAX_TARGETS]
+            self.targets, joined = spins[:, chosen], column_of[:, None] != column_of[chosen]
+        self.inputs = np.column_stack([np.ones(len(inputs)), inputs])
+        self.mask = np.vstack([np.ones(joined.shape[1], bool), joined])
+        """Which inputs each target may use. A missing target is 0, and adds a constant to the loss."""
+
+    def loss(self, weights: Array, counts: Array) -> tuple[float, Array]:
+        """The negative log-likelihood of rows with these counts in each fold, and its gradient."""
+        margins = (-2 * self.targets * (self.inputs @ weights)).clip(-50, 50)
+        odds = np.exp(margins)
+        slopes = self.inputs.T @ (-2 * counts[:, :, None] * self.targets * odds / (1 + odds))
+        return float(np.vdot(counts, np.log1p(odds).sum(axis=2))), slopes * self.mask
+
+    def fitted(self, start: Array, counts: Array, scale: float) -> Array:
+        """The search is in coordinates whose curvature is about 1."""
+        strengths = np.append(0.15, np.full(len(self.mask) - 1, scale))[:, None]
+        spread = counts.mean(axis=0) @ self.inputs**2
+        variances = 1.01 - (counts[0] @ self.targets / max(1e-300, counts[0].sum())) ** 2
+        units = 1 / np.sqrt(2 * strengths + spread[:, None] * variances)
+
+        def penalized(scaled: Array) -> tuple[float, Array]:
+            weights = scaled.reshape(start.shape) * units
+            loss, gradient = self.loss(weights, counts)
+            return loss + np.vdot(strengths * weights, weights), (
+                (gradient + 2 * strengths * weights) * units
+            ).ravel()
+
+        options = {"maxiter": ITERATIONS, "gtol": 0.02}
+        found = minimize(penalized, (start / units).ravel(), method="L-BFGS-B", jac=True, options=options)
+        return np.asarray(found.x.reshape(start.shape) * units)
