@@ -5,7 +5,6 @@ from typing import Protocol
 
 from numpy.random import Generator
 
-from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.protocol import Array
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.state import State
@@ -32,14 +31,14 @@ class MinibatchGradients(Protocol):
     def move(self, parameters: Array, direction: Array, rate: float) -> None:
         """Step the free terms' coefficients against a direction, in place."""
 
-    def gradient(self, state: State) -> Quantity:
+    def gradient(self, state: State) -> Array:
         """The gradient over all the data, in every term, without the penalty."""
 
     def mismatch(self, state: State) -> float:
         """The most that a free term's mean misses the data's by, or 0 if all are within the tolerance."""
 
-    def correction(self, mismatch: float) -> Correction | None:
-        """Change the settings for more training that should remove this mismatch, if any are left to try."""
+    def correction(self, state: State, mismatch: float) -> Correction | None:
+        """If the checked state calls for more training, and settings are left to try, change to those."""
 
     def monitored(self, coefficients: Array) -> State:
         """The state with larger errors than `prepare` allows, so that it costs less than an epoch."""

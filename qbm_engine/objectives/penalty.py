@@ -16,9 +16,6 @@ from qbm_engine.objectives.spec import DISTRIBUTION_L2, ObjectiveSpec
 
 WITHIN_COLUMN = 0.15
 """λ·rows for a term within one column. It gives a value that never occurs about half an observation."""
-HIDDEN = 2.0
-"""The largest λ·rows for a term on a hidden unit. What those learn, pairs of columns cannot show, so the
-validation of a pairwise model says little about them. It is a prior with a standard deviation of 1/2."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,20 +35,20 @@ class Penalty:
 
     @classmethod
     def of(
-        cls, spec: ObjectiveSpec, terms: Terms, codec: Codec | None, features: int, count: float
+        cls, spec: ObjectiveSpec, terms: Terms, visible: int, codec: Codec | None, features: int, count: float
     ) -> "Penalty":
         """`spec` has no setting left open, and `count` is the number of training observations."""
         shape, none = (1 + features, len(terms)), np.empty(0, np.intp)
         l2, l1 = np.full(shape, spec.l2), np.full(shape, spec.l1)
+        hidden = ((terms.letters > 0) & (terms.sites >= visible)).any(axis=1)
+        l2[:, hidden] = spec.hidden_l2
         if spec.shrink_toward == "zero" or not codec:
             return cls(l2, l1, none, none)
         column_of = np.full(terms.units, -1)
         for column, (units, _) in enumerate(codec.columns):
             column_of[units] = column
         columns = np.where(terms.letters > 0, column_of[terms.sites], column_of[terms.sites[:, :1]])
-        hidden = (columns < 0).any(axis=1)
         within = ~hidden & (columns == columns[:, :1]).all(axis=1)
-        l2[:, hidden] = l2[:, hidden].clip(max=HIDDEN / count if count else np.inf)
         l2[0, within], l1[0, within] = (
             l2[0, within].clip(max=WITHIN_COLUMN / count if count else DISTRIBUTION_L2),
             0,

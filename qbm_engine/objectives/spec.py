@@ -11,7 +11,7 @@ from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.limits import MAX_DENSE_UNITS, too_large
 from qbm_engine.core.paulis import Terms, X
-from qbm_engine.core.protocol import Array
+from qbm_engine.core.protocol import Array, Json
 from qbm_engine.core.registry import Registry
 from qbm_engine.core.spec import Implemented
 from qbm_engine.core.structure import independent
@@ -39,12 +39,20 @@ class ObjectiveSpec(Implemented):
     is a distribution or a state then gets 0.00001."""
     l1: Strength = 0.0
     """The loss includes this times Σ|θ|, which sets weak terms to 0."""
+    hidden_l2: Strength | None = None
+    """Takes the place of `l2` for terms on hidden units. Left open, it is `l2`, but toward independent
+    columns at most 2 over the number of rows."""
     shrink_toward: Literal["zero", "independent_columns"] | None = None
     """With `independent_columns`, the penalties spare the terms within one column. Left open, it is that if
     `l2` is chosen by validation, and `zero` otherwise."""
 
     distribution_l2: ClassVar[float] = DISTRIBUTION_L2
     """What an open `l2` is for data that is not a sample."""
+
+    @property
+    def penalty(self) -> Json:
+        """The fields that make up the penalty."""
+        return self.model_dump(include={"l2", "l1", "hidden_l2", "shrink_toward"})
 
     @abstractmethod
     def check(self, shape: Shape, terms: Terms, pointer: str) -> None:

@@ -17,6 +17,9 @@ from qbm_engine.objectives.spec import ObjectiveSpec
 
 SCALES = 2.0 ** np.arange(10, -2, -1)
 """The values of l2 · rows that are tried. The weakest, 1/2, is a prior with a standard deviation of 1."""
+HIDDEN = 2.0
+"""The largest open l2 · rows for a term on a hidden unit. What those learn, pairs of columns cannot show, so
+the validation of a pairwise model says little about them. It is a prior with a standard deviation of 1/2."""
 FOLDS = 5
 MAX_ROWS, MAX_TARGETS, MAX_FOLDED_CELLS = 4_000, 48, 20_000
 """Validation takes a random subset of a larger table. Above the last number of predictions, one fold does."""
@@ -33,7 +36,10 @@ def settled(spec: ObjectiveSpec, data: Data, codec: Codec | None, seed: int) -> 
     else:
         scale = SCALES[-1] if spec.l1 else best_scale(rows, codec, np.random.default_rng([seed, 4]))
         l2, toward = float(f"{scale / rows.count:.3g}"), "independent_columns"
-    return spec.model_copy(update={"l2": l2, "shrink_toward": spec.shrink_toward or toward})
+    toward = spec.shrink_toward or toward
+    hidden = min(l2, float(f"{HIDDEN / rows.count:.3g}")) if rows and toward != "zero" else l2
+    hidden = hidden if spec.hidden_l2 is None else spec.hidden_l2
+    return spec.model_copy(update={"l2": l2, "hidden_l2": hidden, "shrink_toward": toward})
 
 
 def best_scale(data: Patterns | Examples, codec: Codec, random: Generator) -> float:

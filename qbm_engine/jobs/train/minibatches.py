@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -27,6 +27,12 @@ from qbm_engine.optimizers.problem import Correction, Observation, Point
 DISTANCES = "kl_divergence", "l1_distance"
 
 
+class CheckedPoint(NamedTuple):
+    parameters: Array
+    state: State
+    mismatch: float
+
+
 class MinibatchTraining(Training):
     """An iteration's loss is a quick measurement on some of the rows. The result is measured anew, on all."""
 
@@ -38,8 +44,7 @@ class MinibatchTraining(Training):
         self.gradients = method.minibatch_gradients(
             data, parameters.free, lambda coefficients: self.penalty.gradient(coefficients[None])[0]
         )
-        self._final: tuple[Array, Fit, float] | None = None
-        """The parameters that were last checked, their fit, and the mismatch of their moments."""
+        self._final: CheckedPoint | None = None
         self.decay, self.epoch, self.move = self.gradients.decay, self.gradients.epoch, self.gradients.move
         parts = {Part.TRAINING: self.objective, Part.VALIDATION: self.held_out.get(Part.VALIDATION)}
         self.monitored = {
@@ -53,9 +58,10 @@ class MinibatchTraining(Training):
         )
 
     def correction(self, point: Point) -> Correction | None:
-        self._final_fit(point)
-        mismatch = self._final[2] if self._final else 0.0
-        return self.gradients.correction(mismatch) if mismatch and self._correctable else None
+        if not self._correctable:
+            return None
+        check = self._checked(point)
+        return self.gradients.correction(check.state, check.mismatch)
 
     def slope(self, parameters: Array, batch: Array, random: Generator) -> Array:
         frozen = len(parameters) < len(self.method.terms)
@@ -70,9 +76,7 @@ class MinibatchTraining(Training):
         fit = self._refit(self.parameters.machine(parameters))
         self.noisy = bool(fit.state.log_partition().error)
         slopes = (
-            self.gradients.gradient(self.method.prepare(fit.state.coefficients)).value[None]
-            if gradient
-            else None
+            self.gradients.gradient(self.method.prepare(fit.state.coefficients))[None] if gradient else None
         )
         return self._point(parameters, fit, slopes)
 
@@ -109,7 +113,7 @@ class MinibatchTraining(Training):
         return self._objective(self.gradients.monitored_rows(objective.data))
 
     def _check(self, fit: Fit) -> AccuracyCheck:
-        if not (self._final and self._final[1] is fit and (mismatch := self._final[2])):
+        if not (self._final and self._final.state is fit.state and (mismatch := self._final.mismatch)):
             return fit.check
         sentence = f"The model's mean of one term is {mismatch:.2g} away from the data's."
         if self._correctable:
@@ -122,12 +126,14 @@ class MinibatchTraining(Training):
         return Fit(self.monitored[Part.TRAINING], machine, self.gradients.monitored(machine.weights[0]))
 
     def _final_fit(self, point: Point) -> Fit:
-        if not (self._final and self._final[0] is point.parameters):
-            machine = self.parameters.machine(point.parameters)
-            state = self.method.prepare(machine.weights[0])
+        return Fit(self.objective, self.parameters.machine(point.parameters), self._checked(point).state)
+
+    def _checked(self, point: Point) -> CheckedPoint:
+        if not (self._final and self._final.parameters is point.parameters):
+            state = self.method.prepare(self.parameters.machine(point.parameters).weights[0])
             mismatch = self.gradients.mismatch(state) if self.spec.optimizer.max_iterations else 0.0
-            self._final = point.parameters, Fit(self.objective, machine, state), mismatch
-        return self._final[1]
+            self._final = CheckedPoint(point.parameters, state, mismatch)
+        return self._final
 
     def _measured(self, fit: Fit) -> Iterator[Figures]:
         """Distances from a subset of the rows would mostly measure that subset, and are left out."""

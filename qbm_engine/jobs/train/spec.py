@@ -121,7 +121,7 @@ class Train(BoltzmannJob):
 
         A job that is cut short on minibatches gives its twin the same share of the usual iterations.
         """
-        penalty = self.objective.model_dump(include={"l2", "l1", "shrink_toward"})
+        penalty = self.objective.penalty
         objective = (
             Conditional(**penalty) if isinstance(self.objective, Conditional) else Likelihood(**penalty)
         )

@@ -63,7 +63,9 @@ class Training:
             twin,
         )
         count, features = getattr(splits.train, "count", 0), parameters.shape[0] - 1
-        self.penalty = Penalty.of(spec.objective, parameters.terms, splits.codec, features, count)
+        self.penalty = Penalty.of(
+            spec.objective, parameters.terms, parameters.visible, splits.codec, features, count
+        )
         self.sparse = parameters.pull_back(self.penalty.l1) > 0 if spec.objective.l1 else None
         self.row_scores: dict[Part, Array] = {}
         parts = {Part.TRAINING: splits.train, Part.VALIDATION: splits.validation, Part.TEST: splits.test}
@@ -124,7 +126,7 @@ class Training:
             [*self.splits.notes, *self.parameters.warnings],
         )
         report += self._findings(fit, summary.final)
-        settings = {"optimizer": {"tolerance": self.spec.tolerance}, "objective": self._penalty_settings}
+        settings = {"optimizer": {"tolerance": self.spec.tolerance}, "objective": self.spec.objective.penalty}
         report += method.report() + Report(
             settings=settings, details={"parameters": len(self.parameters.free)}
         )
@@ -140,14 +142,10 @@ class Training:
         saved = self.method.save()
         decisions = {
             "method": self.spec.preparation.type,
-            "objective": self._penalty_settings,
+            "objective": self.spec.objective.penalty,
             "twin": self.twin,
         }
         return Bundle(saved.document | {DECISIONS: decisions}, saved.arrays)
-
-    @property
-    def _penalty_settings(self) -> Json:
-        return self.spec.objective.model_dump(include={"l2", "l1", "shrink_toward"})
 
     def _check(self, fit: Fit) -> AccuracyCheck:
         return fit.check

@@ -24,6 +24,7 @@ class QuantumMonteCarlo(ChainSpec):
     type: Literal["quantum_monte_carlo"] = "quantum_monte_carlo"
     implementation = "qbm_engine.methods.quantum_monte_carlo.method:PathChains"
     monitored_rows: ClassVar[int] = 250
+    share_error: ClassVar[float] = 0.02
 
     sampling_temperatures: Count = 200
     """The sweeps in which chains are first annealed, unless `ais` gives its own."""

@@ -19,8 +19,8 @@ RESAMPLING_VARIANCE = 0.3
 """Populations are resampled when their log-weights have this variance, which leaves 3/4 of them effective."""
 SMALLEST_RESAMPLED = 8
 """Resampling a population of fewer chains than this would gain nothing."""
-TASK_SPINS = 2**14
-"""Populations go to separate threads only if each thread gets at least this many spins."""
+TASK_SPINS = 2**15
+"""Populations are annealed in separate tasks of about this many spins, which stay in a core's cache."""
 
 
 def anneal(
@@ -68,7 +68,7 @@ def anneal_populations(
 ) -> Populations:
     """About `chains` chains in all. `given` is one row of spins and its mask of free ones."""
     size, shares = -(-chains // POPULATIONS), _shares(network, temperatures)
-    tasks = next((count for count in (4, 2) if chains * len(base) >= count * TASK_SPINS), 1)
+    tasks = next((count for count in (16, 8, 4, 2) if chains * len(base) >= count * TASK_SPINS), 1)
     count = POPULATIONS // tasks
 
     def run(random: Generator) -> tuple[Array, Array]:

@@ -1,5 +1,7 @@
 """Markov chains that follow a model through training."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,14 @@ from numpy.random import Generator
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.methods.method import Task
 from qbm_engine.methods.sampling.annealing import anneal_populations, resampled
-from qbm_engine.methods.sampling.effort import MAX_CHAIN_NUMBERS
+from qbm_engine.methods.sampling.effort import Effort
 from qbm_engine.methods.sampling.network import TermIndex
 from qbm_engine.methods.sampling.sampler import Sampler
 from qbm_engine.methods.sampling.spec import ChainSpec
+from qbm_engine.methods.sampling.state import SampledState
 
+MOST_CHAINS = 8192
+"""A correction trains with at most this many chains, which weigh a mode to about 0.005."""
 SLOWDOWN, RECOVERY = 0.7, 1.002
 """The pace is multiplied by the first when half of the chains have lost their weight, and by the second in
 every other step."""
@@ -34,6 +39,9 @@ class Chains(Sampler):
         self.count: int = saved.document.get("count", spec.first_chains)
         self.weighted: bool = saved.document.get("weighted", bool(spec.weighted))
         self._pace: float = saved.document.get("pace", 1.0)
+        self.checks: int = saved.document.get("checks", 0)
+        self.checking: list[int] | None = saved.document.get("checking")
+        """The chains and temperatures that the last check needed, which the next one starts with."""
         self.chains = self.unpacked(saved.arrays["chains"]) if task.saved else np.empty(0, np.float32)
         self.log_weights = saved.arrays.get("log_weights", np.zeros(len(self.chains))).copy()
         self.followed = saved.arrays.get("followed", np.empty(0))
@@ -43,13 +51,26 @@ class Chains(Sampler):
     def restart(self) -> None:
         self.chains, self._pace = self.chains[:0], 1.0
 
-    def reweigh(self, growth: int) -> None:
-        most = max(self.count, MAX_CHAIN_NUMBERS // 4 // self.size.chain_size)
-        self.count, self.weighted = (
-            min(growth * self.spec.first_chains, most),
-            self.spec.weighted is not False,
-        )
-        self.restart()
+    def reweigh(self, state: SampledState | None) -> None:
+        self.weighted, self._pace, self.checks = self.spec.weighted is not False, 1.0, self.checks + 1
+        if state is None:
+            self.count, self.checking = 2 * self.spec.first_chains, None
+            return
+        effort = state.partition.effort
+        self.count, self.checking = min(effort.chains, MOST_CHAINS), [effort.chains, effort.temperatures]
+        self.chains = state.partition.populations.drawn(self.count, state.sampling)
+        self.log_weights, self.followed = np.zeros(self.count), state.coefficients
+        self._network = self.index.network(self.followed, np.float32)
+
+    @property
+    def effort(self) -> Effort:
+        if not self.checking:
+            return super().effort
+        return replace(super().effort, chains=self.checking[0], temperatures=self.checking[1])
+
+    def stream(self, number: int) -> Generator:
+        """A check must not meet the chains of the one before it, which training has since been fitted to."""
+        return np.random.default_rng([self.task.seed, number, self.checks])
 
     @property
     def pace(self) -> float:
@@ -86,6 +107,16 @@ class Chains(Sampler):
         sizes = self.count, self.spec.sampling_temperatures
         return anneal_populations(network, self.base, everything, *sizes, random).drawn(self.count, random)
 
+    @property
+    def model_arrays(self) -> Mapping[str, Array]:
+        if not (self.checking and self._network):
+            return super().model_arrays
+        kept = resampled(np.exp(self.log_weights - self.log_weights.max()), self.count, self.stream(0))
+        return {
+            **super().model_arrays,
+            "chains": np.packbits(self._network.spins(self.chains)[kept] < 0, axis=1),
+        }
+
     def packed(self) -> Array:
         """The chains in the compact form that a checkpoint holds."""
         return self.chains.astype(np.int8)
@@ -99,4 +130,5 @@ class Chains(Sampler):
 
     def save(self) -> Bundle:
         arrays = {"chains": self.packed(), "log_weights": self.log_weights.copy(), "followed": self.followed}
-        return Bundle({"count": self.count, "weighted": self.weighted, "pace": self._pace}, arrays)
+        settings = {"count": self.count, "weighted": self.weighted, "pace": self._pace}
+        return Bundle(settings | {"checks": self.checks, "checking": self.checking}, arrays)

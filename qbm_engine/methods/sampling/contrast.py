@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.random import Generator
 
-from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.protocol import Array
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.sampling.annealing import resampled
@@ -28,9 +27,9 @@ MOMENT_TOLERANCE, CHANCE = 0.04, 3.0
 standard error."""
 LOST = 0.6
 """If a mean is off by this much, the model's weight lies far from the data, and training starts over."""
-CORRECTIONS = ((16, Correction(0.1, 0.3)), (48, Correction(0.05, 0.2)))
-"""Each with how many times the first chains it takes. Their shares of the modes must be right to 0.01."""
-STARTING_OVER = 2, Correction(1.0, 0.4, start_over=True)
+CORRECTIONS = Correction(0.03, 0.3), Correction(0.06, 0.3)
+"""Training goes on with the check's own chains. The weights of modes settle within a few hundred steps."""
+STARTING_OVER = Correction(1.0, 0.4, start_over=True)
 
 
 class ContrastiveDivergence:
@@ -72,31 +71,47 @@ class ContrastiveDivergence:
     def move(self, parameters: Array, direction: Array, rate: float) -> None:
         self.centering.move(parameters, direction, rate * self.sampler.pace)
 
-    def gradient(self, state: State) -> Quantity:
+    def gradient(self, state: State) -> Array:
         assert isinstance(state, SampledState)
-        ensemble, random = state.precise_ensemble(), self.sampler.stream(CHECKING)
-        data = self.data.term_means(state.partition.single, self.sampler.sample_count, random)
-        model = ensemble.expectations(slice(len(state.terms)))
-        return Quantity(data - model.value, model.error)
+        return np.asarray(self._data_means(state) - state.expectations(state.terms).value)
 
     def mismatch(self, state: State) -> float:
-        """At the minimum of the loss, the model's moments are the data's, apart from the penalty's pull."""
-        gradient = self.gradient(state)
-        misses = np.abs(gradient.value + self.penalty(state.coefficients))[self.free]
-        beyond_chance = misses > MOMENT_TOLERANCE + CHANCE * gradient.error[self.free]
-        return float(misses.max(initial=0, where=beyond_chance))
+        """At the minimum of the loss, the model's moments are the data's, apart from the penalty's pull.
 
-    def correction(self, mismatch: float) -> Correction | None:
+        The state's first samples are enough to show a model that is far off. Otherwise they are refined.
+        """
+        assert isinstance(state, SampledState)
+        expected = self._data_means(state) + self.penalty(state.coefficients)
+
+        def largest_miss() -> float:
+            found = state.expectations(state.terms)
+            misses, errors = np.abs(expected - found.value)[self.free], found.error[self.free]
+            return float(misses.max(initial=0, where=misses > MOMENT_TOLERANCE + CHANCE * errors))
+
+        if (miss := largest_miss()) > LOST:
+            return miss
+        state.refine_ensemble()
+        return largest_miss()
+
+    def correction(self, state: State, mismatch: float) -> Correction | None:
+        """Where even the check needed more chains to weigh the modes, the few that training had cannot have
+        weighed them rightly. That calls for one correction, whatever the check has found."""
+        assert isinstance(state, SampledState)
         if mismatch > LOST and not self.started_over:
             self.corrections, self.started_over = 0, 1
-            growth, correction = STARTING_OVER
-        elif self.corrections < len(CORRECTIONS):
-            growth, correction = CORRECTIONS[self.corrections]
-            self.corrections += 1
-        else:
+            self.sampler.reweigh(None)
+            return STARTING_OVER
+        if not (mismatch or (state.enlarged and not self.corrections)) or self.corrections == len(
+            CORRECTIONS
+        ):
             return None
-        self.sampler.reweigh(growth)
-        return correction
+        self.sampler.reweigh(state)
+        self.corrections += 1
+        return CORRECTIONS[self.corrections - 1]
+
+    def _data_means(self, state: SampledState) -> Array:
+        random = self.sampler.stream(CHECKING)
+        return self.data.term_means(state.partition.single, self.sampler.sample_count, random)
 
     def monitored(self, coefficients: Array) -> SampledState:
         random = self.sampler.stream(MONITORING)

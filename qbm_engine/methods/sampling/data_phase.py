@@ -14,7 +14,7 @@ from qbm_engine.methods.sampling.columns import Columns
 from qbm_engine.methods.sampling.network import Network, TermIndex, base_for
 
 CHUNK_ROWS = 1_000
-SETTLING_TEMPERATURES = 50
+SETTLING_TEMPERATURES = 20
 
 
 class DataPhase(ABC):

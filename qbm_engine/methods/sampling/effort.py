@@ -28,7 +28,8 @@ class Effort:
     """The error of log Z that the first of those refinements aims for."""
 
     def refined(self, chain_size: int, chains: float = 2, temperatures: int = 2) -> Self:
-        """The next attempt, with more chains, as far as memory allows, and more temperatures."""
+        """The next attempt, with these multiples of the chains, as far as memory allows, and of the
+        temperatures."""
         more = max(self.chains, min(round(chains * self.chains), MAX_CHAIN_NUMBERS // chain_size))
         slower = temperatures * self.temperatures
         return replace(self, chains=more, temperatures=slower, refinements=self.refinements - 1)

@@ -1,6 +1,6 @@
 """Sums of a network's weight over unknown spins: exact where that is cheap, and otherwise annealed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -20,6 +20,8 @@ GOOD_ROW_VARIANCE, WORST_ROW_VARIANCE = 0.4, 2.0
 """The same for the variance of the log-weights of one row's runs. At the first, four runs leave a bias of
 less than 0.01 nats."""
 PILOT_ROWS, PILOT_RUNS, MAX_ROW_TEMPERATURES = 32, 8, 4096
+SHARED_COPIES = 1_000
+"""In a result, a row is annealed once for each 1/1,000 of the data that it holds."""
 CHUNK_NUMBERS = 2**18
 """Rows are annealed in chunks whose chains hold about this many numbers, which stay in the cache."""
 
@@ -53,7 +55,8 @@ class Partition:
 
     def enlarge(self, factor: float) -> None:
         """Anneal again, with this many times the chains."""
-        self.populations = self._refine(chains=factor, temperatures=1)
+        self.effort = replace(self.effort.refined(self.network.chain_size, factor, 1), tolerance=np.inf)
+        del self.populations
 
     @cached_property
     def whole(self) -> Quantity:
@@ -64,15 +67,22 @@ class Partition:
             Quantity(*log_mean(self.populations.log_partitions)) if np.isnan(exact) else Quantity(exact, 0.0)
         )
 
-    def rows(self, spins: Array, free: Array) -> Quantity:
-        """Each row's log Σ weight. Its accuracy does not fall as the rows become more."""
+    def rows(self, spins: Array, free: Array, shares: Array) -> Quantity:
+        """Each row's log Σ weight. Its accuracy does not fall as the rows become more.
+
+        A row with a large share of the data is annealed several times, since its error would dominate a mean.
+        """
         unknown = max(1, int(free.any(axis=1).sum()))
         runs, temperatures = self.effort.for_rows(unknown)
         annealing = runs * max(temperatures, 50 if self.effort.refinements else 0) * (32 + len(self.base))
         logs = self.network.exact_sums(spins, free, max(self.effort.exact_operations / unknown, annealing))
         errors, rest = np.zeros(len(logs)), np.flatnonzero(np.isnan(logs))
         if len(rest):
-            logs[rest], errors[rest] = log_mean(self._annealed_rows(spins[rest], free[rest]))
+            copies = np.ceil(SHARED_COPIES * bool(self.effort.refinements) * shares[rest]).clip(1).astype(int)
+            rows, starts = rest.repeat(copies), np.cumsum(copies) - copies
+            found, spread = log_mean(self._annealed_rows(spins[rows], free[rows]))
+            logs[rest] = np.add.reduceat(found, starts) / copies
+            errors[rest] = np.sqrt(np.add.reduceat(spread**2, starts)) / copies
         return Quantity(logs, errors)
 
     def _annealed_rows(self, spins: Array, free: Array) -> Array:
@@ -116,8 +126,8 @@ class Partition:
     def single(self) -> Network:
         return self.network.single()
 
-    def _refine(self, chains: float = 2, temperatures: int = 2) -> Populations:
-        self.effort = self.effort.refined(self.network.chain_size, chains, temperatures)
+    def _refine(self) -> Populations:
+        self.effort = self.effort.refined(self.network.chain_size)
         return self._anneal()
 
     def _anneal(self) -> Populations:

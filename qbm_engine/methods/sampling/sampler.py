@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +15,7 @@ from qbm_engine.data.data import Patterns
 from qbm_engine.methods.method import Method, Task
 from qbm_engine.methods.sampling.contrast import ContrastiveDivergence
 from qbm_engine.methods.sampling.data_phase import DataPhase, Moments
+from qbm_engine.methods.sampling.effort import Effort
 from qbm_engine.methods.sampling.ensemble import Ensemble
 from qbm_engine.methods.sampling.network import TermIndex
 from qbm_engine.methods.sampling.partition import Partition
@@ -58,8 +58,8 @@ class Sampler(Method):
     def restart(self) -> None:
         """Training begins again from other coefficients."""
 
-    def reweigh(self, growth: int) -> None:
-        """From now on, train with this many times the chains, annealed afresh and carrying weights."""
+    def reweigh(self, state: SampledState | None) -> None:
+        """From now on, train with chains that carry weights: this state's, or else new ones."""
 
     @property
     def pace(self) -> float:
@@ -96,6 +96,12 @@ class Sampler(Method):
     def sample_count(self) -> int:
         return self.spec.sample_count
 
+    @property
+    def effort(self) -> Effort:
+        """A stored model that is only scored needs no samples, and so fewer chains."""
+        work = self.task.work
+        return self.spec.final_effort(self.size, self.sample_count if work.described or work.training else 0)
+
     def chains_for(self, samples: int) -> int:
         return self.spec.final_effort(self.size, samples).chains
 
@@ -103,10 +109,7 @@ class Sampler(Method):
         return np.random.default_rng([self.task.seed, number])
 
     def prepare(self, coefficients: Array, differentiable: bool = False) -> SampledState:
-        effort = self.spec.final_effort(self.size, self.sample_count)
-        if not (self.task.work.described or self.task.work.training):
-            effort = replace(effort, chains=self.chains_for(0))
-        state = SampledState(self, coefficients, effort, self.stream(SCORING), self.stream(SAMPLING))
+        state = SampledState(self, coefficients, self.effort, self.stream(SCORING), self.stream(SAMPLING))
         if self.task.work.described:
             _ = state.ensemble  # the job times this call, so the work is done here
         return state

@@ -42,6 +42,9 @@ class Sampled(MethodSpec):
     )
     differentiates = Capability.MINIBATCH_GRADIENTS
     monitored_rows: ClassVar[int] = MONITORED_ROWS
+    share_error: ClassVar[float] = 0.011
+    """The goal for the standard error of a column's share of ones, in samples and in the check of
+    training."""
     advice: ClassVar[str] = "Set ais.temperatures and ais.runs higher, or lower beta."
 
     batch_size: Count = 100

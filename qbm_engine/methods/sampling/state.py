@@ -13,8 +13,10 @@ from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.result import Report, npy
 from qbm_engine.data.data import Patterns
+from qbm_engine.methods.sampling.annealing import Populations, anneal
 from qbm_engine.methods.sampling.columns import Columns
-from qbm_engine.methods.sampling.effort import Effort
+from qbm_engine.methods.sampling.data_phase import SETTLING_TEMPERATURES
+from qbm_engine.methods.sampling.effort import POPULATIONS, Effort
 from qbm_engine.methods.sampling.ensemble import Ensemble
 from qbm_engine.methods.sampling.partition import Partition
 from qbm_engine.methods.sampling.spec import ChainSpec
@@ -25,10 +27,12 @@ if TYPE_CHECKING:
 
 FIDELITY_SHORTFALL = 0.01
 """Samples whose fidelity is this far below that of perfect samples, beyond chance, get a warning."""
-GOOD_SHARE_ERROR, WORST_SHARE_ERROR = 0.012, 0.04
-"""Standard errors of the share of ones in a column of samples. Chains are added while the largest is above
-the first, unless as many independent samples would be no better. Above the second, the job fails."""
-MOST_GROWTH = 6
+WORST_SHARE_ERROR = 0.04
+"""A job fails if the share of ones in a column of its samples has a larger standard error than this."""
+NEAR_ENOUGH = 1.3, 2.0
+"""An error within this factor of its goal is not refined: at first, since it is itself only known to about
+20%, and after one refinement, since each costs several times all the work before it."""
+MOST_GROWTH = 8
 """One such refinement multiplies the chains by at most this."""
 
 
@@ -53,6 +57,8 @@ class SampledState(State):
         self.index, self.effort, self.sampling = method.index, effort, sampling
         everything = np.ones(self.index.size, np.int8), np.ones(self.index.size, bool)
         self.partition = Partition(self.index.network(coefficients), method.base, effort, summing, everything)
+        self.enlarged = False
+        """Whether the modes are so sharp that `refine_ensemble` had to add chains."""
         self._valid: Partition | None = None
         self._scored: list[tuple[Patterns, Quantity]] = []
 
@@ -61,11 +67,12 @@ class SampledState(State):
         """The samples that the result's averages are taken over."""
         return self.method.ensemble(self, self.method.observed)
 
-    def precise_ensemble(self) -> Ensemble:
-        """`ensemble`, with enough chains that each column's share is known to about a hundredth."""
+    def refine_ensemble(self) -> None:
+        """Add chains until each column's share is known as well as the method asks."""
         if isinstance(self.method.spec, ChainSpec):
-            self.ensemble = self._refined(self.partition, self.ensemble, self.sampling, self.method.observed)
-        return self.ensemble
+            first = self.ensemble
+            self.ensemble = self._refined(self.partition, first, self.sampling, self.method.observed)
+            self.enlarged = self.ensemble is not first
 
     def expectations(self, terms: Terms) -> Quantity:
         own = len(self.terms)
@@ -89,7 +96,7 @@ class SampledState(State):
         if known := next((found for scored, found in self._scored if scored is rows), None):
             return known
         valid = self._valid_strings(rows)
-        total, sums = valid.whole, valid.rows(*self.index.rows(rows.bits, rows.observed))
+        total, sums = valid.whole, valid.rows(*self.index.rows(rows.bits, rows.observed), rows.weights)
         logs = np.minimum(sums.value - total.value, 0) + self.log_valid_probability(rows)
         self._scored.append((rows, Quantity(logs, sums.error, shared_error=total.error)))
         return self._scored[-1][1]
@@ -101,6 +108,9 @@ class SampledState(State):
         [row], [free] = self.index.rows(given.bits, given.observed)
         effort = replace(self.effort, chains=self.method.chains_for(count), tolerance=np.inf)
         partition = replace(self._valid_strings(given), effort=effort, random=random, given=(row, free))
+        if not given.observed.any() and (kept := self._kept_populations(partition, given)):
+            partition.populations = kept
+            return Ensemble.of_chains(self.index, partition, count, random, None).drawn(count, random)
         ensemble = Ensemble.of_chains(self.index, partition, count, random, None)
         return self._refined(partition, ensemble, random, None, count).drawn(count, random)
 
@@ -150,19 +160,38 @@ class SampledState(State):
     ) -> Ensemble:
         """Where modes are sharp, each population has its own shares of them, and only more chains help.
 
-        The largest of many estimated errors is up to 1.8 times the true one, hence the 0.9 for 0.5.
+        The largest of many estimated errors is up to 1.4 times the true one, so that is what as many
+        independent samples would show.
         """
-        chance = 0.9 / count**0.5 if count else 0.0
-        good = max(GOOD_SHARE_ERROR, chance)
+        chance = 0.7 / count**0.5 if count else 0.0
+        good = max(self.method.spec.share_error, chance)
         while (error := ensemble.shares().error.max()) > good and partition.effort.refinements:
-            partition.enlarge(min(MOST_GROWTH, 1.3 * (error / good) ** 2))
+            enlarged = partition.effort.chains > self.method.chains_for(count or self.method.sample_count)
+            if error <= good * NEAR_ENOUGH[enlarged]:
+                break
+            partition.enlarge(min(MOST_GROWTH, (error / good) ** 2))
             ensemble = Ensemble.of_chains(self.index, partition, ensemble.count, random, observed)
-        if error > max(WORST_SHARE_ERROR, 2 * chance):
+        if error > max(WORST_SHARE_ERROR, 2.5 * chance):
             partition.shortfalls.append(
                 f"Independent populations of chains leave a column's share of ones uncertain by {error:.2g}, "
                 f"and at most {WORST_SHARE_ERROR:g} is allowed."
             )
         return ensemble
+
+    def _kept_populations(self, partition: Partition, given: Patterns) -> Populations | None:
+        """A model with sharp modes keeps the chains that its training ended with. Their shares of the modes
+        have been checked, and annealing would take long to find those again."""
+        if (packed := self.method.task.model_arrays.get("chains")) is None:
+            return None
+        bits = np.unpackbits(packed, axis=1, count=self.index.size)
+        for units, codes in given.valid_codes:
+            bits = bits[(bits[:, None, units] == codes).all(axis=2).any(axis=1)]
+        if 2 * len(bits) < len(packed):
+            return None
+        spins = 1 - 2 * bits[: len(bits) // POPULATIONS * POPULATIONS].astype(np.int8)
+        pinned = spins, np.zeros(spins.shape, bool), SETTLING_TEMPERATURES
+        chains = anneal(partition.single, partition.base, *pinned, partition.random).chains
+        return Populations(chains.reshape(POPULATIONS, -1, *chains.shape[1:]), np.zeros(POPULATIONS))
 
     def _valid_strings(self, rows: Patterns) -> Partition:
         """Sums over the valid strings alone. Its shortfalls go into the same list as the whole state's."""
