@@ -1,7 +1,7 @@
 """Dividing training rows at random, to validate a choice without touching the test rows."""
 
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +9,7 @@ from numpy.random import Generator
 from qbm_engine.core.protocol import Array
 from qbm_engine.data.data import Examples, Patterns
 
-AnyRows = TypeVar("AnyRows", Patterns, Examples)
+AnyRows = TypeVar("AnyRows", bound=Patterns | Examples)
 
 
 def fold_counts(data: Patterns | Examples, folds: int, random: Generator) -> Array:
@@ -31,7 +31,9 @@ def reweighted(data: AnyRows, counts: Array) -> AnyRows:
     kept = counts > 0
     arrays = ("bits", "observed") if isinstance(data, Patterns) else ("features", "labels")
     rows = {name: getattr(data, name)[kept] for name in arrays}
-    return replace(data, **rows, weights=counts[kept] / counts.sum(), count=float(counts.sum()))
+    return cast(
+        AnyRows, replace(data, **rows, weights=counts[kept] / counts.sum(), count=float(counts.sum()))
+    )
 
 
 def sampling_error(values: Array, data: Patterns | Examples) -> float:

@@ -59,7 +59,7 @@ class BoltzmannJob(SizedJob):
                 return job
             except SpecError as error:
                 refusals.append(error)
-        raise _most_telling(refusals)
+        raise most_telling(refusals)
 
     def with_method(self, method: MethodSpec) -> Self:
         return self.model_copy(update={"preparation": method})
@@ -96,7 +96,7 @@ class BoltzmannJob(SizedJob):
         return tuple({label: None for terms in self.named_observables(units).values() for label in terms})
 
 
-def _most_telling(refusals: list[SpecError]) -> SpecError:
+def most_telling(refusals: list[SpecError]) -> SpecError:
     """A job is too large for the exact state only because no sampler takes it, so the error says both."""
     large = [error for error in refusals if error.code == "too_large"]
     others = [error for error in refusals if error.code != "too_large"]

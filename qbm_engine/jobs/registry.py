@@ -5,6 +5,7 @@ from typing import Annotated, TypeAlias
 from qbm_engine.core.job import Job
 from qbm_engine.core.parsing import adapter_for, parse
 from qbm_engine.core.registry import Registry
+from qbm_engine.jobs.compare.spec import Compare
 from qbm_engine.jobs.gibbs.spec import Gibbs
 from qbm_engine.jobs.inference.spec import Predict, Sample, Score
 from qbm_engine.jobs.train.spec import Train
@@ -14,7 +15,9 @@ from qbm_engine.learners.kmeans.spec import Kmeans
 from qbm_engine.learners.pca.spec import Pca
 from qbm_engine.learners.variational_classifier.spec import VariationalClassifier
 
-JOBS = Registry(Train, Gibbs, Sample, Score, Predict, KernelSvm, VariationalClassifier, Kmeans, Pca, Gan)
+JOBS = Registry(
+    Train, Compare, Gibbs, Sample, Score, Predict, KernelSvm, VariationalClassifier, Kmeans, Pca, Gan
+)
 JobSpec: TypeAlias = Annotated[Job, JOBS]
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from qbm_engine.core.capabilities import NOTHING
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.paulis import Terms
-from qbm_engine.core.structure import classical_units
+from qbm_engine.core.structure import classical_units, obstacle_to_sampling
 from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.markov_chain.cost import within_exact_reach
 from qbm_engine.methods.markov_chain.spec import MarkovChain
@@ -16,9 +16,12 @@ from qbm_engine.methods.varqite.spec import Varqite
 VARQITE_GIBBS, VARQITE_TRAINING = 2**28, 2**22
 """The most states × amplitudes × terms² that VarQITE takes. The ansatz grows with the terms, and a stage
 costs its amplitudes times its angles squared. These admit 8 and 6 units of a full transverse-field model."""
-DENSE_TRAINING_UNITS, ENUMERATED_TRAINING = 9, 2**22
+DENSE_TRAINING_UNITS, ENUMERATED_TRAINING = 9, 2**21
 """Training takes the exact state up to the first, or where the terms allow enumeration, up to the second
 number of strings times (2 + their fields). Hundreds of evaluations then still take less than a minute."""
+QUICK_DENSE_UNITS, QUICK_ENUMERATED = 8, 2**18
+"""The same sizes up to which the exact state is also quicker than a sampler."""
+SAMPLERS = MarkovChain(), QuantumMonteCarlo()
 
 
 class Auto(MethodSpec):
@@ -30,6 +33,22 @@ class Auto(MethodSpec):
     def estimate(self, work: Workload) -> Estimate:
         raise TypeError("A job must replace `auto` by one of its candidates before it estimates a method.")
 
+    def reader(self, terms: Terms, visible: int) -> MethodSpec:
+        """The method that reads a classical model which no method has trained."""
+        if within_exact_reach(terms, visible):
+            return Exact()
+        return QuantumMonteCarlo() if obstacle_to_sampling(terms, visible) else MarkovChain()
+
+    def quickest(self, terms: Terms, visible: int) -> list[MethodSpec]:
+        """In order of preference, for a model that is trained only to be compared with."""
+        dense = classical_units(terms, visible) is None
+        quick = (
+            terms.units <= QUICK_DENSE_UNITS
+            if dense
+            else within_exact_reach(terms, visible, QUICK_ENUMERATED)
+        )
+        return [Exact(), *SAMPLERS] if quick else [*SAMPLERS, Exact()]
+
     def candidates(self, terms: Terms, visible: int, states: int, training: bool) -> list[MethodSpec]:
         """In order of preference. The first that accepts the whole job runs it."""
         amplitudes = (2 if terms.diagonal else 4) ** terms.units
@@ -38,6 +57,5 @@ class Auto(MethodSpec):
             quick = terms.units <= DENSE_TRAINING_UNITS
         else:
             quick = within_exact_reach(terms, visible, ENUMERATED_TRAINING)
-        samplers: list[MethodSpec] = [MarkovChain(), QuantumMonteCarlo()]
-        rest = [Exact(), *samplers] if quick or not training else [*samplers, Exact()]
+        rest = [Exact(), *SAMPLERS] if quick or not training else [*SAMPLERS, Exact()]
         return [Varqite(), *rest] if small else rest

@@ -45,7 +45,7 @@ def settled(spec: ObjectiveSpec, data: Data, codec: Codec | None, seed: int) -> 
 def best_scale(data: Patterns | Examples, codec: Codec, random: Generator) -> float:
     if len(data.weights) > MAX_ROWS:
         chosen = np.isin(np.arange(len(data.weights)), random.choice(len(data.weights), MAX_ROWS, False))
-        data = reweighted(data, data.weights * data.count * chosen)  # type: ignore[type-var]
+        data = reweighted(data, data.weights * data.count * chosen)
     regression = Regression(data, codec, random)
     held = fold_counts(data, FOLDS, random)
     kept = held.sum(axis=0) - held

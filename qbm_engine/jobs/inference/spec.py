@@ -20,6 +20,7 @@ from qbm_engine.data.shapes import Shape
 from qbm_engine.data.spec import Dataset, check_compatible
 from qbm_engine.data.values import Value
 from qbm_engine.jobs.inference import answer_size
+from qbm_engine.jobs.suggestion import with_suggestion
 from qbm_engine.methods.registry import reader_of
 from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.varqite.spec import Varqite
@@ -111,7 +112,9 @@ class Sample(ModelJob):
             return self._on_circuits(model, local)
         except SpecError as error:
             faults = (replace(f, pointer=f.pointer.removeprefix("/preparation")) for f in error.faults)
-            raise SpecError(*faults, code=error.code, suggestion=self._suggestion(model, local)) from None
+            raise with_suggestion(
+                SpecError(*faults, code=error.code), self, self._suggestion(model, local)
+            ) from None
 
     def _on_circuits(self, model: Json, local: Estimate) -> Estimate:
         if not self.preparation.on_circuits:
@@ -138,8 +141,9 @@ class Sample(ModelJob):
             error = too_large(
                 f"Expected at most {most:,} rows of this model, got {shown(self.count)}.", "/count"
             )
-            error.suggestion = self.model_dump(mode="json", exclude_unset=True) | {"count": most}
-            raise error
+            raise with_suggestion(
+                error, self, self.model_dump(mode="json", exclude_unset=True) | {"count": most}
+            )
         seconds = reader_of(documents[self.model_id]).sampling_seconds(usage, self.count)
         return Work(self.count, self.count * answer_size.table_row(codec), seconds)
 

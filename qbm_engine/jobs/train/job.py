@@ -43,11 +43,7 @@ def train(spec: Train, inputs: Inputs, saved: Bundle | None, remote: Remote | No
         spec.resolved(documents(inputs)).model_copy(update={"objective": objective}),
         decided.get("twin"),
     )
-    if (
-        splits.codec
-        and spec.optimizer.max_iterations
-        and not (twin or spec.model.build(shape.units).diagonal)
-    ):
+    if not twin and spec.has_twin(shape):
         twin = yield from _twin(spec.twin(shape), shape, splits)
     trained = yield from fit(spec, shape, splits, inputs, saved, remote, twin)
     yield trained.result
@@ -71,7 +67,7 @@ def fit(
         minibatches = work.needs == Capability.MINIBATCH_GRADIENTS
         training = (MinibatchTraining if minibatches else Training)(spec, splits, parameters, method, twin)
         best, summary = yield from _loop(Epochs if minibatches else Minimization, training, saved).run()
-        return Trained(training.result(best, summary), training.row_scores)
+        return training.finished(best, summary)
 
 
 def _loop(loop: type[Minimization], training: Training, saved: Bundle | None) -> Minimization:

@@ -22,11 +22,10 @@ from qbm_engine.data.quantum_spec import DensityMatrix, PauliExpectations, Therm
 from qbm_engine.data.shapes import WIDEST_MODEL, Shape
 from qbm_engine.data.spec import Dataset, check_compatible, check_fractions
 from qbm_engine.data.stored_spec import Points, Stored
-from qbm_engine.jobs.boltzmann_spec import BoltzmannJob
+from qbm_engine.jobs.boltzmann_spec import BoltzmannJob, most_telling
 from qbm_engine.methods.auto import Auto
 from qbm_engine.methods.registry import METHODS
 from qbm_engine.methods.spec import MethodSpec, Workload
-from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.models.spec import Model, TransverseIsing
 from qbm_engine.objectives.spec import Conditional, Likelihood, ObjectiveChoice
 from qbm_engine.optimizers.spec import MAX_ITERATIONS, Lbfgs, NaturalGradient, Optimizer, Spsa
@@ -128,26 +127,27 @@ class Train(BoltzmannJob):
         model = self.model.classical(shape.units)
         twin = self.model_copy(update={"model": model, "objective": objective, "observables": None})
         twin._untyped_optimizer = {}
-        twin = twin.classically(shape)
+        twin = twin.quickest(shape)
         if twin.preparation.noisy and self.preparation.noisy:
             share = min(
                 1, self.optimizer.max_iterations / self.preparation.default_optimizer["max_iterations"]
             )
-            iterations = {"max_iterations": math.ceil(share * twin.optimizer.max_iterations)}
-            twin = twin.model_copy(update={"optimizer": twin.optimizer.model_copy(update=iterations)})
+            twin = twin.with_optimizer(max_iterations=math.ceil(share * twin.optimizer.max_iterations))
         return twin
 
-    def classically(self, shape: Shape) -> Self:
-        """The job under the first method of `auto`, other than VarQITE, that can train its terms."""
-        terms = self.model.build(shape.units)
-        for method in Auto().candidates(
-            terms, shape.units, self.objective.states(shape, terms), training=True
-        ):
-            with suppress(SpecError):
-                if not isinstance(method, Varqite):
-                    method.estimate((job := self.with_method(method)).workload(shape, terms))
-                    return job
-        raise too_large(f"No method can train a classifier of {terms.units:,} units.", "/model")
+    def with_optimizer(self, **changes: float) -> Self:
+        return self.model_copy(update={"optimizer": self.optimizer.model_copy(update=changes)})
+
+    def quickest(self, shape: Shape) -> Self:
+        """The job under the quickest method that can train its terms."""
+        terms, refusals = self.model.build(shape.units), []
+        for method in Auto().quickest(terms, shape.units):
+            try:
+                method.estimate((job := self.with_method(method)).workload(shape, terms))
+                return job
+            except SpecError as error:
+                refusals.append(error)
+        raise most_telling(refusals)
 
     def _candidates(self, auto: Auto, documents: Documents) -> list[MethodSpec]:
         shape = self.shape(documents)
@@ -156,6 +156,22 @@ class Train(BoltzmannJob):
         return auto.candidates(terms, shape.units, self.objective.states(shape, terms), training=True)
 
     def _method_estimate(self, documents: Documents) -> Estimate:
+        estimate, shape = self.estimate_alone(documents), self.shape(documents)
+        if self.has_twin(shape):
+            job = self.twin(shape)
+            twin = job.preparation.estimate(job.workload(shape, job.model.build(shape.units)))
+            estimate.seconds += twin.seconds
+            estimate.memory_bytes = max(estimate.memory_bytes, twin.memory_bytes)
+        return estimate
+
+    def has_twin(self, shape: Shape) -> bool:
+        """Whether the job trains a classical twin beside its own model."""
+        return bool(
+            shape.count and self.optimizer.max_iterations and not self.model.build(shape.units).diagonal
+        )
+
+    def estimate_alone(self, documents: Documents) -> Estimate:
+        """The estimate without the twin."""
         shape = self.shape(documents)
         terms = self.model.build(shape.units)
         self._check_data(shape, terms, documents)
@@ -166,11 +182,7 @@ class Train(BoltzmannJob):
         if isinstance(self.optimizer, NaturalGradient):
             entries = len(terms) if terms.diagonal else 4**terms.units
             memory += 32 * len(terms) * entries * self.objective.states(shape, terms)
-        seconds = estimate.seconds
-        if shape.count and self.optimizer.max_iterations and not terms.diagonal:
-            twin = self.twin(shape)
-            seconds += twin.preparation.estimate(twin.workload(shape, twin.model.build(shape.units))).seconds
-        return estimate.model_copy(update={"memory_bytes": check_memory(memory), "seconds": seconds})
+        return estimate.model_copy(update={"memory_bytes": check_memory(memory)})
 
     def inherited_codec(self, documents: Documents) -> Json | None:
         """Weights mean something only with the columns, bins and scales that they were learned on."""

@@ -1,6 +1,6 @@
 """A model, an objective and a method, joined into a problem for an optimizer."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, cast
 
@@ -10,6 +10,7 @@ from numpy.random import Generator
 from qbm_engine.accuracy.check import AccuracyCheck
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Figures, Part, Report, Result, Source, Stop, Summary, flattened
+from qbm_engine.core.threads import take_over_threads
 from qbm_engine.data.data import Data, Examples, Patterns
 from qbm_engine.data.folds import sampling_error
 from qbm_engine.data.loading import Splits
@@ -45,8 +46,8 @@ DECISIONS = "decisions"
 
 class Trained(NamedTuple):
     result: Result
-    row_scores: Mapping[Part, Array]
-    """The log-likelihood of each distinct held-out row."""
+    row_scores: Callable[[Patterns | Examples], Array]
+    """Gives the model's log-likelihood of each of any rows."""
 
 
 class Training:
@@ -67,7 +68,6 @@ class Training:
             spec.objective, parameters.terms, parameters.visible, splits.codec, features, count
         )
         self.sparse = parameters.pull_back(self.penalty.l1) > 0 if spec.objective.l1 else None
-        self.row_scores: dict[Part, Array] = {}
         parts = {Part.TRAINING: splits.train, Part.VALIDATION: splits.validation, Part.TEST: splits.test}
         self.held_out = {part: self._objective(data) for part, data in parts.items() if data}
         self.objective, self.noisy = self.held_out.pop(Part.TRAINING), spec.preparation.noisy
@@ -118,8 +118,20 @@ class Training:
         rows = np.atleast_2d(machine.coefficients(self.objective.data))
         return rows[np.argsort(-np.vecdot(rows, rows))[:PLANNED_STATES]]
 
+    def finished(self, point: Point, summary: Summary) -> Trained:
+        fit = self._final_fit(point)
+
+        def row_scores(rows: Patterns | Examples) -> Array:
+            with take_over_threads():
+                scored = fit.on(self._objective(rows))
+                return cast(Array, scored.objective.row_scores(scored.state))
+
+        return Trained(self._result(fit, point, summary), row_scores)
+
     def result(self, point: Point, summary: Summary) -> Result:
-        fit = self._final_fit(point) if summary.final else self._fit(point)
+        return self._result(self._final_fit(point) if summary.final else self._fit(point), point, summary)
+
+    def _result(self, fit: Fit, point: Point, summary: Summary) -> Result:
         machine, method = fit.machine, fit.state.method
         report = machine.report() + Report(
             [Figures({"loss": self._penalized(fit)})],
@@ -215,7 +227,7 @@ class Training:
                 part, scored := fit.on(objective), fit.reference and fit.reference.on(objective)
             )
             if final and (scores := objective.row_scores(scored.state)) is not None:
-                self.row_scores[part], rows = scores, cast(Patterns | Examples, objective.data)
+                rows = cast(Patterns | Examples, objective.data)
                 report += Report(
                     [Figures({"log_likelihood_sampling_error": sampling_error(scores, rows)}, part=part)]
                 )

@@ -1,0 +1,60 @@
+"""The models that `compare` trains unless it is given others."""
+
+from dataclasses import dataclass, field
+
+from qbm_engine.core.protocol import Json
+from qbm_engine.data.shapes import WIDEST_MODEL, Shape
+
+INDEPENDENT: Json = {"type": "independent"}
+MOST_QUANTUM_HIDDEN = 8
+LARGE_PER_UNIT, LARGE_ROWS_PER_UNIT = 4, 50
+"""The large restricted machine has the first number of hidden units for each visible one, as long as it has
+the second number of rows for each."""
+SPARSE_UNITS, SPARSE_L1 = 12, 0.5
+"""From this many units, a sparse pairwise model takes part. Its l1 starts at the second over √rows, which is
+about half of the noise in a pair's mean."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    model: Json
+    objective: Json = field(default_factory=dict)
+
+
+def default_candidates(shape: Shape) -> list[Candidate]:
+    """Each quantum model has a classical one with as many parameters. The likeliest winners come first.
+
+    A transverse field on each unit costs as many as one classical hidden unit does, and a quantum hidden unit
+    as many as three.
+    """
+    units, rows = shape.units, shape.observations
+    quantum = min(max(1, units // 8), MOST_QUANTUM_HIDDEN)
+    large = min(LARGE_PER_UNIT * units, rows // LARGE_ROWS_PER_UNIT, WIDEST_MODEL)
+    candidates = [named({"type": "ising"})]
+    if units >= SPARSE_UNITS:
+        candidates.append(Candidate("classical, sparse", {"type": "ising"}, {"l1": SPARSE_L1 / rows**0.5}))
+    if large > 3 * quantum and shape.kind == "patterns":
+        candidates.append(named({"type": "ising", "hidden": large, "connectivity": "restricted"}))
+    models = [
+        _with_hidden("ising", 3 * quantum),
+        {"type": "transverse_ising"},
+        _with_hidden("ising", 1),
+        _with_hidden("semi_quantum", quantum),
+    ]
+    return candidates + list(map(named, models))
+
+
+def named(model: Json) -> Candidate:
+    kind = {"ising": "classical", "transverse_ising": "quantum"}.get(model["type"], str(model["type"]))
+    hidden, graph = model.get("hidden", 0), model.get("connectivity", "full")
+    words = [kind.replace("_", "-")]
+    if hidden:
+        words.append(f"{hidden} hidden")
+    if graph not in ("full", "semi_restricted"):
+        words.append(graph if isinstance(graph, str) else f"{len(graph)} edges")
+    return Candidate(", ".join(words), model)
+
+
+def _with_hidden(kind: str, hidden: int) -> Json:
+    return {"type": kind, "hidden": hidden, "connectivity": "semi_restricted"}

@@ -1,0 +1,168 @@
+"""The job that asks whether a quantum model helps on some data."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Literal, Self, TypeAlias
+
+from pydantic import Field, model_validator
+
+from qbm_engine.core.errors import Fault, SpecError
+from qbm_engine.core.job import Estimate, Job
+from qbm_engine.core.parsing import adapter_for, parse
+from qbm_engine.core.protocol import Documents, Json
+from qbm_engine.core.spec import AssetReference, Choice, Spec, invalid
+from qbm_engine.data.bit_spec import BarsAndStripes, Bell, Distribution, Ghz, Parity
+from qbm_engine.data.example_spec import ExampleSet
+from qbm_engine.data.shapes import Shape
+from qbm_engine.data.spec import Dataset, check_fractions
+from qbm_engine.jobs.compare.candidates import Candidate, default_candidates, named
+from qbm_engine.jobs.train.spec import Fraction, Train
+from qbm_engine.models.spec import Custom, Ising, SemiQuantum, TransverseIsing, TwoLocal
+
+TEST_FRACTION, VALIDATION_FRACTION = 0.2, 0.15
+FOLDED_ROWS, DEFAULT_FOLDS = 1_000, 3
+"""With fewer rows than the first, one validation set would be too small, and folds take its place."""
+FEWEST_ROWS = 10
+TOLERANCE = 1e-4
+"""Training stops at this gradient, which is far below the sampling error of any table's moments."""
+PENALTY_TRIALS = 3
+"""About how many penalties are tried for one model, where the penalty matters."""
+
+
+class Independent(Spec):
+    """Every column by itself. It always takes part."""
+
+    type: Literal["independent"] = "independent"
+
+
+Entrant: TypeAlias = Annotated[
+    TransverseIsing | Ising | TwoLocal | SemiQuantum | Custom | Independent, Choice()
+]
+
+
+class Compare(Job):
+    """Train independent, classical and quantum models of the same rows, and say which fits new rows best."""
+
+    type: Literal["compare"] = "compare"
+    implementation = "qbm_engine.jobs.compare.job:compare"
+    dataset: Dataset
+    """The rows to learn."""
+    test_dataset: Dataset | None = None
+    """Rows that the models are scored on. Nothing is chosen by them."""
+    test_fraction: Fraction | None = None
+    """Or the share of the rows to hold out for that: a fifth, if neither is given."""
+    validation_dataset: Dataset | None = None
+    """Rows on which the penalties and the winner are chosen."""
+    validation_fraction: Fraction | None = None
+    """Or the share of the rows to hold out for that."""
+    folds: Annotated[int, Field(ge=2, le=20)] | None = None
+    """Or choose by cross-validation in this many folds. If none of the three is given, a table of fewer than
+    1,000 rows gets 3 folds, and a larger one holds out 15%."""
+    models: Annotated[list[Entrant], Field(min_length=1, max_length=50)] | None = None
+    """Left open: classical and quantum models without and with hidden units, at matching sizes."""
+    max_seconds: Annotated[float, Field(gt=0, le=1e7)] = 240.0
+    """The budget. Models that would not end within it are left out, and the result says so."""
+
+    @model_validator(mode="after")
+    def _check_one_of_each(self) -> Self:
+        for names in (
+            ("test_dataset", "test_fraction"),
+            ("validation_dataset", "validation_fraction", "folds"),
+        ):
+            if len(given := [name for name in names if getattr(self, name)]) > 1:
+                raise invalid(f"Expected {given[0]} or {given[1]}, got both.", given[1])
+        return self
+
+    def references(self, pointer: str = "") -> Iterator[AssetReference]:
+        yield from super().references(pointer)
+        for position, model in enumerate(self.models or ()):
+            yield from model.references(f"{pointer}/models/{position}")
+
+    def with_held_out(self, shape: Shape) -> Self:
+        """The job with its test rows, and its way to validate, decided."""
+        update: Json = {}
+        if not (self.test_dataset or self.test_fraction or isinstance(self.dataset, ExampleSet)):
+            update["test_fraction"] = TEST_FRACTION
+        if not (self.validation_dataset or self.validation_fraction or self.folds):
+            few = shape.observations < FOLDED_ROWS
+            update |= {"folds": DEFAULT_FOLDS} if few else {"validation_fraction": VALIDATION_FRACTION}
+        return self.model_copy(update=update)
+
+    def candidates(self, shape: Shape) -> list[Candidate]:
+        """The models to train, each with a name of its own."""
+        if not self.models:
+            return default_candidates(shape)
+        listed, seen = [], Counter[str]()
+        for model in self.models:
+            if not isinstance(model, Independent):
+                candidate = named({"type": model.type} | model.model_dump(mode="json", exclude_unset=True))
+                seen[candidate.name] += 1
+                repeat = f" ({seen[candidate.name]})" if seen[candidate.name] > 1 else ""
+                listed.append(replace(candidate, name=candidate.name + repeat))
+        return listed
+
+    def training(self, candidate: Candidate, shape: Shape) -> Train:
+        """The job that trains one model, by the quickest method."""
+        written = {
+            name: getattr(self, name) for name in ("dataset", "test_dataset", "validation_dataset", "seed")
+        }
+        written |= {"model": candidate.model, "objective": candidate.objective}
+        job: Train = parse(adapter_for(Train), written).quickest(shape)
+        return job if job.preparation.noisy else job.with_optimizer(tolerance=TOLERANCE)
+
+    def estimate(self, documents: Documents) -> Estimate:
+        shape = self.dataset.shape(documents, "/dataset")
+        self._check_rows(shape)
+        job, estimates = self.with_held_out(shape), []
+        check_fractions(shape, job.test_fraction, job.validation_fraction)
+        if job.folds and job.folds > shape.observations // 2:
+            message = f"Expected at most {shape.observations // 2} folds of these rows, got {job.folds}."
+            raise SpecError(Fault("/folds", message))
+        for candidate in self.candidates(shape) or default_candidates(shape)[:1]:
+            try:
+                estimates.append(self._fit_estimate(candidate, shape, documents))
+            except SpecError as error:
+                raise self._pointed(error, candidate) from None
+        seconds = sum(each.seconds for each in estimates) * (1 + (job.folds or 0)) * PENALTY_TRIALS
+        return Estimate(
+            qubits=max(each.qubits for each in estimates),
+            memory_bytes=max(each.memory_bytes for each in estimates) + 50 * shape.cells,
+            seconds=min(seconds, self.max_seconds),
+            evaluation_seconds=max(each.seconds for each in estimates),
+        )
+
+    def _fit_estimate(self, candidate: Candidate, shape: Shape, documents: Documents) -> Estimate:
+        if candidate.model.get("initial_model_id"):
+            message = "A stored model may have seen the test rows, so compare cannot start from one."
+            raise SpecError(Fault("/model/initial_model_id", message))
+        return self.training(candidate, shape).estimate_alone(documents)
+
+    def _check_rows(self, shape: Shape) -> None:
+        if not shape.count or isinstance(self.dataset, Distribution | BarsAndStripes | Bell | Ghz | Parity):
+            message = f"Expected observed rows, of which some can be held out, got {self.dataset.type}."
+            raise SpecError(Fault("/dataset", f'{message} Use "train" for a distribution or a state.'))
+        if shape.observations < FEWEST_ROWS:
+            raise SpecError(
+                Fault("/dataset", f"Expected at least {FEWEST_ROWS} rows, got {shape.observations}.")
+            )
+
+    def _pointed(self, error: SpecError, candidate: Candidate) -> SpecError:
+        """A training job's refusal, with its pointers led to this job's fields."""
+        listed = [(it.type, it.model_dump(mode="json", exclude_unset=True)) for it in self.models or ()]
+        positions = [
+            at for at, (kind, fields) in enumerate(listed) if {"type": kind} | fields == candidate.model
+        ]
+        model = f"/models/{positions[0]}" if positions else "/dataset"
+
+        def pointed(fault: Fault) -> Fault:
+            if "dataset" in fault.pointer:
+                return fault
+            inside = (
+                fault.pointer.removeprefix("/model")
+                if fault.pointer.startswith("/model") and positions
+                else ""
+            )
+            return Fault(model + inside, fault.message)
+
+        return SpecError(*map(pointed, error.faults), code=error.code)
