@@ -7,73 +7,122 @@ satisfy their coupling J are joined with probability 1 − exp(−2|J|t). Each c
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from qbm_engine.core.compiled import kernel, kernel_step
+from qbm_engine.core.lane_math import exp, exponential, uniform
+from qbm_engine.core.lanes import (
+    SINGLE_LANES,
+    any_lane,
+    load,
+    minimum,
+    single_block,
+    single_splat,
+    store,
+    where,
+)
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.quantum_monte_carlo.paths import MAX_EXPONENT, SPARE_CUTS, Graph, cut, write
+from qbm_engine.methods.quantum_monte_carlo.paths import Graph, empty_batch, read_batch, write_batch
+from qbm_engine.methods.quantum_monte_carlo.pieces import Pieces, cut, empty_pieces, join, most_pieces
 
 
 @kernel
-def flip_clusters(chains: Array, graph: Graph, base: Array, share: float, random: Generator) -> None:
+def flip_clusters(chains: Array, graph: Graph, base: Array, share: float, noise: Array) -> None:
     """One move for each chain. The pieces of all units are numbered in one list."""
-    units, room = chains.shape[1], 2 * chains.shape[2] + SPARE_CUTS
-    bounds, spins, fields = np.empty(units * room), np.empty(units * room), np.empty(units * room)
-    parents, firsts = np.empty(units * room, np.uint32), np.zeros(units + 1, np.int64)
-    own = share * graph.fields + (1 - share) * base
-    for chain in chains:
+    units = chains.shape[1]
+    batch, firsts = empty_batch(units, chains.shape[2], 0), np.zeros(units + 1, np.int64)
+    pieces, pair = empty_pieces(units * most_pieces(batch)), single_block(2)
+    parents = pieces.scratch.view(np.uint32)
+    for first in range(0, len(chains), SINGLE_LANES):
+        read_batch(chains, first, batch)
         for unit in range(units):
-            first, start = firsts[unit], 0.0
-            last = first + cut(
-                chain, unit, graph.transverse[unit], random, bounds[first : first + room], spins[first:]
-            )
-            for piece in range(first, last):
-                parents[piece], fields[piece] = piece, own[unit] * spins[piece] * (bounds[piece] - start)
-                start = bounds[piece]
-            parents[last - 1], firsts[unit + 1] = first, last
-        _bond(graph, share, bounds, spins, firsts, parents, random)
-        for piece in range(firsts[units]):  # a parent comes before its children, so its root is known
-            root = parents[piece] = parents[parents[piece]]
-            fields[root] += fields[piece] * (root != piece)
-        for piece in range(firsts[units]):
-            if parents[piece] == piece:
-                odds = np.exp(min(2 * fields[piece], MAX_EXPONENT)) if fields[piece] else 1.0
-                fields[piece] = -1.0 if random.random() * (1 + odds) < 1 else 1.0
-            spins[piece] *= fields[parents[piece]]
+            low, field = firsts[unit], share * graph.fields[unit] + (1 - share) * base[unit]
+            firsts[unit + 1] = cut(batch, unit, single_splat(graph.transverse[unit]), noise, pieces, low)
+            _weigh(pieces, low, firsts[unit + 1], field, parents)
         for unit in range(units):
-            write(chain, unit, firsts[unit + 1] - firsts[unit], bounds[firsts[unit] :], spins[firsts[unit] :])
+            for entry in range(graph.starts[unit], graph.starts[unit + 1]):
+                partner, coupling = graph.partners[entry, 0], share * graph.couplings[entry]
+                if partner < unit and coupling:
+                    _bond(pieces, firsts, unit, partner, coupling, parents, pair, noise)
+        _draw_clusters(pieces, firsts[units], parents, noise)
+        for unit in range(units):
+            join(pieces, firsts[unit], firsts[unit + 1], batch, unit)
+        write_batch(batch, chains, first)
+
+
+@kernel_step
+def _weigh(pieces: Pieces, first: int, last: int, field: float, parents: Array) -> None:
+    """Give each piece its action in the field, and its own cluster unless it meets the first at τ = 0."""
+    time = single_splat(0)
+    for piece in range(first, last):
+        end = load(pieces.ends, piece)
+        store(pieces.fields, piece, field * load(pieces.old, piece) * (end - time))
+        store(parents, piece, piece)
+        for lane in range(SINGLE_LANES if any_lane(end == 1) else 0):
+            parents[piece, lane] = piece if pieces.ends[piece, lane] < 1 else first
+        time = end
 
 
 @kernel_step
 def _bond(
-    graph: Graph, share: float, bounds: Array, spins: Array, firsts: Array, parents: Array, random: Generator
+    pieces: Pieces,
+    firsts: Array,
+    unit: int,
+    partner: int,
+    coupling: float,
+    parents: Array,
+    pair: Array,
+    noise: Array,
 ) -> None:
-    """Bonds are the events of one Poisson process, which runs along each edge in turn."""
-    wait = random.standard_exponential()
-    for unit in range(len(graph.fields)):
-        for entry in range(graph.starts[unit], graph.starts[unit + 1]):
-            partner, coupling = graph.partners[entry, 0], share * graph.couplings[entry]
-            if partner < unit or not coupling:
-                continue
-            here, there, rate = np.uint64(firsts[unit]), np.uint64(firsts[partner]), 2 * abs(coupling)
-            time = wait / rate
-            while time < 1:
-                while bounds[here] < time:
-                    here += np.uint64(1)
-                while bounds[there] < time:
-                    there += np.uint64(1)
-                if coupling * spins[here] * spins[there] > 0:
-                    left, right = _root(parents, here), _root(parents, there)
-                    parents[max(left, right)] = min(left, right)
-                # Further events on these two pieces would change nothing.
-                time = min(bounds[here], bounds[there]) + random.standard_exponential() / rate
-            wait = random.standard_exponential()
+    """Bonds are the events of a Poisson process of rate 2|J| at which the coupling is satisfied."""
+    wait = 0.5 / abs(coupling)
+    time = exponential(noise) * wait
+    while any_lane(time < 1):
+        here, end, spin = _piece_at(pieces, firsts[unit], firsts[unit + 1], time)
+        there, other_end, other_spin = _piece_at(pieces, firsts[partner], firsts[partner + 1], time)
+        store(pair, 0, here)
+        store(pair, 1, where(coupling * spin * other_spin > 0, there, -1))
+        for lane in range(SINGLE_LANES):
+            if pair[1, lane] >= 0:
+                left = _root(parents, firsts[unit] + int(pair[0, lane]), lane)
+                right = _root(parents, firsts[partner] + int(pair[1, lane]), lane)
+                parents[max(left, right), lane] = min(left, right)
+        # Further events on these two pieces would change nothing.
+        time = minimum(end, other_end) + exponential(noise) * wait
 
 
 @kernel_step
-def _root(parents: Array, piece: Any) -> Any:
-    found = parents[piece]
-    while parents[found] != found:
-        parents[found] = parents[parents[found]]
-        found = parents[found]
+def _piece_at(pieces: Pieces, first: int, last: int, time: Any) -> tuple[Any, Any, Any]:
+    """The place among a unit's pieces, the end and the spin of the piece at a time. After τ = 1 the spin is 0."""
+    place, end, spin = single_splat(0), single_splat(1), single_splat(0)
+    for piece in range(last - 1, first - 1, -1):
+        bound = load(pieces.ends, piece)
+        before = time < bound
+        place, end = where(before, place, place + 1), where(before, bound, end)
+        spin = where(before, load(pieces.old, piece), spin)
+    return place, end, spin
+
+
+@kernel_step
+def _root(parents: Array, piece: int, lane: int) -> Any:
+    found = parents[parents[np.uint64(piece), lane], lane]
+    while parents[found, lane] != found:
+        parents[found, lane] = parents[parents[found, lane], lane]
+        found = parents[found, lane]
+    parents[np.uint64(piece), lane] = found
     return found
+
+
+@kernel_step
+def _draw_clusters(pieces: Pieces, count: int, parents: Array, noise: Array) -> None:
+    """A parent comes before its children. So actions are summed backward, and signs are handed on forward."""
+    fields = pieces.fields
+    for piece in range(count - 1, -1, -1):
+        action = load(fields, piece)
+        for lane in range(SINGLE_LANES if any_lane(action * action > 0) else 0):
+            fields[parents[np.uint64(piece), lane], lane] += fields[np.uint64(piece), lane]
+        store(fields, piece, where(uniform(noise) * (1 + exp(2 * action)) < 1, -1, 1))
+    for piece in range(count):
+        for lane in range(SINGLE_LANES):
+            fields[piece, lane] = fields[parents[piece, lane], lane]
+    for piece in range(count):
+        store(pieces.new, piece, load(pieces.old, piece) * load(fields, piece))

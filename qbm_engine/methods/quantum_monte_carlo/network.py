@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
 
+from qbm_engine.core.lane_math import seeded
+from qbm_engine.core.lanes import SINGLE_LANES
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.threads import in_parallel
 from qbm_engine.methods.markov_chain.network import independent_draws
@@ -16,12 +18,11 @@ from qbm_engine.methods.quantum_monte_carlo.clusters import flip_clusters
 from qbm_engine.methods.quantum_monte_carlo.cost import THINNING
 from qbm_engine.methods.quantum_monte_carlo.independent import draw_paths, fields_for, log_diagonal
 from qbm_engine.methods.quantum_monte_carlo.paths import SPIN, Graph
-from qbm_engine.methods.sampling.annealing import streams
 from qbm_engine.methods.sampling.columns import ANY_STRING, Columns
 from qbm_engine.methods.sampling.network import ALL_FREE
 
-TASK_PATHS, MAX_TASKS = 1500, 4
-"""A sweep is split among threads only into tasks of at least this many paths, which take about 0.1 ms."""
+TASK_PATHS, MAX_TASKS = 3000, 4
+"""A sweep is split among threads only into tasks of at least this many paths, which take 0.1 ms or more."""
 CLUSTER_INTERVAL = 4
 """Annealing makes a cluster move at every so many temperatures."""
 
@@ -70,30 +71,38 @@ class PathNetwork:
         none = np.zeros((1, chains.shape[1]))
         self.redraw(chains, free, none, 1.0, random)
         if self.takes_clusters(free):
-            _in_tasks(
-                chains, random, lambda rows, own: flip_clusters(chains[rows], self.graph, none[0], 1.0, own)
-            )
+            self.flip_clusters(chains, none[0], 1.0, random)
+
+    def flip_clusters(self, chains: Array, base: Array, share: float, random: Generator) -> None:
+        _in_tasks(
+            chains, random, lambda rows, noise: flip_clusters(chains[rows], self.graph, base, share, noise)
+        )
 
     def takes_clusters(self, free: Array) -> bool:
         return self.clustered and not self.columns and not len(free)
 
-    def redraw(self, chains: Array, free: Array, bases: Array, share: float, random: Generator) -> Array:
-        """One sweep of single paths, which returns each chain's change in S − Σ baseᵢ ∫zᵢ dτ."""
+    def redraw(
+        self, chains: Array, free: Array, bases: Array, share: float, random: Generator, repeats: int = 1
+    ) -> Array:
+        """Sweeps of single paths, which return each chain's change in S − Σ baseᵢ ∫zᵢ dτ."""
         columns, changes = self.columns, np.empty(len(chains))
-        loose = columns.loose(free if len(free) else np.ones(chains.shape[:2], bool)) if columns else free
+        free = free if len(free) else np.ones((1, chains.shape[1]), bool)
+        loose = columns.loose(free) if columns else free
 
-        def run(rows: slice, random: Generator) -> None:
-            weighing = self.graph, bases[rows] if len(bases) > 1 else bases, share
-            changes[rows] = sweeps.sweep(chains[rows], loose[rows], *weighing, random)
+        def run(rows: slice, noise: Array) -> None:
+            weighing = self.graph, _part(bases, rows), share
+            changes[rows] = sweeps.sweep(chains[rows], _part(loose, rows), *weighing, repeats, noise)
             if columns:
                 codes = columns.table, columns.values
-                changes[rows] += sweeps.sweep_columns(chains[rows], free[rows], *weighing, *codes, random)
+                changes[rows] += sweeps.sweep_columns(
+                    chains[rows], _part(free, rows), *weighing, *codes, noise
+                )
 
         _in_tasks(chains, random, run)
         return changes
 
-    def excess_actions(self, chains: Array, bases: Array, random: Generator) -> Array:
-        return sweeps.excess_actions(chains, self._shared, bases, random)
+    def excess_actions(self, chains: Array, bases: Array) -> Array:
+        return sweeps.excess_actions(chains, self.graph, bases)
 
     def local_fields(self, means: Array) -> Array:
         """The field on each unit, for each row of the units' means."""
@@ -103,11 +112,6 @@ class PathNetwork:
         entries = np.pad(means, [(0, 0), (0, 1)], constant_values=1)[:, graph.partners].prod(axis=2)
         sums = np.pad(np.cumsum(entries * graph.couplings, axis=1), [(0, 0), (1, 0)])
         return np.asarray(graph.fields + np.diff(sums[:, graph.starts]))
-
-    @cached_property
-    def _shared(self) -> Graph:
-        graph = self.graph
-        return graph._replace(couplings=graph.couplings / (1 + (graph.partners >= 0).sum(axis=1)))
 
 
 class PathAnnealing:
@@ -131,8 +135,10 @@ class PathAnnealing:
             self.log_weights += (~free * (log_diagonal(spins * self.bases, transverse) - spins * odds)).sum(
                 axis=1
             )
-        self.chains = draw_paths(drawn, self.bases, transverse, network.capacity, random)
-        self.excess = network.excess_actions(self.chains, self.bases, random)
+        self.chains = draw_paths(
+            drawn.astype(float), self.bases, transverse, network.capacity, seeded(random)
+        )
+        self.excess = network.excess_actions(self.chains, self.bases)
 
     def cool(self, before: float, after: float, random: Generator) -> None:
         network = self.network
@@ -140,14 +146,20 @@ class PathAnnealing:
         self.excess += network.redraw(self.chains, self.free, self.bases, after, random)
         self.steps += 1
         if network.takes_clusters(self.free) and self.steps % CLUSTER_INTERVAL == 0:
-            flip_clusters(self.chains, network.graph, self.bases[0], after, random)
-            self.excess = network.excess_actions(self.chains, self.bases, random)
+            network.flip_clusters(self.chains, self.bases[0], after, random)
+            self.excess = network.excess_actions(self.chains, self.bases)
 
     def keep(self, positions: Array) -> None:
         self.chains, self.excess = self.chains[positions], self.excess[positions]
 
 
-def _in_tasks(chains: Array, random: Generator, work: Callable[[slice, Generator], None]) -> None:
-    count = min(MAX_TASKS, max(1, len(chains) * chains.shape[1] // TASK_PATHS // 2 * 2), len(chains))
-    rows = [slice(len(chains) * task // count, len(chains) * (task + 1) // count) for task in range(count)]
-    in_parallel(lambda task: work(*task), list(zip(rows, streams(random, count), strict=True)))
+def _part(values: Array, rows: slice) -> Array:
+    return values[rows] if len(values) > 1 else values
+
+
+def _in_tasks(chains: Array, random: Generator, work: Callable[[slice, Array], None]) -> None:
+    """Each task has whole batches and its own generator, so results do not depend on the threads."""
+    batches = -(-len(chains) // SINGLE_LANES)
+    count = max(1, min(MAX_TASKS, len(chains) * chains.shape[1] // TASK_PATHS // 2 * 2, batches))
+    bounds = [batches * task // count * SINGLE_LANES for task in range(count + 1)]
+    in_parallel(lambda task: work(*task), [(slice(*rows), seeded(random)) for rows in pairwise(bounds)])

@@ -1,82 +1,101 @@
-"""Sweeps that redraw one unit's path at a time, and the action S of whole chains."""
+"""Sweeps that redraw one unit's path at a time, and the action S of whole chains.
+
+The excess action is S − Σ baseᵢ ∫zᵢ dτ. Chains are drawn with `share` of it, and all of the rest. `bases` and
+`free` have a row for each chain, or one for all.
+"""
+
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from qbm_engine.core.compiled import kernel, kernel_step
+from qbm_engine.core.lane_math import exponential, uniform
+from qbm_engine.core.lanes import (
+    SINGLE_LANES,
+    any_lane,
+    largest,
+    load,
+    maximum,
+    minimum,
+    single_block,
+    single_splat,
+    store,
+    where,
+)
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.quantum_monte_carlo.paths import (
     COUNT,
     SPIN,
     TIMES,
+    Batch,
     Graph,
-    Workspace,
+    empty_batch,
+    read_batch,
+    read_rows,
+    write_batch,
+)
+from qbm_engine.methods.quantum_monte_carlo.pieces import (
     change,
     cut,
-    gather,
+    empty_pieces,
+    first_field,
     integrate,
+    join,
+    most_pieces,
     redraw,
-    workspace,
-    write,
 )
 
 MAX_EXTRA_CUTS = 24.0
 """A spin that is pinned against its field f turns away within about 1/2f of τ = 0, and can do so only at a
 cut. So its cuts come at the rate Γ + f, with f at most this."""
+FAINTEST_FIELD = 1e-20
+"""A weaker Γ gets no such cuts, since its ratio to their rate could underflow."""
 
 
 @kernel
-def sweep(chains: Array, free: Array, graph: Graph, bases: Array, share: float, random: Generator) -> Array:
-    """Redraw every path, and return each chain's change in S − Σ baseᵢ ∫zᵢ dτ.
-
-    A dense model keeps one queue of all reversed intervals, from which each unit takes its own off the front
-    and to which it adds its new ones. The others' then lie side by side.
-    """
-    units, dense = chains.shape[1], len(graph.matrix) > 0
-    space, changes = workspace(graph, chains.shape[2]), np.zeros(len(chains))
-    owners, signs = np.empty(len(space.weights), np.uint32), np.empty(len(space.weights))
-    spins = np.empty(units, np.float32)
-    for number in range(len(chains)):
-        chain, first, last, total = chains[number], 0, 0, 0.0
-        for unit in range(units if dense else 0):
-            spins[unit], last = chain[unit, SPIN], _enqueue(chain, unit, last, space.times, owners, signs)
-        for unit in range(units):
-            spin, gamma = chain[unit, SPIN], graph.transverse[unit]
-            pinned, base = len(free) > 0 and not free[number, unit], bases[number % len(bases), unit]
-            if pinned and not gamma:
-                continue
-            if dense:
-                first += int(chain[unit, COUNT]) // 2
-                coupled = np.float32(0)
-                for other in range(units):
-                    coupled += graph.matrix[unit, other] * spins[other]
-                field = graph.fields[unit] + coupled
-                for k in range(np.uint64(first), np.uint64(last)):
-                    space.weights[k] = signs[k] * graph.matrix[np.uint64(unit), owners[k]]
-            else:
-                field, last = gather(chain, unit, graph, space)
-            against = -spin * (share * field + (1 - share) * base) if pinned else 0.0
-            rate = gamma + min(max(against, 0.0), MAX_EXTRA_CUTS)
-            pieces = cut(chain, unit, rate, random, space.bounds, space.old)
-            if pieces > 2 or not pinned:
-                integrate(space, pieces, field, first, last)
-                redraw(space, pieces, share, base, gamma / rate if rate else 1.0, pinned, random)
-                if write(chain, unit, pieces, space.bounds, space.new):
-                    action, magnetization = change(space, pieces)
-                    total += action - base * magnetization
-            if dense:
-                spins[unit], last = chain[unit, SPIN], _enqueue(chain, unit, last, space.times, owners, signs)
-        changes[number] = total
+def sweep(
+    chains: Array, free: Array, graph: Graph, bases: Array, share: float, repeats: int, noise: Array
+) -> Array:
+    """Redraw every path `repeats` times, and return each chain's change in the excess action."""
+    units, changes = chains.shape[1], np.zeros(len(chains))
+    batch = empty_batch(units, chains.shape[2], graph.partners.shape[1])
+    pieces = empty_pieces(most_pieces(batch))
+    base_rows, free_rows, steps = single_block(units), single_block(units), single_block(units)
+    for first in range(0, len(chains), SINGLE_LANES):
+        read_batch(chains, first, batch)
+        read_rows(bases, first, base_rows)
+        read_rows(free, first, free_rows)
+        for _ in range(repeats):
+            for unit in range(units):
+                gamma, base, loose = graph.transverse[unit], load(base_rows, unit), load(free_rows, unit) > 0
+                if not gamma and not any_lane(loose):
+                    store(steps, unit, 0)
+                    continue
+                spin = load(batch.paths, unit * batch.stride + SPIN)
+                field = first_field(batch, unit, graph) - base
+                rate, ratio = single_splat(gamma), single_splat(1)
+                if gamma > FAINTEST_FIELD:
+                    against = where(loose, 0, -1 * spin * (base + share * field))
+                    rate = rate + minimum(maximum(against, 0), MAX_EXTRA_CUTS)
+                    ratio = single_splat(gamma) / rate
+                count = cut(batch, unit, rate, noise, pieces, 0)
+                integrate(batch, unit, graph, field, pieces, count)
+                redraw(pieces, count, share, base, spin, loose, ratio, noise)
+                join(pieces, 0, count, batch, unit)
+                store(steps, unit, change(pieces, count))
+            _add_rows(steps, changes, first)
+        write_batch(batch, chains, first)
     return changes
 
 
-@kernel_step
-def _enqueue(chain: Array, unit: int, last: int, times: Array, owners: Array, signs: Array) -> int:
-    for flip in range(0, int(chain[unit, COUNT]), 2):
-        times[2 * last], times[2 * last + 1] = chain[unit, TIMES + flip], chain[unit, TIMES + flip + 1]
-        owners[last], signs[last] = unit, -2 * chain[unit, SPIN]
-        last += 1
-    return last
+@kernel
+def _add_rows(block: Array, totals: Array, first: int) -> None:
+    """Add each lane to its chain's total, in double precision."""
+    for lane in range(min(SINGLE_LANES, len(totals) - first)):
+        total = 0.0
+        for row in range(len(block)):
+            total += float(block[row, lane])
+        totals[first + lane] += total
 
 
 @kernel
@@ -88,65 +107,102 @@ def sweep_columns(
     share: float,
     columns: Array,
     values: Array,
-    random: Generator,
+    noise: Array,
 ) -> Array:
     """A Metropolis step to another valid code in each free column. It returns what `sweep` does.
 
     Only τ = 0 is held to the valid codes, so a unit changes its bit by reversing the piece around that time.
     """
-    space, changes = workspace(graph, chains.shape[2]), np.zeros(len(chains))
-    kept = np.empty((values.shape[1], chains.shape[2]), np.float32)
-    for number in range(len(chains)):
-        chain = chains[number]
+    units, changes = chains.shape[1], np.zeros(len(chains))
+    batch = empty_batch(units, chains.shape[2], graph.partners.shape[1])
+    kept, pieces = empty_batch(values.shape[1], chains.shape[2], 0), empty_pieces(most_pieces(batch))
+    base_rows, free_rows = single_block(units), single_block(units)
+    steps, wanted = single_block(len(columns)), single_block(values.shape[1])
+    for first in range(0, len(chains), SINGLE_LANES):
+        read_batch(chains, first, batch)
+        read_rows(bases, first, base_rows)
+        read_rows(free, first, free_rows)
         for column in range(len(columns)):
-            first, width, start, stop = columns[column]
-            if len(free) and not free[number, first]:
+            low, width, start, stop = (
+                columns[column, 0],
+                columns[column, 1],
+                columns[column, 2],
+                columns[column, 3],
+            )
+            loose, excess, based = load(free_rows, low) > 0, single_splat(0), single_splat(0)
+            store(steps, column, 0)
+            if not any_lane(loose):
                 continue
-            code, excess, based, fits = start + int(random.random() * (stop - start)), 0.0, 0.0, True
-            _copy(chain, first, kept, 0, width)
-            for unit in range(first, first + width):
-                if fits and chain[unit, SPIN] != values[code, unit - first]:
-                    pieces = _reverse_ends(chain, unit, graph, space, random)
-                    fits = write(chain, unit, pieces, space.bounds, space.new)
-                    action, magnetization = change(space, pieces)
-                    based += bases[number % len(bases), unit] * magnetization
-                    excess += action - bases[number % len(bases), unit] * magnetization
-            if fits and random.standard_exponential() > -based - share * excess:
-                changes[number] += excess
-            else:
-                _copy(kept, 0, chain, first, width)
+            _propose(values, start, stop, wanted, noise)
+            fits = where(loose, 1, 0)
+            for bit in range(width):
+                unit, base = low + bit, load(base_rows, low + bit)
+                _copy(batch, unit, kept, bit, single_splat(1) > 0)
+                sign = where(loose, load(wanted, bit) * load(batch.paths, unit * batch.stride + SPIN), 1)
+                count = cut(batch, unit, single_splat(graph.transverse[unit]), noise, pieces, 0)
+                integrate(batch, unit, graph, first_field(batch, unit, graph) - base, pieces, count)
+                time = single_splat(0)
+                for piece in range(count):
+                    end, old = load(pieces.ends, piece), load(pieces.old, piece)
+                    new = old * (where(end < 1, 1, sign) if piece else sign)
+                    store(pieces.new, piece, new)
+                    based, time = based + base * (new - old) * (end - time), end
+                fits = fits * join(pieces, 0, count, batch, unit)
+                excess = excess + change(pieces, count)
+            accepted = where(exponential(noise) + based + share * excess > 0, fits, 0)
+            store(steps, column, accepted * excess)
+            for bit in range(width):
+                _copy(kept, bit, batch, low + bit, loose & (accepted < 1))
+        _add_rows(steps, changes, first)
+        write_batch(batch, chains, first)
     return changes
 
 
 @kernel_step
-def _reverse_ends(chain: Array, unit: int, graph: Graph, space: Workspace, random: Generator) -> int:
-    field, intervals = gather(chain, unit, graph, space)
-    pieces = cut(chain, unit, graph.transverse[unit], random, space.bounds, space.old)
-    integrate(space, pieces, field, 0, intervals)
-    for piece in range(pieces):
-        space.new[piece] = space.old[piece] if 0 < piece < pieces - 1 else -space.old[piece]
-    return pieces
+def _propose(values: Array, start: int, stop: int, wanted: Array, noise: Array) -> None:
+    """For each lane, the spins of a random one of the codes from `start` up to `stop`."""
+    store(wanted, 0, uniform(noise))
+    for lane in range(SINGLE_LANES):
+        code = start + int(float(wanted[0, lane]) * (stop - start))
+        for bit in range(len(wanted)):
+            wanted[bit, lane] = values[code, bit]
 
 
 @kernel_step
-def _copy(source: Array, start: int, target: Array, place: int, count: int) -> None:
-    for unit in range(count):
-        for slot in range(TIMES + int(source[start + unit, COUNT])):
-            target[place + unit, slot] = source[start + unit, slot]
+def _copy(source: Batch, unit: int, target: Batch, place: int, lanes: Any) -> None:
+    """Copy a path in some of the lanes."""
+    here, there = unit * source.stride, place * target.stride
+    given, present = TIMES + source.flips[unit], TIMES + target.flips[place]
+    for slot in range(max(given, present)):
+        new = load(source.paths, here + slot) if slot < given else single_splat(1)
+        old = load(target.paths, there + slot) if slot < present else single_splat(1)
+        store(target.paths, there + slot, where(lanes, new, old))
+    target.flips[place] = int(largest(load(target.paths, there + COUNT)))
 
 
 @kernel
-def excess_actions(chains: Array, shared: Graph, bases: Array, random: Generator) -> Array:
-    """S − Σ baseᵢ ∫zᵢ dτ for each chain. In the `shared` graph, a term is divided evenly among its units."""
-    space, totals = workspace(shared, chains.shape[2]), np.zeros(len(chains))
-    for number in range(len(chains)):
-        chain = chains[number]
-        for unit in range(len(chain)):
-            field, intervals = gather(chain, unit, shared, space)
-            pieces = cut(chain, unit, 0.0, random, space.bounds, space.new)
-            integrate(space, pieces, field, 0, intervals)
-            for piece in range(pieces):
-                space.old[piece] = 0
-            action, magnetization = change(space, pieces)
-            totals[number] += action - bases[number % len(bases), unit] * magnetization
+def excess_actions(chains: Array, graph: Graph, bases: Array) -> Array:
+    """Each unit is erased once its terms are counted, so that no term counts twice."""
+    units, totals = chains.shape[1], np.zeros(len(chains))
+    batch = empty_batch(units, chains.shape[2], graph.partners.shape[1])
+    pieces, base_rows, actions = empty_pieces(batch.stride), single_block(units), single_block(units)
+    for first in range(0, len(chains), SINGLE_LANES):
+        read_batch(chains, first, batch)
+        read_rows(bases, first, base_rows)
+        for unit in range(units):
+            row, flips = unit * batch.stride, batch.flips[unit]
+            for piece in range(flips + 1):
+                store(
+                    pieces.ends,
+                    piece,
+                    load(batch.paths, row + TIMES + piece) if piece < flips else single_splat(1),
+                )
+                store(pieces.new, piece, load(batch.paths, row + SPIN) * (1 - 2 * (piece % 2)))
+                store(pieces.old, piece, 0)
+            field = first_field(batch, unit, graph) - load(base_rows, unit)
+            integrate(batch, unit, graph, field, pieces, flips + 1)
+            store(actions, unit, change(pieces, flips + 1))
+            store(batch.paths, row + SPIN, 0)
+            batch.flips[unit] = 0
+        _add_rows(actions, totals, first)
     return totals
