@@ -20,8 +20,12 @@ ID_NAME = re.compile(
     r"(?i:^(|#|no|nr|(source )?row|index|idx|unnamed: ?0|__index_level_0__|respondent|participant)$"
     r"|(^|[\W_])id$)|[a-z]I[dD]$"
 )
-COUNT_NAME = re.compile(r"(?i)counts?|freq|tally|shots|occurrences|(n|number|frequency|cases|prob(ability)?)")
+COUNT_NAME = re.compile(
+    r"(?i)counts?|freq|tally|shots|occurrences|(n|number|frequency|cases|prob(ability)?|anzahl|effectif)"
+)
 """Names of a column of counts. Those in the parentheses, such as n, are ambiguous and need more evidence."""
+COUNT_PHRASE = re.compile(r"(?i)(number|no\.?|count) of .+|(n|num)[_ ].+|.+[_ ]counts?")
+"""Names such as "number of people", which are counts only beside a cross table of two or more columns."""
 UNDECIDED = Ignored(reason="it looks like ids or free text")
 """The encoding of a column until a rule gives it one. A column of free text keeps it."""
 
@@ -36,7 +40,12 @@ def choose_encodings(
     """Give each column the encoding of the first rule that applies. `counts` is the column of weights."""
     weights = None if counts is None else arrays[str(counts)].astype(float)
     pairs = [column for column in columns if len(column.values or ()) == 2]
-    with_gaps = {value for column in pairs if column.blanks for value in column.values or ()}
+    with_gaps = {
+        value
+        for column in pairs
+        if column.blanks and not _is_one_tick(column)
+        for value in column.values or ()
+    }
     among_spins = bool(pairs) and all(column.values == [-1, 1] for column in pairs)
     for at, (column, title) in enumerate(zip(columns, titles, strict=True)):
         if column.encoding == UNDECIDED and (array := arrays.get(str(at))) is not None:
@@ -58,16 +67,26 @@ def _is_id_name(title: str | None) -> bool:
     return title is not None and bool(ID_NAME.search(title))
 
 
+def _is_one_tick(column: Column) -> bool:
+    """Whether the column's values are all the same tick mark, such as x and X."""
+    return set(map(key, column.values or ())) in ({"x"}, {"y"})
+
+
 def _tick_box(column: Column, with_gaps: set[Value], notes: list[str]) -> Encoding | None:
-    """A column of one value and blanks is a tick box, unless another column has that value and real gaps."""
-    if not (column.blanks and column.values) or len(column.values) > 1 or column.values[0] in with_gaps:
+    """A column of one value and blanks is a tick box, unless another column has that value and real gaps.
+
+    So is a column of blanks and one tick mark in both letter cases, whose spellings stay apart.
+    """
+    if not (column.blanks and column.values):
+        return None
+    if not (_is_one_tick(column) if len(column.values) > 1 else column.values[0] not in with_gaps):
         return None
     notes.append(
         f"Column {shown(column.name)} has one value and blanks, so training takes it as a tick box. "
         "List its `values` in `encodings` if the blanks are missing cells."
     )
     column.missing -= column.blanks
-    return Binary(values=[BLANK, *column.values])
+    return (Binary if len(column.values) == 1 else Category)(values=[BLANK, *column.values])
 
 
 def _spin(column: Column, among_spins: bool) -> Encoding | None:
@@ -124,19 +143,22 @@ def column_of_counts(
 ) -> int | None:
     """The position of the column that says how often each row was observed, if the table clearly has one."""
     for at, column in enumerate(columns):
-        if column.total and (name := COUNT_NAME.fullmatch(column.name)):
-            others = [other for other, title in enumerate(titles) if other != at and not _is_id_name(title)]
-            cells = [arrays.get(str(other)) for other in others]
-            if at == known or _is_tally(column, [columns[other] for other in others], cells, bool(name[1])):
-                notes.append(
-                    f"Column {shown(column.name)} counts the rows, since the table is a tally. "
-                    "Set the dataset's weights to false to model it as a column."
-                )
-                return at
-            if not name[1]:
-                notes.append(
-                    f"Column {shown(column.name)} is data. If it counts the rows, set weights to it."
-                )
+        name = COUNT_NAME.fullmatch(column.name)
+        if not (column.total and (name or at == len(columns) - 1)):
+            continue
+        others = [other for other, title in enumerate(titles) if other != at and not _is_id_name(title)]
+        cells, ambiguous = [arrays.get(str(other)) for other in others], not name or bool(name[1])
+        looks_tallied = bool(name or len(others) > 1) and (
+            at == known or _is_tally(column, [columns[other] for other in others], cells, ambiguous)
+        )
+        if looks_tallied and (name or COUNT_PHRASE.fullmatch(column.name)):
+            notes.append(
+                f"Column {shown(column.name)} counts the rows, since the table is a tally. "
+                "Set the dataset's weights to false to model it as a column."
+            )
+            return at
+        if looks_tallied or not ambiguous:
+            notes.append(f"Column {shown(column.name)} is data. If it counts the rows, set weights to it.")
     return None
 
 
@@ -155,6 +177,8 @@ def _is_tally(counts: Column, others: list[Column], cells: list[Array | None], a
         column.kind != "text" and n > max(2, rows // 2) for column, n in zip(others, levels, strict=True)
     )
     if (len(others) > 1 and any(measured)) or (ambiguous and math.prod(levels) > 2 * rows):
+        return False
+    if math.prod(n + 1 for n in levels) < rows:  # some rows must repeat, even if gaps count as a value
         return False
     words = [np.nan_to_num(array.astype(float), nan=np.inf).view(np.uint64) for array in arrays]
     return len(distinct(words)[0]) == rows

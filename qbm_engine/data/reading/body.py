@@ -111,7 +111,7 @@ class RowScanner:
                 self.kept &= ~self._equal_to(line.cells)
         if skipped := np.count_nonzero(~(self.kept | self.blank)[self.start :]):
             self.grid.warnings.append(
-                f"{skipped:,} lines that are comments or repeat the header were skipped."
+                f"Comments and repeats of the header were skipped: {skipped:,} of the lines."
             )
 
     def skip_footers(self) -> None:

@@ -106,14 +106,16 @@ class ColumnReader:
         return empty, gaps
 
     def _has_codes(self, texts: pa.Array) -> bool:
-        """Whether the digits are codes that parsing would spoil, as with 00501, or 3.1 beside 3.10."""
+        """Whether the digits are codes that parsing would spoil, as with 00501, or 3.10 beside 3.1 or 3.9."""
         if (padded := matching(texts[:SAMPLED], r"^\s*(0\d+|\d{16,})\s*$")).any():
             self._note(f"has {_first(texts, padded)}, so its digits are codes and stay as typed")
             return True
         few = set(texts.to_pylist() if len(texts) <= MAX_CATEGORIES else ())
-        twins = sorted(it for it in few if re.fullmatch(r"\d+\.[1-9]", it) and it + "0" in few)
+        short = sorted(it for it in few if re.fullmatch(r"\d+\.[1-9]", it))
+        pairs = [(it, it + "0") for it in short] + [(it, it[:-1] + "10") for it in short if it[-1] == "9"]
+        twins = [pair for pair in pairs if pair[1] in few]
         if versions := bool(twins) and not any(re.search(r"\.0\d", text) for text in few):
-            self._note(f"has both {twins[0]} and {twins[0]}0, so its values stay as typed")
+            self._note(f"has both {twins[0][0]} and {twins[0][1]}, so its values stay as typed")
         return versions
 
     def _as_dates(self, texts: pa.Array) -> Array | None:

@@ -77,7 +77,7 @@ class RowSample:
         )
 
     def _are_labels(self, cells: list[Cell]) -> bool:
-        """Numbers are labels if they rise in even steps, unlike the next row, or are far from all below."""
+        """Numbers are labels if they rise in even steps or are years, unlike those below, or are far off."""
         labels = np.array([self.numbers[cell.text] for cell in cells])
         columns = [np.array([self.numbers.get(text, np.nan) for text in cell.column]) for cell in cells]
         if len(set(labels)) < max(2, len(labels)):
@@ -86,6 +86,12 @@ class RowSample:
             _in_steps(labels)
             and not _in_steps([column[0] for column in columns])
             and labels[-1] not in columns[-1]
+        ):
+            return True
+        if (
+            _are_years(labels).all()
+            and set(np.diff(labels)) == {1}
+            and not _are_years(np.hstack(columns)).any()
         ):
             return True
         pairs = zip(labels, columns, strict=True)
@@ -117,7 +123,12 @@ class RowSample:
         if not self.is_header(following, below[1:]):
             return sparse or len(row.cells) < self.width - 1
         empty_line_follows = following.position > row.position + 1 and self.width > 1
-        is_sentence = "".join(row.cells[1:2]).startswith(" ") and " " not in "".join(following.cells)
+        subtitle_follows = (
+            len(following.cells) < self.width and len(below) > 1 and self.is_header(below[1], below[2:])
+        )
+        is_sentence = "".join(row.cells[1:2]).startswith(" ") and (
+            subtitle_follows or " " not in "".join(following.cells)
+        )
         is_lone_cell = row.filled == [row.cells[0].strip()]
         names_groups = len(set(following.filled)) < self.width and not is_lone_cell
         return (
@@ -136,6 +147,10 @@ class RowSample:
         is_sentence = len(cells[0].text.split()) > 3 and bool(row.cells[0])
         is_note = bool(FOOTNOTE.match(cells[0].text))
         return len(row.cells) < self.width or is_note or (sparse and (set_off or is_sentence))
+
+
+def _are_years(numbers: np.ndarray) -> np.ndarray:
+    return np.isin(numbers, np.arange(1900, 2100))
 
 
 def _in_steps(numbers: Sequence[float] | np.ndarray) -> bool:

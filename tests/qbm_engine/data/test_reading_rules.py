@@ -38,6 +38,8 @@ def decoded(table, codec=None, **fields):
         ["on", "off", "no", "ON1"],
         ["00501", "501", "12345"],
         ["3.1", "3.10", "3.2"],
+        ["3.9", "3.10", "3.11"],
+        ["x", "X", ""],
         ["12345678901234567890", "12345678901234567891"],
         ["Na", "K", "Li"],
         ["+", "-", "±"],
@@ -167,6 +169,7 @@ def test_accountants_negative_numbers_are_read(upload):
         ("Before,,After\nx,y,x\n", ["Before: x", "Before: y", "After"]),
         ("a,a,b\nx,y,x\n", ["a: x", "a: y", "b"]),
         ("Plots, north, 2024\na,b,c\n", ["a", "b", "c"]),
+        ("Plots, north, 2024\nExported in May\n\na,b,c\n", ["a", "b", "c"]),
         ("Plots,north,wet\n\na,b,c\n", ["a", "b", "c"]),
         ("Title\nSubtitle\nSite: north\n\na,b,c\n", ["a", "b", "c"]),
         ("# a b c\n", ["a", "b", "c"]),
@@ -242,6 +245,8 @@ def test_bit_strings_with_counts_are_those_rows(upload, content):
         ("color,Freq\na,1\nb,2\nc,3\nd,4\ne,5\nf,6\n", "Freq"),
         (",sex,n\n1,m,4\n2,f,9\n", "n"),
         ("sex,count\nm,4\nf,9\nm,2\n", None),
+        ("sex,ill,Number of people\nm,no,40\nm,yes,3\nf,no,52\nf,yes,9\n", "Number of people"),
+        ("sex,number of teeth\nm,32\nf,28\n", None),
         ("sex,weight\nm,80\nf,60\n", None),
         ("temp,wind,count\n1.5,2.5,4\n2.5,1.5,9\n3.5,0.5,2\n", None),
     ],
@@ -250,6 +255,19 @@ def test_only_a_plain_tally_is_weighed_by_default(upload, content, weights):
     document = upload(content).document
     assert document["weights"] == weights
     assert document["columns"][-2]["units"] > 0
+
+
+def test_a_cross_table_with_another_name_for_its_numbers_gets_a_note(upload):
+    rows = "m,no,40\nm,yes,3\nf,no,52\nf,yes,9\n"
+    crossed, repeated = (upload("sex,ill,patients\n" + body).document for body in (rows, rows * 2))
+    assert crossed["weights"] is None
+    assert crossed["warnings"] == ["Column 'patients' is data. If it counts the rows, set weights to it."]
+    assert repeated["warnings"] == []
+
+
+def test_two_years_above_measurements_are_a_header_but_not_above_other_years(upload):
+    assert upload("region,2022,2023\nN,12,870\nS,640,55\nN,300,910\nS,899,20\n").document["header"]
+    assert not upload("ann,1990,1991\nbob,1984,1999\ncy,2001,2004\n").document["header"]
 
 
 def test_parquet_is_taken_as_it_is_typed(upload):
