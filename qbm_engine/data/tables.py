@@ -2,12 +2,12 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from bs4 import UnicodeDammit
 
 from qbm_engine.core.errors import pointer, printable, shown
 from qbm_engine.core.protocol import Array, Bundle
@@ -17,7 +17,7 @@ from qbm_engine.data.reading.arrays import read_npy
 from qbm_engine.data.reading.body import Body, find_body
 from qbm_engine.data.reading.cells import decimal_mark
 from qbm_engine.data.reading.columns import ColumnReader
-from qbm_engine.data.reading.delimited import read_delimited
+from qbm_engine.data.reading.delimited import MAX_LINE, read_delimited
 from qbm_engine.data.reading.grid import MAX_BYTES, Grid, check_limit, check_size, refusal
 from qbm_engine.data.reading.packed import read_parquet, unzipped
 from qbm_engine.data.reading.records import read_json
@@ -25,6 +25,7 @@ from qbm_engine.data.reading.workbooks import read_workbook
 from qbm_engine.data.table_spec import READING, Column, ColumnNames, Table, TableOptions
 from qbm_engine.data.values import folded, spelling
 
+MAX_JSON_BYTES = 1 << 27
 UTF8_LETTER = rb"[\xc2-\xd1][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}"
 
 
@@ -55,31 +56,34 @@ def _grid(path: Path, filename: str, options: TableOptions) -> Grid:
         raise refusal(
             "Expected CSV, Excel, JSON, Parquet, ARFF or .npy, plain or in gzip, got another format."
         )
-    data, charset = _as_utf8(path.read_bytes(), options.charset)
-    if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{])', data) or filename.endswith(".json"):
-        return read_json(data, options.decimal)
-    return arff.read_arff(data) if arff.START.match(data) else read_delimited(data, options, charset)
-
-
-def _as_utf8(data: bytes, charset: str | None) -> tuple[bytes, str]:
-    """The text in UTF-8, and the encoding that it had."""
-    if charset:
-        try:
-            return data.decode(charset).removeprefix("\ufeff").encode(), charset
-        except (LookupError, ValueError):
-            message = f"The file is not text in the charset {shown(charset)}. Try utf-8 or cp1252."
-            raise refusal(message, "charset") from None
-    text = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "windows-1252"])
-    if text.original_encoding == "windows-1252" and re.search(UTF8_LETTER, data):
+    if options.charset:
+        with suppress(LookupError, UnicodeError):
+            return _read_text(path, filename, options, options.charset)
+        raise refusal(
+            f"The file is not text in the charset {shown(options.charset)}. Try utf-8 or cp1252.", "charset"
+        )
+    with suppress(UnicodeError):
+        return _read_text(path, filename, options, json.detect_encoding(start))
+    if re.search(UTF8_LETTER, path.read_bytes()):
         raise refusal(
             "The file mixes UTF-8 with other bytes. Save it again as UTF-8, or set charset.", "charset"
         )
-    if text.contains_replacement_characters and data:
-        raise refusal(
-            "The file is not UTF-8, UTF-16 or Windows-1252 text. Set charset to its encoding.", "charset"
-        )
-    charset = text.original_encoding or "utf-8"
-    return text.markup if charset == "utf-8" else (text.unicode_markup or "").encode(), charset
+    with suppress(UnicodeError):
+        return _read_text(path, filename, options, "windows-1252")
+    raise refusal(
+        "The file is not UTF-8, UTF-16 or Windows-1252 text. Set charset to its encoding.", "charset"
+    )
+
+
+def _read_text(path: Path, filename: str, options: TableOptions, charset: str) -> Grid:
+    with path.open(encoding=charset) as file:
+        start = file.read(MAX_LINE).removeprefix("\ufeff")
+        if re.match(r'\s*(\{\s*["}]|\[\s*[\[{])', start) or filename.endswith(".json"):
+            check_limit(path.stat().st_size, MAX_JSON_BYTES, "bytes of JSON")
+            return read_json(start + file.read(), options.decimal)
+        if arff.START.match(start):
+            return arff.read_arff(start + file.read())
+        return read_delimited(file, start, options)
 
 
 def _stored(grid: Grid, body: Body, options: TableOptions) -> Bundle:
@@ -92,9 +96,9 @@ def _stored(grid: Grid, body: Body, options: TableOptions) -> Bundle:
     counts = defaults.column_of_counts(columns, titles, arrays, grid.counts, grid.warnings)
     defaults.choose_encodings(columns, titles, arrays, counts, grid.warnings)
     id_column = _store_ids(body, defaults.id_candidates(columns, titles), arrays)
-    skipped = np.setdiff1d(np.arange(body.start, body.positions[-1]), body.positions, assume_unique=True)
+    skipped = np.flatnonzero(np.bincount(body.positions)[body.start :] == 0)
     if len(skipped):
-        arrays["skipped"] = skipped - body.start
+        arrays["skipped"] = skipped
     table = Table(
         rows=len(body.positions),
         header=body.header,
@@ -129,7 +133,10 @@ def _read_columns(
     columns, marks = [], _marks(options.missing, names)
     for at, (name, cells) in enumerate(zip(names, body.columns, strict=True)):
         reader = ColumnReader(name, grid, options, marks.get(at))
-        array, empty = reader.read(cells, grid.labels.get(at))
+        if at in grid.numbers:
+            array, empty = reader.read_measurements(cells, grid.numbers.pop(at), body.rows)
+        else:
+            array, empty = reader.read(cells, grid.labels.get(at))
         columns.append(reader.column)
         arrays |= {key: kept for key, kept in [(str(at), array), (f"{at} empty", empty)] if kept is not None}
     if grid.decimal == ",":
@@ -152,6 +159,8 @@ def _store_ids(body: Body, candidates: list[int], arrays: dict[str, Array]) -> i
     """Store as ids the first candidate column in which at least 90% of the cells differ, and return it."""
     for at in candidates[:3]:
         cells = body.columns[at]
+        if cells.type == pa.string() and cells.null_count:
+            continue  # measurements, whose text was not kept
         if all(len(part.unique()) >= 0.9 * len(part) for part in (cells[:1_000], cells[:100_000])):
             texts = pc.utf8_slice_codeunits(cells.cast(pa.string()).fill_null(""), 0, 200)
             ids = "\n".join(pc.replace_substring(texts, "\n", " ").to_pylist())

@@ -7,14 +7,14 @@ import pyarrow as pa
 from qbm_engine.core.errors import shown
 from qbm_engine.data.reading.grid import Grid, check_size, refusal
 
-START = re.compile(rb"(?i)(?:\s*+%[^\n]*+)*+\s*@relation\s")
+START = re.compile(r"(?i)(?:\s*+%[^\n]*+)*+\s*@relation\s")
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({QUOTED}|[^\s{{]+)\s*(.*)")
 VALUE = re.compile(rf"{QUOTED}|[^\s,{{}}]+")
 
 
-def read_arff(data: bytes) -> Grid:
-    head, *body = re.split(r"(?im)^[ \t]*@data\b", data.decode(), maxsplit=1)
+def read_arff(text: str) -> Grid:
+    head, *body = re.split(r"(?im)^[ \t]*@data\b", text, maxsplit=1)
     attributes = ATTRIBUTE.findall(head)
     if not (attributes and body):
         raise refusal("Expected @attribute lines and then @data, as every ARFF file has.")

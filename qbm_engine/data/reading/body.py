@@ -1,7 +1,7 @@
 """The rules that decide which rows of a file are data, and what its columns are called."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from qbm_engine.data.reading.cells import matching
 from qbm_engine.data.reading.grid import Grid, check_size, refusal, taken
 from qbm_engine.data.reading.heading import Row, RowSample, names_from
 from qbm_engine.data.table_spec import TableOptions
+from qbm_engine.data.values import key
 
 HEAD_ROWS = 200
 """The rules that find titles and headers look only at this many rows from the top."""
@@ -29,6 +30,8 @@ class Body:
     header: bool
     positions: Array
     """The position of each data row among all rows of the file, from 0."""
+    rows: Array
+    """The position of each data row in the grid's columns."""
     start: int = 0
     """The position of the first row below the header, blank or not."""
 
@@ -36,7 +39,8 @@ class Body:
 def find_body(grid: Grid, options: TableOptions) -> Body:
     """Separate the data rows from titles, headers and footers. A rule's note says how to override it."""
     if grid.literal:
-        body = Body(grid.columns, grid.names, bool(grid.names), np.arange(len(grid.columns[0])))
+        every = np.arange(len(grid.columns[0]))
+        body = Body(grid.columns, grid.names, bool(grid.names), every, every)
     else:
         rows = RowScanner(grid, options)
         rows.skip_titles()
@@ -64,12 +68,13 @@ class RowScanner:
         ]
         count = len(self.columns[0])
         regular = np.delete(np.arange(count), list(grid.ragged))
-        self.order = np.argsort(np.append(regular, list(grid.ragged)), kind="stable")
+        self.order = np.argsort(np.append(regular, np.fromiter(grid.ragged, int)), kind="stable")
         """Where each row of the file is in `columns`, which have the ragged rows last."""
         self.blank = self._equal_to([""] * self.width)
         self.comment = matching(self.columns[0], r"^(#\s|#$|```)")[self.order]
         self.comment[list(grid.ragged)] = [bool(COMMENT.match(cells[0])) for cells in grid.ragged.values()]
-        self.kept = ~(self.blank | self.comment) & (np.arange(count) >= (options.skip_rows or 0))
+        self.kept = ~(self.blank | self.comment)
+        self.kept[: options.skip_rows or 0] = False
         if not len(positions := np.flatnonzero(self.kept)):
             raise refusal("The file is empty. Upload a table with at least one row.")
         self.listed = self._listed(positions[:HEAD_ROWS]) + self._listed(positions[HEAD_ROWS:][-MAX_FOOTERS:])
@@ -149,11 +154,17 @@ class RowScanner:
                 "No row names the columns, so they go by position from 0. Set header to true if one does."
             )
         elif len(self.header) == 1:
-            self.grid.notes.append("The first row names the columns. Set header to false if it is data.")
+            told = self.options.header or self.options.header_rows
+            doubtful = not told and any(
+                cell.other_case for cell in self.sample.compare(self.header[0], self.listed)
+            )
+            notes = self.grid.warnings if doubtful else self.grid.notes
+            notes.append("The first row names the columns. Set header to false if it is data.")
         else:
             lines = f"Lines {self.header[0].position + 1} to {self.start}"
             self.grid.warnings.append(f"{lines} make the header. Set header_rows to change that.")
-        return Body(taken(self.columns, self.order[positions]), names, bool(names), positions, self.start)
+        rows = self.order[positions]
+        return Body(taken(self.columns, rows), names, bool(names), positions, rows, self.start)
 
     def _names(self) -> list[str]:
         """The columns' names. R leaves the first unnamed, so a header one cell short starts at the second."""
@@ -167,17 +178,22 @@ class RowScanner:
         self.grid.warnings.append(f"Line {row.position + 1}, {text}, was skipped as {remark} to change that.")
 
     def _listed(self, positions: Array) -> list[Row]:
-        columns = (column.to_pylist() for column in taken(self.columns, self.order[positions]))
+        chosen = self.order[positions]
+        columns = [column.to_pylist() for column in taken(self.columns, chosen)]
+        for at, numbers in self.grid.numbers.items():
+            pairs = zip(columns[at], chosen, strict=True)
+            columns[at] = [str(numbers[row]) if text is None else text for text, row in pairs]
         rows = zip(positions.tolist(), *columns, strict=True)
         return [Row(position, self.grid.ragged.get(position, cells)) for position, *cells in rows]
 
     def _equal_to(self, cells: list[str]) -> Array:
-        """Which rows consist of these cells."""
+        """Which rows consist of these cells. A parsed measurement counts as equal to any number."""
         equal = np.ones(len(self.order), bool)
         for column, cell in zip(self.columns, cells, strict=False):
             if equal.any():
+                texts = pc.utf8_trim_whitespace(column if equal.all() else column.filter(equal))
                 equal[equal] = np.asarray(
-                    pc.equal(pc.utf8_trim_whitespace(column.filter(equal)), cell.strip())
+                    pc.equal(texts, cell.strip()).fill_null(isinstance(key(cell), float))
                 )
         return np.asarray(equal[self.order])
 
@@ -207,5 +223,7 @@ def split_bit_strings(body: Body, grid: Grid) -> Body:
     bits = [pc.utf8_slice_codeunits(strings, at, at + 1) for at in range(length)]
     if body.header and others and names[others[0]] != "row":
         grid.counts = length
+    if others and others[0] in grid.numbers:
+        grid.numbers[length] = grid.numbers.pop(others[0])
     names = [*map(str, range(length)), *(names[at] for at in others)]
-    return Body([*bits, *(body.columns[at] for at in others)], names, False, body.positions, body.start)
+    return replace(body, columns=[*bits, *(body.columns[at] for at in others)], names=names, header=False)

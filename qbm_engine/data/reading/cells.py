@@ -14,6 +14,7 @@ MISSING = {"NaN", *(form for mark in _MARKS.split() for form in cases(mark))} - 
 DASHES = {"-", "--", "–", "—", "."}
 AMBIGUOUS = {"Na", *DASHES, *cases("none"), *cases("missing"), *cases("unknown")}
 """These mark a missing cell in a column of numbers, dates, or yes and no. Among words only the dashes do."""
+GAPS = {"", *MISSING, *AMBIGUOUS}
 
 SIGNS = r"^(-?)[$€£]\s*|\s*[%$€£]$"
 NEGATIVE = r"^\(([^()-]+)\)$|^([^-]+)-$"
@@ -23,8 +24,7 @@ COMMA = r"^[+-]?(\d+|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?([eE][+-]?\d+)?$"
 """The patterns of numbers with a decimal point and with a decimal comma. Some, such as 1,234, match both."""
 
 BLOCK = 1 << 15
-_NO_NUMBERS = pa.array(["", *MISSING, *AMBIGUOUS])
-_LONGEST_MARK = max(map(len, MISSING | AMBIGUOUS))
+_LONGEST_MARK = max(map(len, GAPS))
 
 
 def _styles(texts: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
@@ -54,7 +54,7 @@ def numbers_in(texts: pa.Array, decimal: str | None) -> Array:
             padded = len(texts) and " " in texts[0].as_py()
             trimmed = pc.ascii_trim(texts, " ") if padded else texts
             is_mark = np.asarray(pc.binary_length(trimmed)) <= _LONGEST_MARK
-            is_mark[is_mark] = pc.is_in(trimmed.filter(is_mark), _NO_NUMBERS)
+            is_mark[is_mark] = pc.is_in(trimmed.filter(is_mark), pa.array(GAPS))
             return _cast(trimmed, ~is_mark)
     bare, point, comma = _styles(texts)
     by_comma = comma if decimal == "," else pc.and_not(comma, point)
@@ -72,4 +72,4 @@ def _cast(texts: pa.Array, chosen: Array) -> Array:
 
 
 def matching(texts: pa.Array, pattern: str) -> Array:
-    return np.asarray(pc.match_substring_regex(texts, pattern))
+    return np.asarray(pc.match_substring_regex(texts, pattern).fill_null(False))

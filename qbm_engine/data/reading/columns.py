@@ -53,6 +53,19 @@ class ColumnReader:
         mixed = 0 < self.column.blanks < self.column.missing
         return None if read is None else _compact(numbers)[rows], empty[rows] if mixed else None
 
+    def read_measurements(
+        self, given: pa.ChunkedArray, parsed: Array, rows: Array
+    ) -> tuple[Array | None, Array | None]:
+        """As `read`, where the null cells are already `parsed` at these `rows`. The rules see the others."""
+        is_text = np.asarray(given.is_valid())
+        read, blanks = self.read(given.drop_null(), None)
+        if read is None:
+            return None, None
+        numbers, empty = parsed[rows], np.zeros(len(given), bool)
+        numbers[is_text], empty[is_text] = read, False if blanks is None else blanks
+        self.column.total = float(numbers.sum()) if numbers.min() >= 0 else None
+        return _compact(numbers), None if blanks is None else empty
+
     def _values(
         self, texts: pa.Array, numbers: Array, repeats: Array, labels: list[str] | None
     ) -> Array | None:
@@ -130,7 +143,7 @@ class ColumnReader:
 
     def _as_numbers(self, texts: pa.Array, numbers: Array, codes: bool) -> Array:
         column, sample = self.column, texts[:SAMPLED]
-        column.whole = bool((numbers == numbers.round()).all())
+        column.whole = all((it == it.round()).all() for it in (numbers[:SAMPLED], numbers))
         if len(np.unique(numbers[:SAMPLED])) <= MAX_LISTED_NUMBERS >= len(np.unique(numbers)):
             column.values = list(map(plain, np.unique(numbers)))
             typed = {key(it): it for it in sample.filter(matching(sample, r"^\d+\.[1-9]0$")).to_pylist()}

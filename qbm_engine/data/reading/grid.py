@@ -26,6 +26,8 @@ class Grid:
     """Whether the format has no titles, header lines or footers, so that every row is data."""
     ragged: dict[int, list[str]] = field(default_factory=dict)
     """The rows with more or fewer cells than the table's width, by their position among all rows."""
+    numbers: dict[int, Array] = field(default_factory=dict)
+    """For each column of measurements, the numbers of the cells whose text is null."""
     header: bool | None = None
     """Whether the first row holds names, if its quoting shows that, or else None."""
     delimiter: str | None = None
@@ -78,4 +80,5 @@ def taken(columns: Iterable[pa.ChunkedArray], rows: Array) -> list[pa.ChunkedArr
     """These rows of each column, without a copy if they are consecutive."""
     if len(rows) and (np.diff(rows) == 1).all():
         return [column.slice(rows[0], len(rows)) for column in columns]
-    return [column.slice(0, rows.max(initial=0) + 1).take(rows) for column in columns]
+    first, last = (rows.min(), rows.max()) if len(rows) else (0, 0)
+    return [column[first : last + 1].take(rows - first) for column in columns]

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from qbm_engine.data.reading.cells import AMBIGUOUS, MISSING, matching, numbers_in
+from qbm_engine.data.reading.cells import GAPS, matching, numbers_in
 from qbm_engine.data.reading.dates import DATE
-from qbm_engine.data.values import TRUTH, spelling
+from qbm_engine.data.values import TRUTH, caseless, spelling
 
 COMPARED_COLUMNS = 100
-GAPS = {"", *MISSING, *AMBIGUOUS}
 UNIT = re.compile(r'\(.*\)|\[.*\]|-+|\{".*\}')
 FOOTNOTE = re.compile(r"(?i)(sources?|notes?)\b|[*†©]|.*:( |$)")
 TOTAL = re.compile(r"(?i)((grand )?totals?|sum):?")
@@ -39,6 +38,12 @@ class Cell(NamedTuple):
     """Whether the text recurs in its column, or is of the column's kind: numbers, dates, or yes and no."""
     stands_out: bool
     """Whether the text does not fit, and its column is mostly numbers, dates, or yes and no."""
+
+    @property
+    def other_case(self) -> bool:
+        """Whether the text is in its column only in a letter case that makes another value, as a is to A."""
+        alike = [value for value in self.column if value.lower() == self.text.lower()]
+        return bool(alike) and caseless(self.text) not in map(caseless, alike)
 
 
 class RowSample:
@@ -68,10 +73,11 @@ class RowSample:
     def is_header(self, row: Row, below: Sequence[Row]) -> bool:
         """A row is a header if a word stands out, if most cells do not fit, or if its numbers are labels."""
         cells = self.compare(row, below)
+        recurs = any(other.cells == row.cells for other in below)
         pandas_index = row.cells[:2] == ["", "0"] and [other.cells[0] for other in below[:2]] == ["0", "1"]
         return (
             any(cell.stands_out for cell in cells)
-            or sum(cell.fits for cell in cells) < len(cells) / 2
+            or sum(cell.fits and (recurs or not cell.other_case) for cell in cells) < len(cells) / 2
             or pandas_index
             or self._are_labels([cell for cell in cells if cell.text in self.numbers and cell.column])
         )

@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from qbm_engine.data.reading.grid import Grid, check_limit, check_size, refusal, text_columns
+from qbm_engine.core.errors import shown
+from qbm_engine.data.reading.grid import Grid, check_size, refusal, text_columns
 
-MAX_BYTES = 1 << 27
 SPACE = re.compile(r"\s*")
 
 
-def read_json(data: bytes, decimal: str | None) -> Grid:
-    check_limit(len(data), MAX_BYTES, "bytes of JSON")
+def read_json(text: str, decimal: str | None) -> Grid:
     try:
-        documents = list(_documents(data.decode()))
+        documents = list(_documents(text))
     except json.JSONDecodeError as error:
         raise refusal(f"Expected JSON. {error.msg}: line {error.lineno}, column {error.colno}.") from None
     except (RecursionError, ValueError):
@@ -48,6 +47,11 @@ def _documents(text: str) -> Iterator[Any]:
 def _table(document: Any) -> tuple[list[Any] | None, Iterable[list[Any]]]:
     match document:
         case {"counts": dict(counts)} | dict(counts) if _are_counts(counts):
+            if hexadecimal := next((bits for bits in counts if "x" in bits.lower()), None):
+                raise refusal(
+                    f"Expected counts by bit string, got the hexadecimal key {shown(hexadecimal)}, which "
+                    "does not show the number of bits. Write binary keys, as Qiskit's get_counts() does."
+                )
             return ["bits", "count"], map(list, counts.items())
         case [{}, *_] if all(isinstance(record, dict) for record in document):
             names = list(dict.fromkeys(chain.from_iterable(document)))
@@ -78,8 +82,8 @@ def _table(document: Any) -> tuple[list[Any] | None, Iterable[list[Any]]]:
 
 
 def _are_counts(document: dict[str, Any]) -> bool:
-    """Whether the object maps bit strings to numbers, as Qiskit's counts do."""
+    """Whether the object maps bit strings, in binary or hexadecimal, to numbers, as Qiskit's counts do."""
     pairs = document.items()
     return bool(pairs) and all(
-        re.fullmatch("[01][01 ]*", bits) and type(n) in (int, float) for bits, n in pairs
+        re.fullmatch("(?i)[01][01 ]*|0x[0-9a-f]+", bits) and type(n) in (int, float) for bits, n in pairs
     )

@@ -299,3 +299,25 @@ def test_savetxt_is_read_with_its_header(upload):
         ["first", "second"],
         [[1, 0], [0, 1]],
     )
+
+
+@pytest.mark.parametrize("counts", [{"0x0": 5, "0x3": 3}, {"counts": {"0x1A": 5}, "shots": 5}])
+def test_counts_with_hexadecimal_keys_are_refused_for_that_cause(upload, counts):
+    with pytest.raises(SpecError, match=r"hexadecimal key '0x.*get_counts"):
+        upload(json.dumps(counts))
+
+
+@pytest.mark.parametrize(
+    ("content", "header"),
+    [
+        ("a,b\nA,B\nB,A\nA,A\n", True),
+        ("a,b,c\nA,B,A\nB,A,B\n", True),
+        ("a,b\nA,B\na,b\nB,A\n", False),
+        ("red,blue\nRED,RED\nBLUE,BLUE\n", False),
+        ("y,n\nY,N\nN,Y\n", False),
+    ],
+)
+def test_names_that_are_values_in_another_case_get_a_warning_of_what_was_assumed(upload, content, header):
+    document = upload(content).document
+    assert (document["header"], document["rows"]) == (header, content.count("\n") - header)
+    assert any("Set header to" in warning for warning in document["warnings"])
