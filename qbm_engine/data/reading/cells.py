@@ -53,9 +53,11 @@ def numbers_in(texts: pa.Array, decimal: str | None) -> Array:
         with suppress(pa.ArrowInvalid):  # most columns hold plain numbers, which need no rewriting
             padded = len(texts) and " " in texts[0].as_py()
             trimmed = pc.ascii_trim(texts, " ") if padded else texts
-            is_mark = np.asarray(pc.binary_length(trimmed)) <= _LONGEST_MARK
-            is_mark[is_mark] = pc.is_in(trimmed.filter(is_mark), pa.array(GAPS))
-            return _cast(trimmed, ~is_mark)
+            lengths = np.asarray(pc.binary_length(trimmed))
+            is_filled = lengths > 0
+            if (is_short := is_filled & (lengths <= _LONGEST_MARK)).any():
+                is_filled[is_short] = ~np.asarray(pc.is_in(trimmed.filter(is_short), pa.array(GAPS)))
+            return _cast(trimmed, is_filled)
     bare, point, comma = _styles(texts)
     by_comma = comma if decimal == "," else pc.and_not(comma, point)
     swapped = pc.replace_substring(pc.replace_substring(bare, ".", ""), ",", ".")

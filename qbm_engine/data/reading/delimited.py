@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -16,7 +17,7 @@ from qbm_engine.data.reading.grid import Grid, check_size, refusal
 from qbm_engine.data.table_spec import DELIMITERS, TableOptions
 
 MAX_LINE = 1 << 22
-SCANNED_CHARACTERS, BLOCK_ROWS = 1 << 18, 4_096
+SCANNED_CHARACTERS, BLOCK_ROWS = 1 << 18, 8_192
 QUOTED = r'"(?:[^"]++|"")*+"'
 ESCAPED_FORMULA = r"^'('*(\s*[=+\-@]|[\t\r]))"
 """Matches the apostrophe that an export puts before a cell so that no spreadsheet runs it as a formula."""
@@ -44,7 +45,7 @@ def _split(file: TextIO, delimiter: str, width: int, block_size: int, plain_numb
     breaks, padded, escaped, end = 0, False, False, ""
     file.seek(0)
     while block := file.read(SCANNED_CHARACTERS) + file.readline(MAX_LINE):
-        breaks += block.count("\n")
+        breaks += int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))
         check_size(breaks - 1_000, width)  # before anything is allocated; titles and footers are not rows
         padded, escaped = padded or _is_padded(block, delimiter), escaped or "'" in block
         end = end + block if block.isspace() else block
