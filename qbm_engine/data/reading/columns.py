@@ -184,6 +184,12 @@ def _distinct(cells: pa.Array) -> tuple[pa.Array, Array | slice, Array]:
     """The distinct cells, the index of each row's cell among them, and how many rows have each."""
     if len(cells[:SAMPLED].unique()) > SAMPLED // 2:
         return cells, slice(None), np.broadcast_to(1, len(cells))
+    if cells.type == pa.string() and (np.asarray(pc.binary_length(cells)) == 1).all():
+        first = np.frombuffer(cells.buffers()[1], np.int32)[cells.offset]  # bytes hash faster than texts
+        codes, rows, repeats = _distinct(
+            pa.array(np.frombuffer(cells.buffers()[2], np.uint8, len(cells), first))
+        )
+        return pa.array(map(chr, codes.to_pylist()), pa.string()), rows, repeats
     encoded = cells.dictionary_encode("encode")
     rows = encoded.indices.to_numpy().astype(np.intp)
     return encoded.dictionary, rows, np.bincount(rows)
