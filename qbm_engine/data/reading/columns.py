@@ -53,6 +53,19 @@ class ColumnReader:
         mixed = 0 < self.column.blanks < self.column.missing
         return None if read is None else _compact(numbers)[rows], empty[rows] if mixed else None
 
+    def read_measurements(
+        self, given: pa.ChunkedArray, parsed: Array, rows: Array
+    ) -> tuple[Array | None, Array | None]:
+        """As `read`, where the null cells are already `parsed` at these `rows`. The rules see the others."""
+        is_text = np.asarray(given.is_valid())
+        read, blanks = self.read(given.drop_null(), None)
+        if read is None:
+            return None, None
+        numbers, empty = parsed[rows], np.zeros(len(given), bool)
+        numbers[is_text], empty[is_text] = read, False if blanks is None else blanks
+        self.column.total = float(numbers.sum()) if numbers.min() >= 0 else None
+        return _compact(numbers), None if blanks is None else empty
+
     def _values(
         self, texts: pa.Array, numbers: Array, repeats: Array, labels: list[str] | None
     ) -> Array | None:
@@ -106,14 +119,16 @@ class ColumnReader:
         return empty, gaps
 
     def _has_codes(self, texts: pa.Array) -> bool:
-        """Whether the digits are codes that parsing would spoil, as with 00501, or 3.1 beside 3.10."""
+        """Whether the digits are codes that parsing would spoil, as with 00501, or 3.10 beside 3.1 or 3.9."""
         if (padded := matching(texts[:SAMPLED], r"^\s*(0\d+|\d{16,})\s*$")).any():
             self._note(f"has {_first(texts, padded)}, so its digits are codes and stay as typed")
             return True
         few = set(texts.to_pylist() if len(texts) <= MAX_CATEGORIES else ())
-        twins = sorted(it for it in few if re.fullmatch(r"\d+\.[1-9]", it) and it + "0" in few)
+        short = sorted(it for it in few if re.fullmatch(r"\d+\.[1-9]", it))
+        pairs = [(it, it + "0") for it in short] + [(it, it[:-1] + "10") for it in short if it[-1] == "9"]
+        twins = [pair for pair in pairs if pair[1] in few]
         if versions := bool(twins) and not any(re.search(r"\.0\d", text) for text in few):
-            self._note(f"has both {twins[0]} and {twins[0]}0, so its values stay as typed")
+            self._note(f"has both {twins[0][0]} and {twins[0][1]}, so its values stay as typed")
         return versions
 
     def _as_dates(self, texts: pa.Array) -> Array | None:
@@ -128,7 +143,7 @@ class ColumnReader:
 
     def _as_numbers(self, texts: pa.Array, numbers: Array, codes: bool) -> Array:
         column, sample = self.column, texts[:SAMPLED]
-        column.whole = bool((numbers == numbers.round()).all())
+        column.whole = all((it == it.round()).all() for it in (numbers[:SAMPLED], numbers))
         if len(np.unique(numbers[:SAMPLED])) <= MAX_LISTED_NUMBERS >= len(np.unique(numbers)):
             column.values = list(map(plain, np.unique(numbers)))
             typed = {key(it): it for it in sample.filter(matching(sample, r"^\d+\.[1-9]0$")).to_pylist()}
@@ -169,6 +184,12 @@ def _distinct(cells: pa.Array) -> tuple[pa.Array, Array | slice, Array]:
     """The distinct cells, the index of each row's cell among them, and how many rows have each."""
     if len(cells[:SAMPLED].unique()) > SAMPLED // 2:
         return cells, slice(None), np.broadcast_to(1, len(cells))
+    if cells.type == pa.string() and (np.asarray(pc.binary_length(cells)) == 1).all():
+        first = np.frombuffer(cells.buffers()[1], np.int32)[cells.offset]  # bytes hash faster than texts
+        codes, rows, repeats = _distinct(
+            pa.array(np.frombuffer(cells.buffers()[2], np.uint8, len(cells), first))
+        )
+        return pa.array(map(chr, codes.to_pylist()), pa.string()), rows, repeats
     encoded = cells.dictionary_encode("encode")
     rows = encoded.indices.to_numpy().astype(np.intp)
     return encoded.dictionary, rows, np.bincount(rows)

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from qbm_engine.data.reading.cells import AMBIGUOUS, MISSING, matching, numbers_in
+from qbm_engine.data.reading.cells import GAPS, matching, numbers_in
 from qbm_engine.data.reading.dates import DATE
-from qbm_engine.data.values import TRUTH, spelling
+from qbm_engine.data.values import TRUTH, caseless, spelling
 
 COMPARED_COLUMNS = 100
-GAPS = {"", *MISSING, *AMBIGUOUS}
 UNIT = re.compile(r'\(.*\)|\[.*\]|-+|\{".*\}')
 FOOTNOTE = re.compile(r"(?i)(sources?|notes?)\b|[*†©]|.*:( |$)")
 TOTAL = re.compile(r"(?i)((grand )?totals?|sum):?")
@@ -39,6 +38,12 @@ class Cell(NamedTuple):
     """Whether the text recurs in its column, or is of the column's kind: numbers, dates, or yes and no."""
     stands_out: bool
     """Whether the text does not fit, and its column is mostly numbers, dates, or yes and no."""
+
+    @property
+    def other_case(self) -> bool:
+        """Whether the text is in its column only in a letter case that makes another value, as a is to A."""
+        alike = [value for value in self.column if value.lower() == self.text.lower()]
+        return bool(alike) and caseless(self.text) not in map(caseless, alike)
 
 
 class RowSample:
@@ -68,16 +73,17 @@ class RowSample:
     def is_header(self, row: Row, below: Sequence[Row]) -> bool:
         """A row is a header if a word stands out, if most cells do not fit, or if its numbers are labels."""
         cells = self.compare(row, below)
+        recurs = any(other.cells == row.cells for other in below)
         pandas_index = row.cells[:2] == ["", "0"] and [other.cells[0] for other in below[:2]] == ["0", "1"]
         return (
             any(cell.stands_out for cell in cells)
-            or sum(cell.fits for cell in cells) < len(cells) / 2
+            or sum(cell.fits and (recurs or not cell.other_case) for cell in cells) < len(cells) / 2
             or pandas_index
             or self._are_labels([cell for cell in cells if cell.text in self.numbers and cell.column])
         )
 
     def _are_labels(self, cells: list[Cell]) -> bool:
-        """Numbers are labels if they rise in even steps, unlike the next row, or are far from all below."""
+        """Numbers are labels if they rise in even steps or are years, unlike those below, or are far off."""
         labels = np.array([self.numbers[cell.text] for cell in cells])
         columns = [np.array([self.numbers.get(text, np.nan) for text in cell.column]) for cell in cells]
         if len(set(labels)) < max(2, len(labels)):
@@ -86,6 +92,12 @@ class RowSample:
             _in_steps(labels)
             and not _in_steps([column[0] for column in columns])
             and labels[-1] not in columns[-1]
+        ):
+            return True
+        if (
+            _are_years(labels).all()
+            and set(np.diff(labels)) == {1}
+            and not _are_years(np.hstack(columns)).any()
         ):
             return True
         pairs = zip(labels, columns, strict=True)
@@ -117,7 +129,12 @@ class RowSample:
         if not self.is_header(following, below[1:]):
             return sparse or len(row.cells) < self.width - 1
         empty_line_follows = following.position > row.position + 1 and self.width > 1
-        is_sentence = "".join(row.cells[1:2]).startswith(" ") and " " not in "".join(following.cells)
+        subtitle_follows = (
+            len(following.cells) < self.width and len(below) > 1 and self.is_header(below[1], below[2:])
+        )
+        is_sentence = "".join(row.cells[1:2]).startswith(" ") and (
+            subtitle_follows or " " not in "".join(following.cells)
+        )
         is_lone_cell = row.filled == [row.cells[0].strip()]
         names_groups = len(set(following.filled)) < self.width and not is_lone_cell
         return (
@@ -136,6 +153,10 @@ class RowSample:
         is_sentence = len(cells[0].text.split()) > 3 and bool(row.cells[0])
         is_note = bool(FOOTNOTE.match(cells[0].text))
         return len(row.cells) < self.width or is_note or (sparse and (set_off or is_sentence))
+
+
+def _are_years(numbers: np.ndarray) -> np.ndarray:
+    return np.isin(numbers, np.arange(1900, 2100))
 
 
 def _in_steps(numbers: Sequence[float] | np.ndarray) -> bool:
