@@ -17,7 +17,7 @@ from qbm_engine.methods.sampling.spec import ChainSpec
 from qbm_engine.methods.sampling.state import SampledState
 
 MOST_CHAINS = 8192
-"""A correction trains with at most this many chains, which weigh a mode to about 0.005."""
+"""A correction is trained and checked with at most this many chains, which weigh a mode to about 0.005."""
 SLOWDOWN, RECOVERY = 0.7, 1.002
 """The pace is multiplied by the first when half of the chains have lost their weight, and by the second in
 every other step."""
@@ -57,7 +57,8 @@ class Chains(Sampler):
             self.count, self.checking = 2 * self.spec.first_chains, None
             return
         effort = state.partition.effort
-        self.count, self.checking = min(effort.chains, MOST_CHAINS), [effort.chains, effort.temperatures]
+        self.count = min(effort.chains, MOST_CHAINS)
+        self.checking = [self.count, effort.temperatures]
         self.chains = state.partition.populations.drawn(self.count, state.sampling)
         self.log_weights, self.followed = np.zeros(self.count), state.coefficients
         self._network = self.index.network(self.followed, np.float32)
@@ -66,7 +67,9 @@ class Chains(Sampler):
     def effort(self) -> Effort:
         if not self.checking:
             return super().effort
-        return replace(super().effort, chains=self.checking[0], temperatures=self.checking[1])
+        return replace(
+            super().effort, chains=self.checking[0], temperatures=self.checking[1], tolerance=np.inf
+        )
 
     def stream(self, number: int) -> Generator:
         """A check must not meet the chains of the one before it, which training has since been fitted to."""

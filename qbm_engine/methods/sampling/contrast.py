@@ -1,6 +1,7 @@
 """The likelihood's gradient from samples: each term's mean over the data, less its mean over the model."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,8 +26,8 @@ CENTERING_ROWS = 25
 MOMENT_TOLERANCE, CHANCE = 0.04, 3.0
 """A term's mean may miss the data's by the first, which is 0.02 in a share of rows, and the second times its
 standard error."""
-LOST = 0.6
-"""If a mean is off by this much, the model's weight lies far from the data, and training starts over."""
+LOST, ROUGH_CHAINS = 0.6, 256
+"""If a mean is off by the first, the model's weight lies far from the data, and training starts over."""
 CORRECTIONS = Correction(0.03, 0.3), Correction(0.06, 0.3)
 """Training goes on with the check's own chains. The weights of modes settle within a few hundred steps."""
 STARTING_OVER = Correction(1.0, 0.4, start_over=True)
@@ -78,20 +79,25 @@ class ContrastiveDivergence:
     def mismatch(self, state: State) -> float:
         """At the minimum of the loss, the model's moments are the data's, apart from the penalty's pull.
 
-        The state's first samples are enough to show a model that is far off. Otherwise they are refined.
+        A few chains are enough to show a model that is far off, whose precise samples would be the slowest.
         """
         assert isinstance(state, SampledState)
         expected = self._data_means(state) + self.penalty(state.coefficients)
 
-        def largest_miss() -> float:
-            found = state.expectations(state.terms)
+        def largest_miss(sampled: State) -> float:
+            found = sampled.expectations(state.terms)
             misses, errors = np.abs(expected - found.value)[self.free], found.error[self.free]
             return float(misses.max(initial=0, where=misses > MOMENT_TOLERANCE + CHANCE * errors))
 
-        if (miss := largest_miss()) > LOST:
+        effort, random = (
+            replace(state.effort, chains=ROUGH_CHAINS, refinements=0),
+            self.sampler.stream(CHECKING),
+        )
+        rough = SampledState(self.sampler, state.coefficients, effort, random, random)
+        if (miss := largest_miss(rough)) > LOST:
             return miss
         state.refine_ensemble()
-        return largest_miss()
+        return largest_miss(state)
 
     def correction(self, state: State, mismatch: float) -> Correction | None:
         """Where even the check needed more chains to weigh the modes, the few that training had cannot have

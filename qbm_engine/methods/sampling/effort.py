@@ -23,11 +23,11 @@ class Effort:
     row_sweeps: int
     """The sweeps that are shared among the rows whose weights are annealed, before any refinement."""
     refinements: int = 0
-    """How many times annealing may be repeated with four times the work."""
+    """How many times annealing may be repeated with several times the work."""
     tolerance: float = 0.0
     """The error of log Z that the first of those refinements aims for."""
 
-    def refined(self, chain_size: int, chains: float = 2, temperatures: int = 2) -> Self:
+    def refined(self, chain_size: int, chains: float, temperatures: int) -> Self:
         """The next attempt, with these multiples of the chains, as far as memory allows, and of the
         temperatures."""
         more = max(self.chains, min(round(chains * self.chains), MAX_CHAIN_NUMBERS // chain_size))

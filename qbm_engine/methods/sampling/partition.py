@@ -43,7 +43,7 @@ class Partition:
         """Annealing is repeated with more chains and temperatures until the populations agree."""
         populations = self._anneal()
         if self.effort.refinements and populations.spread > self.effort.tolerance * POPULATIONS**0.5:
-            populations = self._refine()
+            populations = self._refine(chains=3, temperatures=1)
         while self.effort.refinements and populations.spread > GOOD_SPREAD:
             populations = self._refine()
         if populations.spread > WORST_SPREAD:
@@ -126,8 +126,8 @@ class Partition:
     def single(self) -> Network:
         return self.network.single()
 
-    def _refine(self) -> Populations:
-        self.effort = self.effort.refined(self.network.chain_size)
+    def _refine(self, chains: float = 2, temperatures: int = 2) -> Populations:
+        self.effort = self.effort.refined(self.network.chain_size, chains, temperatures)
         return self._anneal()
 
     def _anneal(self) -> Populations:

@@ -54,7 +54,8 @@ class Model:
         return draw_paths(spins, np.zeros((1, UNITS)), self.transverse, self.network.capacity, noise)
 
     def assert_equilibrium(self, chains, allowed):
-        """Among the paths that start at the allowed strings, check the spins there, the flips and the action."""
+        """Among the paths that start at the allowed strings, check the spins there, the flips and the
+        action."""
         weights = np.diag(expm(self.exponent)) * allowed
         spins, pairs = chains[:, :, SPIN], np.triu_indices(UNITS, 1)
         assert allowed[((1 - spins) // 2 @ 2 ** np.arange(UNITS)[::-1]).astype(int)].all()
