@@ -91,8 +91,7 @@ class Annealer(SpinSampled):
         """Steps are expensive and few. They can be long, since each has fresh samples."""
         return super().default_optimizer | {"learning_rate": 0.4, "epsilon": 1e-8}
 
-    @property
-    def _least_batches(self) -> int:
+    def _fewest_batches(self, size: Size) -> int:
         return 5
 
     @property
@@ -102,7 +101,7 @@ class Annealer(SpinSampled):
     def estimate(self, work: Workload) -> Estimate:
         estimate = super().estimate(work)
         if isinstance(self.sampler, Dwave):
-            calls = (work.evaluations - 1) * self.batches(work.rows)
+            calls = (work.evaluations - 1) * self.batches(self.size(work), work.rows)
             estimate.qpu_seconds = self.sampler.qpu_seconds(calls + 1, calls * self.reads + self.sample_count)
         return estimate
 

@@ -23,6 +23,9 @@ from qbm_engine.methods.sampling.network import TermIndex, base_for
 STARTING_FIELD = 3.0
 """Γ at the start of training, for a unit that is 1 in half of the rows. From a weaker start, training settles
 near the classical model: what a quantum one gains lies far along a valley where Γ and the couplings grow."""
+FULL_STEP_UNITS = 30
+"""Past this many units, steps shrink as 1/√units. Their noise would otherwise open modes far from the
+data."""
 
 
 class PathIndex(TermIndex[PathNetwork]):
@@ -44,7 +47,7 @@ class PathIndex(TermIndex[PathNetwork]):
         )
         self.partners = np.where(others < self.one, others, -1).astype(np.int32)
         self.starts = np.searchsorted(self.owners, np.arange(self.size + 1))
-        self.dense = is_dense(terms)
+        self.dense, self.step_scale = is_dense(terms), min(1, FULL_STEP_UNITS / self.size) ** 0.5
         self.slots = self.owners.astype(np.intp) * self.size + self.partners[:, 0]
 
     def network(self, coefficients: Array, precision: Any = np.float64) -> PathNetwork:

@@ -11,11 +11,13 @@ from qbm_engine.core.protocol import Json
 from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.markov_chain.cost import within_exact_reach
 from qbm_engine.methods.quantum_monte_carlo.cost import MAX_TRANSVERSE_FIELD, PathSize
+from qbm_engine.methods.sampling.cost import Size
 from qbm_engine.methods.sampling.spec import ChainSpec, Count
 from qbm_engine.methods.spec import MethodSpec, Workload
 from qbm_engine.models.usage import Usage
 
-TYPICAL_LEARNED_FIELD = 3.0
+TYPICAL_LEARNED_FIELD = 2.0
+SMALL_UNITS = 40
 
 
 class QuantumMonteCarlo(ChainSpec):
@@ -66,6 +68,14 @@ class QuantumMonteCarlo(ChainSpec):
             label = shown(work.terms[position : position + 1].labels[0])
             return f'It takes products of Z, and X on one unit, got {label}. Use the preparation "auto".'
         return None
+
+    def starts_weighted(self, work: Workload) -> bool:
+        """Paths have no jumps between modes."""
+        return self.persistent and self.weighted is not False
+
+    def _fewest_batches(self, size: Size) -> int:
+        """A small model's steps are cheap, and it gains the most from following the valley to its end."""
+        return 200 if size.units <= SMALL_UNITS else 100
 
     def _training_chains(self, work: Workload) -> int:
         return 6 * self.batch_size + self._drawn

@@ -31,7 +31,7 @@ class Centering:
         self.restart(means)
         edges = np.bincount(np.concatenate([low, high]), minlength=one + 1).astype(float)
         scales = np.where(high == one, FIELD_SCALE, COUPLING_SCALE / (edges[low] * edges[high]) ** 0.25)
-        self.scales = (scales if active else np.ones(len(free))).astype(np.float32)
+        self.scales = (index.step_scale * scales if active else np.ones(len(free))).astype(np.float32)
 
     def restart(self, means: Array) -> None:
         self.means[:] = np.pad(means, (0, len(self.means) - len(means))) * self.active

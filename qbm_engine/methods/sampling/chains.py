@@ -37,7 +37,9 @@ class Chains(Sampler):
         super().__init__(spec, task, index)
         saved = task.saved or Bundle({})
         self.count: int = saved.document.get("count", spec.first_chains)
-        self.weighted: bool = saved.document.get("weighted", bool(spec.weighted))
+        self.weighted: bool = saved.document.get(
+            "weighted", spec.starts_weighted(task.work) and not task.saved
+        )
         self._pace: float = saved.document.get("pace", 1.0)
         self.checks: int = saved.document.get("checks", 0)
         self.checking: list[int] | None = saved.document.get("checking")

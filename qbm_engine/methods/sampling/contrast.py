@@ -26,7 +26,7 @@ CENTERING_ROWS = 25
 MOMENT_TOLERANCE, CHANCE = 0.04, 3.0
 """A term's mean may miss the data's by the first, which is 0.02 in a share of rows, and the second times its
 standard error."""
-LOST, ROUGH_CHAINS = 0.6, 256
+LOST, ROUGH_CHAINS = 1.2, 256
 """If a mean is off by the first, the model's weight lies far from the data, and training starts over."""
 CORRECTIONS = Correction(0.03, 0.3), Correction(0.06, 0.3)
 """Training goes on with the check's own chains. The weights of modes settle within a few hundred steps."""
@@ -44,8 +44,8 @@ class ContrastiveDivergence:
         self.free = free if len(free) < len(sampler.terms) else slice(None)
         self.centering = Centering(self.index, free, saved.get("means", data.means), spec.centered)
         rows = len(data.spins) if isinstance(data, Rows) else 0
-        self.decay, self.batches = spec.decay, spec.batches(rows)
-        self.effort = spec.monitoring_effort(len(sampler.terms), rows)
+        self.decay, self.batches = spec.decay, spec.batches(sampler.size, rows)
+        self.effort = spec.monitoring_effort(sampler.size, rows)
         self.corrections, self.started_over = saved.get("corrections", np.zeros(2, int)).tolist()
 
     def start(self, random: Generator) -> Array:
@@ -103,7 +103,8 @@ class ContrastiveDivergence:
         """Where even the check needed more chains to weigh the modes, the few that training had cannot have
         weighed them rightly. That calls for one correction, whatever the check has found."""
         assert isinstance(state, SampledState)
-        if mismatch > LOST and not self.started_over:
+        exhausted = self.corrections == len(CORRECTIONS)
+        if (mismatch > LOST or (mismatch and exhausted)) and not self.started_over:
             self.corrections, self.started_over = 0, 1
             self.sampler.reweigh(None)
             return STARTING_OVER

@@ -81,6 +81,8 @@ class TermIndex(ABC, Generic[AnyNetwork]):
     one: int
     """A term is the product of the operators numbered `low` and `high`, where `one` is the identity. The
     sampled units' Z come first. A term that is no such product has `one` in both places."""
+    step_scale: float = 1.0
+    """A factor on every centered step of the optimizer."""
 
     @abstractmethod
     def network(self, coefficients: Array, precision: Any = np.float64) -> AnyNetwork: ...

@@ -82,19 +82,19 @@ class Sampled(MethodSpec):
     def first_temperatures(self) -> int:
         return self.ais.temperatures or SAMPLING_TEMPERATURES
 
-    def batches(self, rows: int) -> int:
-        """An iteration is an epoch of the distinct rows, or `least_batches` minibatches if that is more."""
-        return max(self._least_batches, -(-rows // self.batch_size))
+    def batches(self, size: Size, rows: int) -> int:
+        """An iteration is an epoch of the distinct rows, or a method's fewest minibatches if that is more."""
+        return max(self._fewest_batches(size), -(-rows // self.batch_size))
 
     def final_effort(self, size: Size, samples: int) -> Effort:
         chains = max(min(size.population(samples), MAX_CHAIN_NUMBERS // size.chain_size), self.ais.runs)
         refinements, tolerance = 0 if self.pinned else REFINEMENTS, max(0.02, 5e-4 * size.visible)
         return Effort(2**34, chains, self.first_temperatures, size.row_sweeps, refinements, tolerance)
 
-    def monitoring_effort(self, terms: int, rows: int) -> Effort:
+    def monitoring_effort(self, size: Size, rows: int) -> Effort:
         """The measurement after each epoch should cost less than the epoch does."""
-        batches = self.batches(rows)
-        operations = max(2**24, batches * (2**16 + self.batch_size * terms // 4))
+        batches = self.batches(size, rows)
+        operations = max(2**24, batches * (2**16 + self.batch_size * size.terms // 4))
         return Effort(operations, 2 * POPULATIONS, min(max(2 * batches, 200), 1000), 8 * self.monitored_rows)
 
     def estimate(self, work: Workload) -> Estimate:
@@ -107,7 +107,7 @@ class Sampled(MethodSpec):
         memory = size.memory(final.chains, self.sample_count) + 400 * size.terms
         memory += checking.memory_bytes if checking else 0
         if work.training:
-            quick, steps = self.monitoring_effort(size.terms, work.rows), self.batches(work.rows)
+            quick, steps = self.monitoring_effort(size, work.rows), self.batches(size, work.rows)
             monitoring = size.exact_partition_seconds(quick) or size.annealing_seconds(32, quick.temperatures)
             monitoring += size.rows_seconds(min(work.rows, self.monitored_rows), work.gaps, quick)
             seconds += size.annealing_seconds(SAMPLES, 50 if size.draws_for_rows(work.gaps) else 1)
@@ -140,8 +140,7 @@ class Sampled(MethodSpec):
     def _training_chains(self, work: Workload) -> int:
         return self.batch_size + self._drawn
 
-    @property
-    def _least_batches(self) -> int:
+    def _fewest_batches(self, size: Size) -> int:
         return 100
 
     @property
@@ -164,8 +163,8 @@ class ChainSpec(Sampled):
     persistent: bool = True
     """Keep the chains from one minibatch to the next. If false, they start at the minibatch's rows."""
     weighted: bool | None = None
-    """Let the chains carry importance weights through training. Left open, they do if a check calls for
-    it."""
+    """Let the chains carry importance weights through training. Left open, they do without hidden units, or
+    if a check calls for it."""
     steps: Count = 1
     """The sweeps of the chains for each minibatch: the k of CD-k."""
     chains: Count | None = None
@@ -180,6 +179,12 @@ class ChainSpec(Sampled):
     @property
     def first_temperatures(self) -> int:
         return self.ais.temperatures or self.sampling_temperatures
+
+    def starts_weighted(self, work: Workload) -> bool:
+        """Many hidden units change the weights so quickly that steps would have to be short."""
+        return self.persistent and (
+            work.terms.units == work.visible if self.weighted is None else self.weighted
+        )
 
     @property
     def corrects_training(self) -> bool:
