@@ -35,8 +35,9 @@ def warm_up() -> None:
     """Compile the kernels, or load them from the cache, so that no job has to."""
     from qbm_engine.learners.variational_classifier import readout
 
-    short = {"dataset": "bell", "optimizer": {"type": "adam", "max_iterations": 1}}
-    chains = {"type": "markov_chain", "samples": 2, "sampling_temperatures": 1}
+    short = {"dataset": "bell", "preparation": "varqite", "optimizer": {"type": "adam", "max_iterations": 1}}
+    chains = {"type": "markov_chain", "samples": 2, "ais": {"temperatures": 4}}
+    paths = chains | {"type": "quantum_monte_carlo"}
     for spec in (
         {"type": "gibbs", "hamiltonian": {"ZZ": 20, "ZI": -4, "XI": 6, "IX": 6}},  # its ansatz has to grow
         short,
@@ -44,6 +45,8 @@ def warm_up() -> None:
         short | {"preparation": "exact"},
         short | {"preparation": "exact", "model": "two_local"},
         short | {"preparation": chains, "model": {"type": "ising", "hidden": 1}},
+        short | {"preparation": paths},
+        {"type": "gibbs", "hamiltonian": "ZZ + XI", "observables": ["XZ"], "preparation": paths},
         short | {"type": "gan"},
     ):
         deque(run(parse_job(spec), {}), maxlen=0)

@@ -32,7 +32,7 @@ from qbm_engine.methods.sampling.effort import POPULATIONS
 from qbm_engine.methods.sampling.ensemble import Ensemble
 from qbm_engine.methods.sampling.state import SampledState
 
-CALIBRATION_CALLS = 6
+CALIBRATION_CALLS, FEW_READS = 6, 256
 FROZEN_ERRORS = 5
 """Reads whose energy is too high by this many standard errors are taken to have frozen."""
 MAX_READS = 2_000
@@ -74,6 +74,12 @@ class AnnealerSampler(SpinSampler):
         if self.spec.jumps:
             rebalance(network, spins, random)
         return Ensemble.of_reads(self.index, network, spins, observed)
+
+    @property
+    def sample_count(self) -> int:
+        """Reads are expensive, so a trained model whose samples give only its energy gets few."""
+        work = self.task.work
+        return self.spec.samples or (SAMPLES if work.described or work.observables or self.reference else FEW_READS)
 
     @property
     def settings(self) -> Json:

@@ -94,7 +94,7 @@ class ContrastiveDivergence:
             self.sampler.stream(CHECKING),
         )
         rough = SampledState(self.sampler, state.coefficients, effort, random, random)
-        if (miss := largest_miss(rough)) > LOST:
+        if self.sampler.spec.corrects_training and (miss := largest_miss(rough)) > LOST:
             return miss
         state.refine_ensemble()
         return largest_miss(state)
@@ -108,9 +108,7 @@ class ContrastiveDivergence:
             self.corrections, self.started_over = 0, 1
             self.sampler.reweigh(None)
             return STARTING_OVER
-        if not (mismatch or (state.enlarged and not self.corrections)) or self.corrections == len(
-            CORRECTIONS
-        ):
+        if not (mismatch or (state.enlarged and not self.corrections)) or exhausted:
             return None
         self.sampler.reweigh(state)
         self.corrections += 1

@@ -13,7 +13,7 @@ from qbm_engine import solve
 from qbm_engine.core.events import JobError
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.running import run
-from qbm_engine.methods.annealer.temperature import Thermometer
+from qbm_engine.methods.annealer.temperature import TemperatureEstimate
 
 MIXTURE = {"type": "bernoulli_mixture", "units": 5, "modes": 2, "p": 0.85, "seed": 3}
 TRAIN = {"type": "train", "dataset": MIXTURE, "model": {"type": "ising", "hidden": 1}, "seed": 1}
@@ -66,14 +66,14 @@ def best_loss():
     return solve(TRAIN | {"preparation": "exact"}).document["metrics"]["loss"]
 
 
-def test_the_thermometer_finds_the_temperature_of_thermal_spins():
-    random, thermometer = np.random.default_rng(0), Thermometer()
+def test_the_estimate_finds_the_temperature_of_thermal_spins():
+    random, estimate = np.random.default_rng(0), TemperatureEstimate()
     for _ in range(8):
-        fields = random.normal(0, 1 / thermometer.beta, 5000)
+        fields = random.normal(0, 1 / estimate.beta, 5000)
         spins = np.where(random.uniform(-1, 1, 5000) < np.tanh(7 * fields), 1, -1)
-        thermometer = thermometer.after(spins * fields)
-    assert thermometer.beta == pytest.approx(7, rel=0.2)
-    assert thermometer.after(np.zeros(10)).beta == thermometer.beta
+        estimate = estimate.after(spins * fields)
+    assert estimate.beta == pytest.approx(7, rel=0.2)
+    assert estimate.after(np.zeros(10)).beta == estimate.beta
 
 
 @pytest.mark.parametrize("sampler", ["simulated", "path_integral"])

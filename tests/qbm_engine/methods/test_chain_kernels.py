@@ -6,9 +6,10 @@ from scipy.special import expit, softmax
 
 from qbm_engine.core.paulis import bit_rows
 from qbm_engine.data.data import ValidCodes
-from qbm_engine.methods.markov_chain import centering, column_kernels, kernels
+from qbm_engine.methods.markov_chain import column_kernels, kernels
+from qbm_engine.methods.sampling import centering
 from qbm_engine.methods.markov_chain.enumeration import enumerated
-from qbm_engine.methods.markov_chain.network import Wiring, _reaches, noise
+from qbm_engine.methods.markov_chain.network import _thresholds, noise
 from qbm_engine.methods.sampling.columns import Columns
 from qbm_engine.models.spec import Ising, SemiQuantum
 
@@ -19,7 +20,7 @@ COLUMNS = Columns([ValidCodes(slice(0, 2), bit_rows(np.arange(3), 2)), ValidCode
 @pytest.fixture(params=[Ising(), SemiQuantum(hidden=2, connectivity="semi_restricted")])
 def chains(request):
     terms, random = request.param.build(UNITS), np.random.default_rng(0)
-    network = Wiring(terms, UNITS).network(random.normal(0, 0.5, len(terms)))
+    network = SpinIndex(terms, UNITS).network(random.normal(0, 0.5, len(terms)))
     free = (random.random((CHAINS, 3)) < 0.8).repeat([2, 1, 3], axis=1)
     return network, random.choice([-1.0, 1.0], free.shape), free, random
 
@@ -44,7 +45,7 @@ def plain_spin(field, bits):
 def swept(kernel, network, spins, *rest):
     network, spins = network.single(), spins.astype(np.float32)
     couplings = network.couplings if network.components > 1 else network.couplings[:0]
-    kernel(spins, network.drives(spins), network.lateral, network.fields(spins), couplings, BETA, *rest)
+    kernel(spins, network.local_fields(spins), network.lateral, network.fields(spins), couplings, BETA, *rest)
     return spins
 
 
@@ -59,7 +60,7 @@ def test_independent_spins(chains):
 def test_spins_in_turn(chains):
     network, spins, free, random = chains
     bits = noise(random, spins.size)
-    drawn = swept(kernels.draw_in_turn, network, spins, free, _reaches(bits))
+    drawn = swept(kernels.draw_in_turn, network, spins, free, _thresholds(bits))
     for chain, unit in np.argwhere(free):
         up, down = alternatives(network, spins[chain], unit, [1, -1])
         spins[chain, unit] = plain_spin((up - down) / 2, bits[chain * UNITS + unit])
@@ -104,16 +105,16 @@ def test_a_mixture_is_the_sum_of_its_components():
 def test_coefficients_are_placed_so_that_a_weight_is_minus_the_energy():
     terms, bits = Ising().build(4), bit_rows(np.arange(16), 4)
     coefficients = np.random.default_rng(0).normal(size=len(terms))
-    weights = Wiring(terms, 4).network(coefficients).log_weight(1.0 - 2 * bits)
+    weights = SpinIndex(terms, 4).network(coefficients).log_weight(1.0 - 2 * bits)
     np.testing.assert_allclose(weights, -terms.values(bits) @ coefficients)
 
 
 def test_centered_steps_are_a_change_of_coordinates():
     terms, random = Ising(hidden=2, connectivity="semi_restricted").build(3), np.random.default_rng(0)
-    steps = centering.Centering(Wiring(terms, 3), np.arange(len(terms)), np.zeros(3), active=True)
+    steps = centering.Centering(SpinIndex(terms, 3), np.arange(len(terms)), np.zeros(3), active=True)
     rows = random.uniform(-1, 1, (2, 4, 5)).astype(np.float32)
     for batch in rows:
-        steps.observe(batch[:, :3].copy(), batch[:, 3:].copy())
+        steps.observe(batch.mean(axis=0))
     means = (1 - centering.MEMORY) * (centering.MEMORY * rows[0] + rows[1]).mean(axis=0)
     np.testing.assert_allclose(steps.means[:5], means, atol=1e-8)
 
@@ -121,7 +122,7 @@ def test_centered_steps_are_a_change_of_coordinates():
     for edge in np.flatnonzero(terms.weights == 2):
         change[terms.sites[edge], edge] = -means[terms.sites[edge, ::-1]]
     gradient, parameters = random.normal(size=len(terms)).astype(np.float32), random.normal(size=len(terms))
-    slope = steps.slope(gradient, parameters, l2=0.1)
-    np.testing.assert_allclose(slope, change.T @ (gradient + 0.2 * parameters), atol=1e-7)
+    slope = steps.slope(gradient)
+    np.testing.assert_allclose(slope, change.T @ gradient, atol=1e-7)
     steps.move(moved := parameters.copy(), slope, 0.5)
     np.testing.assert_allclose(moved, parameters - 0.5 * change @ (steps.scales * slope), atol=1e-7)

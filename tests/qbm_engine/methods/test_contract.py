@@ -28,6 +28,7 @@ HAMILTONIANS = {
         "IIZYI": -0.3,
         "IZIIZ": 0.3,
     },
+    "transverse": {"ZIII": 0.3, "ZZII": -0.6, "IZZZ": 0.4, "IIZZ": 0.5, "XIII": 0.9, "IIXI": -0.6, "IIIX": 1.2},
     "few terms": {"ZZI": 0.4, "XII": 0.3, "IIZ": -0.3},
 }
 FINE = {
@@ -42,6 +43,7 @@ PREPARATIONS = {  # each with the error that it may have besides the stated one,
     "varqite": (FINE, 2e-3, ["real", "complex", "diagonal", "quantum hidden units"]),
     "measured": (MEASURED | {"backend": SHOTS, "regularization": {"strength": 3e-3}}, 0.04, ["few terms"]),
     "markov_chain": ("markov_chain", 1e-8, ["diagonal", "quantum hidden units"]),
+    "quantum_monte_carlo": ("quantum_monte_carlo", 1e-8, ["transverse", "diagonal"]),
     "annealer": ({"type": "annealer", "samples": 4000}, 0.03, ["diagonal"]),
 }
 THREE_VALUES = [ValidCodes(slice(0, 2), np.array([[0, 0], [0, 1], [1, 0]]))]
@@ -91,7 +93,7 @@ def assert_agrees(name, found, expected):
 
 
 def test_every_registered_method_is_held_to_the_contract():
-    assert {spec_of(name).type for name in PREPARATIONS} == set(METHODS.members)
+    assert {spec_of(name).type for name in PREPARATIONS} == set(METHODS.members) - {"auto"}
 
 
 @those_that("offers", Capability.EXPECTATIONS)
@@ -103,6 +105,8 @@ def test_expectations(name, kind):
         *plain.random_hamiltonian(np.random.default_rng(0), units, 8, weight=3),
         "I" * units,
     ]
+    if name == "quantum_monte_carlo":  # which refuses other strings at submission
+        labels = [label for label in [*labels, "XZIZ"] if "Y" not in label and label.count("X") < 2]
     expected = np.array([np.trace(plain.pauli(label) @ truth).real for label in labels])
     assert_agrees(name, state.expectations(Terms.from_labels(labels)), expected)
     assert_agrees(name, state.energy(state.coefficients), expected[: len(hamiltonian)] @ state.coefficients)
@@ -200,10 +204,10 @@ def test_pull_backs_are_derivatives_of_the_matrix_exponential(name, kind, capabi
 @those_that("differentiates", Capability.MINIBATCH_GRADIENTS)
 def test_the_sampled_gradient_is_that_of_the_likelihood(name, kind):
     method, coefficients = opened_method.__wrapped__(name, kind)
-    gradients = method.minibatch_gradients(ROWS, np.arange(len(coefficients)), 0.0)
+    gradients = method.minibatch_gradients(ROWS, np.arange(len(coefficients)), np.zeros_like)
     expected = -true_gradient(Capability.LOG_PROBABILITIES, kind, coefficients)
     np.testing.assert_allclose(
-        gradients.gradient(coefficients, np.random.default_rng(0)), expected, atol=0.06
+        gradients.gradient(method.prepare(coefficients)), expected, atol=0.06
     )
 
 
