@@ -92,7 +92,7 @@ def _bond(
 
 @kernel_step
 def _piece_at(pieces: Pieces, first: int, last: int, time: Any) -> tuple[Any, Any, Any]:
-    """The place among a unit's pieces, the end and the spin of the piece at a time. After τ = 1 the spin is 0."""
+    """The place, the end and the spin of a unit's piece at a time. From τ = 1 on, the spin is 0."""
     place, end, spin = single_splat(0), single_splat(1), single_splat(0)
     for piece in range(last - 1, first - 1, -1):
         bound = load(pieces.ends, piece)

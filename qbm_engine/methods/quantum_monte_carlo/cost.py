@@ -15,6 +15,9 @@ TRAINING_FIELD = 5.0
 """Chains in training have room for at least this Γ."""
 THINNING = 4
 """The sweeps between two samples of one chain, unless it makes cluster moves."""
+SWEEPS_PER_CLUSTER, CLUSTER_INTERVAL = 6, 16
+"""A cluster move costs about five sweeps. It follows the first number of them in sampling, and the second
+number of temperatures in annealing."""
 ROW_TEMPERATURES, ROW_VISITS = 6, 4
 """In training, a row's path is annealed over the first, and is then in the second number of minibatches."""
 COMPLETION_SAMPLES = 1_000_000

@@ -14,7 +14,6 @@ from qbm_engine.core.lane_math import exp, exponential, uniform
 from qbm_engine.core.lanes import (
     SINGLE_LANES,
     any_lane,
-    largest,
     load,
     maximum,
     single_block,
@@ -29,6 +28,7 @@ from qbm_engine.methods.quantum_monte_carlo.paths import (
     TIMES,
     Batch,
     empty_batch,
+    pad,
     read_rows,
     write_batch,
 )
@@ -80,7 +80,7 @@ def draw_paths(spins: Array, bases: Array, transverse: Array, capacity: int, noi
             for lane in range(SINGLE_LANES):
                 field = base_rows[unit, lane]
                 rates[0, lane] = np.sqrt(field * field + gamma * gamma) + abs(field)
-            fast, against = maximum(load(rates, 0), 1e-20), spin * load(base_rows, unit) < 0
+            fast, against = maximum(load(rates, 0), gamma + 1e-20), spin * load(base_rows, unit) < 0
             store(batch.paths, unit * batch.stride + SPIN, spin)
             _draw_flips(batch, unit, gamma / fast * gamma, fast, against, noise)
         write_batch(batch, chains, first)
@@ -102,7 +102,7 @@ def _draw_flips(batch: Batch, unit: int, slow: Any, fast: Any, against: Any, noi
         counts = where((counts < 0) & against & (uniform(noise) < steady), 0, counts)
         waiting, end = counts < 0, where(against, 1 - exponential(noise) / fast, 1)
         time = where(waiting, 0, 1)
-        for flip in range(0, batch.stride - TIMES - 3, 2):
+        for flip in range(0, batch.stride - TIMES - 1, 2):
             running = time < end
             if not any_lane(running):
                 break
@@ -117,4 +117,4 @@ def _draw_flips(batch: Batch, unit: int, slow: Any, fast: Any, against: Any, noi
             store(paths, place, where(waiting, leaves, load(paths, place)))
             store(paths, place + 1, where(waiting, where(time < end, time, end), load(paths, place + 1)))
     store(paths, row + COUNT, counts)
-    batch.flips[unit] = int(largest(counts))
+    pad(batch, unit)

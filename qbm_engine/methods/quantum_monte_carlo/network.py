@@ -15,7 +15,7 @@ from qbm_engine.core.threads import in_parallel
 from qbm_engine.methods.markov_chain.network import independent_draws
 from qbm_engine.methods.quantum_monte_carlo import sweeps
 from qbm_engine.methods.quantum_monte_carlo.clusters import flip_clusters
-from qbm_engine.methods.quantum_monte_carlo.cost import THINNING
+from qbm_engine.methods.quantum_monte_carlo.cost import CLUSTER_INTERVAL, SWEEPS_PER_CLUSTER, THINNING
 from qbm_engine.methods.quantum_monte_carlo.independent import draw_paths, fields_for, log_diagonal
 from qbm_engine.methods.quantum_monte_carlo.paths import SPIN, Graph
 from qbm_engine.methods.sampling.columns import ANY_STRING, Columns
@@ -23,8 +23,6 @@ from qbm_engine.methods.sampling.network import ALL_FREE
 
 TASK_PATHS, MAX_TASKS = 3000, 4
 """A sweep is split among threads only into tasks of at least this many paths, which take 0.1 ms or more."""
-CLUSTER_INTERVAL = 4
-"""Annealing makes a cluster move at every so many temperatures."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +67,9 @@ class PathNetwork:
 
     def sweep(self, chains: Array, random: Generator, free: Array = ALL_FREE) -> None:
         none = np.zeros((1, chains.shape[1]))
-        self.redraw(chains, free, none, 1.0, random)
-        if self.takes_clusters(free):
+        clustered = self.takes_clusters(free)
+        self.redraw(chains, free, none, 1.0, random, SWEEPS_PER_CLUSTER if clustered else 1)
+        if clustered:
             self.flip_clusters(chains, none[0], 1.0, random)
 
     def flip_clusters(self, chains: Array, base: Array, share: float, random: Generator) -> None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qbm_engine.core.compiled import kernel
+from qbm_engine.core.compiled import kernel, kernel_step
 from qbm_engine.core.lanes import SINGLE_LANES, largest, load, single_block, store, where
 from qbm_engine.core.protocol import Array
 
@@ -60,15 +60,23 @@ def read_batch(chains: Array, first: int, batch: Batch) -> None:
             paths[np.uint64(unit * stride + COUNT), lane] = chains[number, unit, COUNT]
     for unit in range(len(flips)):
         row = unit * stride
-        counts = load(paths, row + COUNT)
-        most = flips[unit] = int(largest(counts))
+        most = int(largest(load(paths, row + COUNT)))
         for lane in range(SINGLE_LANES):
             number = np.uint64(min(first + lane, len(chains) - 1))
             for slot in range(0, TIMES + most, 2):
                 paths[np.uint64(row + slot), lane] = chains[number, unit, np.uint64(slot)]
                 paths[np.uint64(row + slot + 1), lane] = chains[number, unit, np.uint64(slot + 1)]
-        for flip in range(most):
-            store(paths, row + TIMES + flip, where(counts > flip, load(paths, row + TIMES + flip), 1))
+        pad(batch, unit)
+
+
+@kernel_step
+def pad(batch: Batch, unit: int) -> None:
+    """Fill each lane of a path from its own count of flips up to the largest."""
+    paths, row = batch.paths, unit * batch.stride
+    counts = load(paths, row + COUNT)
+    batch.flips[unit] = int(largest(counts))
+    for flip in range(batch.flips[unit]):
+        store(paths, row + TIMES + flip, where(counts > flip, load(paths, row + TIMES + flip), 1))
 
 
 @kernel

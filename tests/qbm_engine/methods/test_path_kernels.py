@@ -44,7 +44,7 @@ class Model:
         terms = {word("Z", units): -value for units, value in self.diagonal.items()}
         terms |= {word("X", [unit]): -gamma for unit, gamma in enumerate(self.transverse) if gamma}
         self.exponent = -sum(value * matrix(letters) for letters, value in terms.items())
-        self.network = PathIndex(Terms.parse(list(terms), UNITS), UNITS).network(
+        self.network = PathIndex(Terms.from_labels(list(terms), UNITS), UNITS).network(
             np.array(list(terms.values()))
         )
 
@@ -54,7 +54,7 @@ class Model:
         return draw_paths(spins, np.zeros((1, UNITS)), self.transverse, self.network.capacity, noise)
 
     def assert_equilibrium(self, chains, allowed):
-        """Among the paths that start at the allowed strings, check the spins there, the flips and the action."""
+        """Check the spins at τ = 0, the flips and the action of paths that start at allowed strings."""
         weights = np.diag(expm(self.exponent)) * allowed
         spins, pairs = chains[:, :, SPIN], np.triu_indices(UNITS, 1)
         assert allowed[((1 - spins) // 2 @ 2 ** np.arange(UNITS)[::-1]).astype(int)].all()
@@ -230,3 +230,14 @@ def test_sweeps_do_not_depend_on_the_number_of_threads():
         return chains
 
     np.testing.assert_array_equal(swept(1), swept(3))
+
+
+def test_a_model_without_transverse_fields_anneals_to_its_classical_sum():
+    random, coefficients = np.random.default_rng(9), np.array([0.4, -0.8, 1.1])
+    network = PathIndex(Terms.from_labels(["ZI", "IZ", "ZZ"]), 2).network(coefficients)
+    spins = np.ones((CHAINS, 2), np.int8)
+    annealing = network.annealing(np.array([0.3, -0.3]), spins, spins > 0, random)
+    for before, after in pairwise(np.linspace(0, 1, 20)):
+        annealing.cool(before, after, random)
+    values = np.array([[first, second, first * second] for first, second in product([1, -1], repeat=2)])
+    assert_means(np.exp(annealing.log_weights), np.exp(-values @ coefficients).sum())
