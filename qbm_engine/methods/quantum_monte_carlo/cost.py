@@ -16,13 +16,16 @@ TRAINING_FIELD = 5.0
 THINNING = 4
 """The sweeps between two samples of one chain, unless it makes cluster moves."""
 SWEEPS_PER_CLUSTER, CLUSTER_INTERVAL = 6, 16
-"""A cluster move costs about five sweeps. It follows the first number of them in sampling, and the second
-number of temperatures in annealing."""
+"""A cluster move follows so many sweeps in sampling, and so many temperatures in annealing."""
+CLUSTER_SWEEPS = 5
+"""A cluster move takes about as long as this many sweeps."""
 ROW_TEMPERATURES, ROW_VISITS = 6, 4
 """In training, a row's path is annealed over the first, and is then in the second number of minibatches."""
 COMPLETION_SAMPLES = 1_000_000
 """The samples that the rows of a `predict` job share, as long as each gets from 160 to 2,000."""
 TYPICAL_ROW_TEMPERATURES = 12
+BATCH_BYTES = 2_500
+"""What four threads' batches and pieces use for each number of one chain."""
 
 
 def capacity_for(transverse: float) -> int:
@@ -71,17 +74,16 @@ class PathSize(Size):
         return True
 
     def sweep_seconds(self, chains: float) -> float:
-        intervals = self.transverse / 4 * (self.paths if self.dense else self.neighbors)
-        others = intervals * (1 + self.transverse / 5) * 8e-10 + self.neighbors * (
-            1e-10 if self.dense else 1e-8
-        )
-        return 5e-5 + chains * self.paths * (3e-8 + 3e-8 * self.transverse + others)
+        flips = self.transverse + 2 * self.transverse**0.5  # about the most in any lane of a batch
+        own, other = 11 + 2.8 * flips + 0.105 * flips**2, 0.17 + 0.097 * flips + 0.024 * flips**2
+        return float(5e-5 + 1e-9 * max(chains, 16) * self.paths * (own + self.neighbors * other))
 
     def annealing_seconds(self, chains: float, temperatures: float) -> float:
-        return (temperatures + 10) * self.sweep_seconds(chains) * (1 if self.dense else 1.5)
+        clusters = 0 if self.dense else CLUSTER_SWEEPS / CLUSTER_INTERVAL
+        return (temperatures + 2) * self.sweep_seconds(chains) * (1 + clusters)
 
     def sampling_seconds(self, count: int) -> float:
-        return (THINNING if self.dense else 2) * self.sweep_seconds(count)
+        return (THINNING if self.dense else SWEEPS_PER_CLUSTER + CLUSTER_SWEEPS) * self.sweep_seconds(count)
 
     def data_seconds(self, rows: int) -> float:
         return self.sweep_seconds(rows) + self.annealing_seconds(rows, ROW_TEMPERATURES) / ROW_VISITS / 2
@@ -102,6 +104,6 @@ class PathSize(Size):
             2**24
             + 150 * self.terms
             + 4 * self.paths**2
-            + 14 * chains * self.chain_size
+            + (14 * chains + BATCH_BYTES) * self.chain_size
             + 3 * samples * self.visible
         )
