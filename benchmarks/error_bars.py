@@ -1,6 +1,6 @@
 """The samplers' stated errors against known answers: the root-mean-square z over seeds, which should be 1.
 
-    python -m benchmarks.error_bars [SEEDS]
+python -m benchmarks.error_bars [SEEDS]
 """
 
 import sys
@@ -12,9 +12,21 @@ from qbm_engine import solve
 from tests.support.closed_forms import free_fermion_chain, independent_blocks
 
 CASES = {
-    "eight 8-spin magnets, β = 5": (5.0, "markov_chain", lambda *it: independent_blocks(8, 8, *it, glass=False)),
-    "four 16-spin glasses, β = 3": (3.0, "markov_chain", lambda *it: independent_blocks(4, 16, *it, glass=True)),
-    "the magnets as paths": (5.0, "quantum_monte_carlo", lambda *it: independent_blocks(8, 8, *it, glass=False)),
+    "eight 8-spin magnets, β = 5": (
+        5.0,
+        "markov_chain",
+        lambda *it: independent_blocks(8, 8, *it, glass=False),
+    ),
+    "four 16-spin glasses, β = 3": (
+        3.0,
+        "markov_chain",
+        lambda *it: independent_blocks(4, 16, *it, glass=True),
+    ),
+    "the magnets as paths": (
+        5.0,
+        "quantum_monte_carlo",
+        lambda *it: independent_blocks(8, 8, *it, glass=False),
+    ),
     "100-spin chain, β = 1": (1.0, "quantum_monte_carlo", lambda *it: free_fermion_chain(100, *it)),
     "100-spin chain, β = 4": (4.0, "quantum_monte_carlo", lambda *it: free_fermion_chain(100, *it)),
 }

@@ -21,7 +21,9 @@ def independent_blocks(blocks, size, beta, random, glass):
     hamiltonian, energy, log_partition = {}, 0.0, 0.0
     for first in range(0, blocks * size, size):
         fields = random.normal(0, 0.05, size)
-        couplings = np.triu(random.normal(0, size**-0.5, (size, size)) if glass else np.full((size, size), -0.5), 1)
+        couplings = np.triu(
+            random.normal(0, size**-0.5, (size, size)) if glass else np.full((size, size), -0.5), 1
+        )
         hamiltonian |= {f"Z{first + unit}": field for unit, field in enumerate(fields)}
         hamiltonian |= {f"Z{first + i} Z{first + j}": couplings[i, j] for i, j in np.argwhere(couplings)}
         energies = spins @ fields + np.vecdot(spins @ couplings, spins)

@@ -30,6 +30,7 @@ from qbm_engine.methods.markov_chain.network import SpinNetwork
 from qbm_engine.methods.method import Task
 from qbm_engine.methods.sampling.effort import POPULATIONS
 from qbm_engine.methods.sampling.ensemble import Ensemble
+from qbm_engine.methods.sampling.spec import SAMPLES
 from qbm_engine.methods.sampling.state import SampledState
 
 CALIBRATION_CALLS, FEW_READS = 6, 256
@@ -79,7 +80,9 @@ class AnnealerSampler(SpinSampler):
     def sample_count(self) -> int:
         """Reads are expensive, so a trained model whose samples give only its energy gets few."""
         work = self.task.work
-        return self.spec.samples or (SAMPLES if work.described or work.observables or self.reference else FEW_READS)
+        return self.spec.samples or (
+            SAMPLES if work.described or work.observables or self.reference else FEW_READS
+        )
 
     @property
     def settings(self) -> Json:

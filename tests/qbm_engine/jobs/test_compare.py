@@ -37,10 +37,17 @@ def test_differences_are_paired_and_the_model_is_the_winners():
     result = compare(test_dataset=TEST, models=PAIR)
     winner, *_, independent = result.document["comparison"]
     assert (winner["name"], winner["difference"]) == (result.document["winner"], 0)
-    assert independent["difference"] == pytest.approx(independent["test_log_likelihood"] - winner["test_log_likelihood"])
+    assert independent["difference"] == pytest.approx(
+        independent["test_log_likelihood"] - winner["test_log_likelihood"]
+    )
     models = result.model, compare(test_dataset=TEST, models=["independent"]).model
-    logs = [solve({"type": "score", "model_id": "m", "dataset": TEST}, {"m": it}).document["log_likelihoods"] for it in models]
-    assert np.mean(logs, axis=1) == pytest.approx([winner["test_log_likelihood"], independent["test_log_likelihood"]])
+    logs = [
+        solve({"type": "score", "model_id": "m", "dataset": TEST}, {"m": it}).document["log_likelihoods"]
+        for it in models
+    ]
+    assert np.mean(logs, axis=1) == pytest.approx(
+        [winner["test_log_likelihood"], independent["test_log_likelihood"]]
+    )
     assert independent["difference_error"] == pytest.approx(np.std(np.subtract(*logs), ddof=1) / 300**0.5)
 
 
@@ -53,9 +60,17 @@ def test_nothing_is_chosen_by_the_test_rows(validation):
 
 
 def test_the_verdict_tells_a_gain_from_none():
-    assert compare(dataset=MIXTURE | {"rows": 20_000}, models=PAIR).document["verdict"].startswith("A quantum model helps")
+    assert (
+        compare(dataset=MIXTURE | {"rows": 20_000}, models=PAIR)
+        .document["verdict"]
+        .startswith("A quantum model helps")
+    )
     noise = MIXTURE | {"p": 0.5, "rows": 200}
-    assert compare(dataset=noise, models=PAIR).document["verdict"].startswith("A quantum model shows no clear gain")
+    assert (
+        compare(dataset=noise, models=PAIR)
+        .document["verdict"]
+        .startswith("A quantum model shows no clear gain")
+    )
 
 
 def test_a_resumed_job_trains_only_what_is_left():
@@ -75,7 +90,13 @@ def test_a_spent_budget_leaves_models_out_and_says_so():
 
 @pytest.mark.parametrize("encoding", ["category", "one_hot"])
 def test_independent_columns_are_a_model_that_samples_each_columns_shares(tmp_path, encoding):
-    (tmp_path / "t.csv").write_text("pet,tame\n" + "".join(f"{pet},y\n" * n + f"{pet},n\n" for n, pet in enumerate(["ant", "bee", "cat", "dog", "eel"])) * 40)
+    (tmp_path / "t.csv").write_text(
+        "pet,tame\n"
+        + "".join(
+            f"{pet},y\n" * n + f"{pet},n\n" for n, pet in enumerate(["ant", "bee", "cat", "dog", "eel"])
+        )
+        * 40
+    )
     inputs = {"t": read_table(tmp_path / "t.csv", "t.csv", TableOptions())}
     dataset = {"id": "t", "encodings": {"pet": encoding}}
     result = compare(inputs, dataset=dataset, test_dataset={"id": "t"}, models=["independent"])
@@ -87,7 +108,9 @@ def test_independent_columns_are_a_model_that_samples_each_columns_shares(tmp_pa
 
 def test_classifiers_are_compared_by_the_likelihood_of_their_classes():
     result = compare(dataset="linear", models=PAIR)
-    assert result.document["metrics"]["test_accuracy"] > 0.85 > by_name(result)["independent"]["test_accuracy"]
+    assert (
+        result.document["metrics"]["test_accuracy"] > 0.85 > by_name(result)["independent"]["test_accuracy"]
+    )
 
 
 @pytest.mark.parametrize(

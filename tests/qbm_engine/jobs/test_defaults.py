@@ -52,7 +52,9 @@ def test_auto_chooses_by_size_and_structure_and_the_stored_spec_chooses_the_same
 
 
 def test_an_optimizer_without_a_type_suits_the_method_that_auto_chose():
-    optimizer = parse_job({"dataset": mixture(40), "optimizer": {"max_iterations": 7}}).completed({}).optimizer
+    optimizer = (
+        parse_job({"dataset": mixture(40), "optimizer": {"max_iterations": 7}}).completed({}).optimizer
+    )
     assert (optimizer.type, optimizer.max_iterations, optimizer.learning_rate) == ("adam", 7, 0.5)
 
 
@@ -60,8 +62,14 @@ def test_an_optimizer_without_a_type_suits_the_method_that_auto_chose():
     ("spec", "words"),
     [
         ({"dataset": mixture(40), "model": "two_local"}, "changes the model to .*transverse_ising"),
-        ({"type": "gibbs", "hamiltonian": chain(30, "X{} X{}")}, "keeps only the Hamiltonian's first 12 units"),
-        ({"dataset": mixture(40), "preparation": "exact"}, 'changes the preparation to "quantum_monte_carlo"\\.$'),
+        (
+            {"type": "gibbs", "hamiltonian": chain(30, "X{} X{}")},
+            "keeps only the Hamiltonian's first 12 units",
+        ),
+        (
+            {"dataset": mixture(40), "preparation": "exact"},
+            'changes the preparation to "quantum_monte_carlo"\\.$',
+        ),
     ],
 )
 def test_a_suggestion_says_what_it_changes(spec, words):
@@ -82,14 +90,20 @@ def test_an_open_penalty_falls_with_the_rows_and_is_small_for_a_distribution():
 
 def test_the_chosen_settings_give_the_same_model_when_pinned():
     first = trained(mixture(4, 100))
-    assert trained(mixture(4, 100), objective=first["settings"]["objective"])["hamiltonian"] == first["hamiltonian"]
+    assert (
+        trained(mixture(4, 100), objective=first["settings"]["objective"])["hamiltonian"]
+        == first["hamiltonian"]
+    )
 
 
 def test_noise_is_shrunk_to_independent_columns_that_keep_their_shares():
     random, shares = np.random.default_rng(0), np.linspace(0.1, 0.6, 8)
     rows, test = (random.random((count, 8)) < shares for count in (40, 2000))
     result = trained(strings(rows), model="ising", test_dataset=strings(test))
-    assert result["metrics"]["test_log_likelihood"] > result["baselines"]["independent"]["test_log_likelihood"] - 0.1
+    assert (
+        result["metrics"]["test_log_likelihood"]
+        > result["baselines"]["independent"]["test_log_likelihood"] - 0.1
+    )
     learned = np.array(list(result["probabilities"].values())) @ bit_rows(np.arange(256), 8)
     np.testing.assert_allclose(learned, rows.mean(axis=0), atol=0.015)
     overfitted = trained(strings(rows), model="ising", test_dataset=strings(test), objective={"l2": 1e-5})
@@ -117,7 +131,10 @@ def test_l1_finds_the_sparse_minimum(optimizer):
     rows = np.random.default_rng(1).random((200, 4)) < 0.5
     rows[:150, 1] = rows[:150, 0]
     terms = Ising().build(4)
-    values, moments = terms.values(bit_rows(np.arange(16), 4)), terms.values(rows.astype(np.uint8)).mean(axis=0)
+    values, moments = (
+        terms.values(bit_rows(np.arange(16), 4)),
+        terms.values(rows.astype(np.uint8)).mean(axis=0),
+    )
 
     def loss(halves):
         coefficients = halves[:10] - halves[10:]

@@ -20,7 +20,12 @@ GAPS = {"type": "samples", "rows": ["0011", "1?00", "1100", "?0?1", "0111", "110
 
 
 def train(dataset, iterations, preparation=QUICK, **fields):
-    return {"dataset": dataset, "preparation": preparation, "optimizer": {"max_iterations": iterations}, "seed": 1} | fields
+    return {
+        "dataset": dataset,
+        "preparation": preparation,
+        "optimizer": {"max_iterations": iterations},
+        "seed": 1,
+    } | fields
 
 
 def test_the_loss_and_gradient_are_those_of_the_exact_state_with_gaps_and_hidden_units():
@@ -66,7 +71,9 @@ def test_a_model_with_unused_codes_gives_the_same_answers_by_paths_as_exactly(tm
     model = solve(train({"id": "all"}, 4, "exact", model={"initial": {"X0": -1.0, "X1": -1.0}}), inputs).model
 
     def use(method, kind, **fields):
-        return solve({"type": kind, "model_id": "m", "seed": 1, **fields}, inputs | {"m": read_by(method, model)}).document
+        return solve(
+            {"type": kind, "model_id": "m", "seed": 1, **fields}, inputs | {"m": read_by(method, model)}
+        ).document
 
     def both(kind, **fields):
         return [use(method, kind, **fields) for method in ("exact", "quantum_monte_carlo")]
@@ -75,15 +82,22 @@ def test_a_model_with_unused_codes_gives_the_same_answers_by_paths_as_exactly(tm
     assert sampled["log_likelihoods"] == pytest.approx(exact["log_likelihoods"], abs=0.05)
     exact, sampled = both("predict", dataset={"id": "gaps"})
     assert sampled["predictions"] == exact["predictions"]
-    exact, sampled = (Counter(row["pet"] for row in it["samples"]) for it in both("sample", count=4000, given={"tame": "y"}))
-    assert {pet: count / 4000 for pet, count in sampled.items()} == pytest.approx({pet: count / 4000 for pet, count in exact.items()}, abs=0.04)
+    exact, sampled = (
+        Counter(row["pet"] for row in it["samples"]) for it in both("sample", count=4000, given={"tame": "y"})
+    )
+    assert {pet: count / 4000 for pet, count in sampled.items()} == pytest.approx(
+        {pet: count / 4000 for pet, count in exact.items()}, abs=0.04
+    )
 
 
 def test_many_gaps_in_a_wide_model_are_filled_from_one_mode():
     model = solve(train({"type": "ghz", "units": 26}, 2)).model
     rows = {"type": "samples", "rows": ["11111" + "?" * 21, "?" * 21 + "00000"]}
     filled = solve({"type": "predict", "model_id": "m", "dataset": rows, "seed": 1}, {"m": model}).document
-    assert (model.document["method"]["type"], filled["predictions"]) == ("quantum_monte_carlo", ["1" * 26, "0" * 26])
+    assert (model.document["method"]["type"], filled["predictions"]) == (
+        "quantum_monte_carlo",
+        ["1" * 26, "0" * 26],
+    )
 
 
 @pytest.mark.parametrize(

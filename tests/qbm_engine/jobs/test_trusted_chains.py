@@ -1,4 +1,5 @@
-"""Sampled jobs state errors that hold, refine what is open, and fail where they cannot vouch for an answer."""
+"""Sampled jobs state errors that hold, refine what is open, and fail where they cannot vouch for an
+answer."""
 
 import numpy as np
 import pytest
@@ -15,7 +16,10 @@ RANDOM = np.random.default_rng
 
 
 def strings(bits, observed=True):
-    return {"type": "samples", "rows": ["".join(row) for row in np.where(observed, bits.astype(int).astype(str), "?")]}
+    return {
+        "type": "samples",
+        "rows": ["".join(row) for row in np.where(observed, bits.astype(int).astype(str), "?")],
+    }
 
 
 @pytest.mark.parametrize(
@@ -56,14 +60,21 @@ def test_a_rows_score_does_not_depend_on_how_many_rows_come_with_it():
     data = {"type": "bernoulli_mixture", "units": 60, "modes": 4, "rows": 400}
     model = {"type": "ising", "hidden": 6, "connectivity": "semi_restricted"}
     quick = {"type": "markov_chain", "ais": {"temperatures": 50}, "samples": 500}
-    trained = solve({"dataset": data, "model": model, "preparation": quick, "optimizer": {"max_iterations": 3}, "seed": 1})
+    trained = solve(
+        {"dataset": data, "model": model, "preparation": quick, "optimizer": {"max_iterations": 3}, "seed": 1}
+    )
     inputs, random = {"m": trained.model}, RANDOM(0)
     drawn = solve({"type": "sample", "model_id": "m", "count": 3000, "seed": 1}, inputs).document["samples"]
     bits = np.array([list(row) for row in drawn]).astype(int)
     rows = strings(bits, random.random(bits.shape) > 0.6)["rows"]
 
     def first_scores(count):
-        spec = {"type": "score", "model_id": "m", "dataset": {"type": "samples", "rows": rows[:count]}, "seed": 1}
+        spec = {
+            "type": "score",
+            "model_id": "m",
+            "dataset": {"type": "samples", "rows": rows[:count]},
+            "seed": 1,
+        }
         return np.mean(solve(spec, inputs).document["log_likelihoods"][:100])
 
     assert first_scores(3000) == pytest.approx(first_scores(100), abs=0.1)
@@ -76,7 +87,9 @@ def sharp():
     modes = random.random((3, 26)) < 0.5
     bits = modes.repeat([300, 150, 50], axis=0) ^ (random.random((500, 26)) < 0.01)
     spec = {"dataset": strings(bits), "model": "ising", "seed": 1}
-    return bits, spec | {"preparation": {"type": "markov_chain", "jumps": False, "sampling_temperatures": 100}}
+    return bits, spec | {
+        "preparation": {"type": "markov_chain", "jumps": False, "sampling_temperatures": 100}
+    }
 
 
 def test_training_is_corrected_until_samples_have_the_datas_shares_and_resumes_in_a_correction(sharp):
@@ -90,7 +103,9 @@ def test_training_is_corrected_until_samples_have_the_datas_shares_and_resumes_i
     np.testing.assert_array_equal(resumed.model.arrays["weights"], event.model.arrays["weights"])
     annealed = Bundle(event.model.document, {k: v for k, v in event.model.arrays.items() if k != "chains"})
     for model in event.model, annealed:
-        rows = solve({"type": "sample", "model_id": "m", "count": 5000, "seed": 2}, {"m": model}).document["samples"]
+        rows = solve({"type": "sample", "model_id": "m", "count": 5000, "seed": 2}, {"m": model}).document[
+            "samples"
+        ]
         shares = np.array([list(row) for row in rows]).astype(int).mean(axis=0)
         assert np.abs(shares - bits.mean(axis=0)).max() < 0.05
 
@@ -103,5 +118,8 @@ def test_a_model_that_misses_the_datas_moments_fails_unless_the_user_cut_it_shor
     spec = {"dataset": "bell", "model": "ising", "preparation": quick, "seed": 1}
     with pytest.raises(JobError, match="away from the data's") as failure:
         solve(spec)
-    assert (failure.value.code, failure.value.best.document["iterations"] > 200) == ("accuracy_not_reached", True)
+    assert (failure.value.code, failure.value.best.document["iterations"] > 200) == (
+        "accuracy_not_reached",
+        True,
+    )
     assert "more iterations" in solve(spec | {"optimizer": {"max_iterations": 2}}).document["warnings"][-1]

@@ -7,9 +7,10 @@ from scipy.special import expit, softmax
 from qbm_engine.core.paulis import bit_rows
 from qbm_engine.data.data import ValidCodes
 from qbm_engine.methods.markov_chain import column_kernels, kernels
-from qbm_engine.methods.sampling import centering
 from qbm_engine.methods.markov_chain.enumeration import enumerated
+from qbm_engine.methods.markov_chain.index import SpinIndex
 from qbm_engine.methods.markov_chain.network import _thresholds, noise
+from qbm_engine.methods.sampling import centering
 from qbm_engine.methods.sampling.columns import Columns
 from qbm_engine.models.spec import Ising, SemiQuantum
 

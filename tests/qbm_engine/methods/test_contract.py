@@ -28,7 +28,15 @@ HAMILTONIANS = {
         "IIZYI": -0.3,
         "IZIIZ": 0.3,
     },
-    "transverse": {"ZIII": 0.3, "ZZII": -0.6, "IZZZ": 0.4, "IIZZ": 0.5, "XIII": 0.9, "IIXI": -0.6, "IIIX": 1.2},
+    "transverse": {
+        "ZIII": 0.3,
+        "ZZII": -0.6,
+        "IZZZ": 0.4,
+        "IIZZ": 0.5,
+        "XIII": 0.9,
+        "IIXI": -0.6,
+        "IIIX": 1.2,
+    },
     "few terms": {"ZZI": 0.4, "XII": 0.3, "IIZ": -0.3},
 }
 FINE = {
@@ -206,9 +214,7 @@ def test_the_sampled_gradient_is_that_of_the_likelihood(name, kind):
     method, coefficients = opened_method.__wrapped__(name, kind)
     gradients = method.minibatch_gradients(ROWS, np.arange(len(coefficients)), np.zeros_like)
     expected = -true_gradient(Capability.LOG_PROBABILITIES, kind, coefficients)
-    np.testing.assert_allclose(
-        gradients.gradient(method.prepare(coefficients)), expected, atol=0.06
-    )
+    np.testing.assert_allclose(gradients.gradient(method.prepare(coefficients)), expected, atol=0.06)
 
 
 @pytest.mark.parametrize(("name", "kind"), [(n, kinds[0]) for n, (*_, kinds) in PREPARATIONS.items()])

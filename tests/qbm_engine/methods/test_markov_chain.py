@@ -9,8 +9,9 @@ from qbm_engine.core.paulis import Terms, basis_indices, bit_rows
 from qbm_engine.data.data import ValidCodes
 from qbm_engine.methods.exact.dense import Diagonalization
 from qbm_engine.methods.exact.spec import Exact
+from qbm_engine.methods.markov_chain.index import SpinIndex
 from qbm_engine.methods.markov_chain.jumps import jump
-from qbm_engine.methods.sampling.annealing import log_mean, resampled
+from qbm_engine.methods.sampling.annealing import anneal_populations, log_mean, resampled
 from qbm_engine.methods.sampling.columns import Columns
 from qbm_engine.methods.sampling.effort import Effort
 from qbm_engine.methods.sampling.partition import Partition
@@ -106,7 +107,9 @@ def test_sums_over_unknown_spins_are_marginals(model, effort, columns, monkeypat
     if effort is ANNEALED:
         never = lambda units, fields: np.where(np.equal(units, 0), 0, np.inf)  # noqa: E731
         monkeypatch.setattr("qbm_engine.methods.markov_chain.enumeration.enumeration_operations", never)
-        monkeypatch.setattr("qbm_engine.methods.markov_chain.enumeration.tracing_operations", lambda *_: np.inf)
+        monkeypatch.setattr(
+            "qbm_engine.methods.markov_chain.enumeration.tracing_operations", lambda *_: np.inf
+        )
     base, odds = random.normal(0, 0.3, index.size), truth.probabilities().value * valid
     partition = Partition(network.within(Columns(valid_codes)), base, effort, random, everything(index.size))
     log_partition, error = partition.whole[:2]
@@ -133,9 +136,7 @@ def test_enumerating_either_layer_gives_the_same_sums(monkeypatch):
         np.logaddexp.reduce(weights[((every == row) | f).all(axis=1)])
         for row, f in zip(spins, free, strict=True)
     ]
-    np.testing.assert_allclose(
-        network.exact_sums(spins, free, 2**34), expected
-    )
+    np.testing.assert_allclose(network.exact_sums(spins, free, 2**34), expected)
 
 
 def test_error_bars_of_annealing_cover_the_truth():
