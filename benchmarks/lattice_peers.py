@@ -61,7 +61,8 @@ def openjij(beta, seed, warm=30, sweeps=100):
 
 
 def alps(beta, seed, warm=50, sweeps=250):
-    """The loop algorithm. Its spins are halves of Pauli matrices, and its first distance after 0 is a bond."""
+    """The loop algorithm. Its spins are halves of Pauli matrices, and its first distance after 0 is a
+    bond."""
     import pyalps
 
     model = {"LATTICE": "square lattice", "L": SIDE, "MODEL": "spin", "local_S": 0.5, "Jz": -4, "Jxy": 0}

@@ -23,6 +23,10 @@ class Minibatched(Problem, Protocol):
     def decay(self) -> bool:
         """Whether the learning rate falls in a straight line, to reach 0 with the last iteration."""
 
+    @property
+    def first_rate(self) -> float:
+        """The share of the spec's learning rate that training begins with."""
+
     def epoch(self, random: Generator) -> Sequence[Array]: ...
 
     def slope(self, parameters: Array, batch: Array, random: Generator) -> Array:
@@ -42,6 +46,11 @@ class Epochs(Minimization):
     """
 
     problem: Minibatched
+
+    def _start(self) -> None:
+        if not self.points:
+            self.counters.rate_factor = self.problem.first_rate
+        super()._start()
 
     def _visit(self, parameters: Array) -> Point:
         if not self.spec.max_iterations:

@@ -34,7 +34,7 @@ class Counters:
     correction_start: int = 0
     """The attempt's iterations before the latest correction."""
     rate_factor: float = 1.0
-    """The share of the spec's learning rate that the latest correction takes."""
+    """The share of the spec's learning rate that steps now take."""
 
 
 @dataclass

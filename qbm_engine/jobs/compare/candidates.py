@@ -1,6 +1,6 @@
 """The models that `compare` trains unless it is given others."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from qbm_engine.core.protocol import Json
 from qbm_engine.data.shapes import WIDEST_MODEL, Shape
@@ -20,6 +20,8 @@ class Candidate:
     name: str
     model: Json
     objective: Json = field(default_factory=dict)
+    longer: int = 1
+    """How many times the usual iterations it gets, if it is trained on minibatches."""
 
 
 def default_candidates(shape: Shape) -> list[Candidate]:
@@ -33,9 +35,12 @@ def default_candidates(shape: Shape) -> list[Candidate]:
     large = min(LARGE_PER_UNIT * units, rows // LARGE_ROWS_PER_UNIT, WIDEST_MODEL)
     candidates = [named({"type": "ising"})]
     if units >= SPARSE_UNITS:
-        candidates.append(Candidate("classical, sparse", {"type": "ising"}, {"l1": SPARSE_L1 / rows**0.5}))
+        candidates.append(
+            Candidate("classical, sparse", {"type": "ising"}, {"l1": float(f"{SPARSE_L1 / rows**0.5:.3g}")})
+        )
     if large > 3 * quantum and shape.kind == "patterns":
-        candidates.append(named({"type": "ising", "hidden": large, "connectivity": "restricted"}))
+        restricted = named({"type": "ising", "hidden": large, "connectivity": "restricted"})
+        candidates.append(replace(restricted, objective={"hidden_l2": float(f"{1 / rows:.3g}")}, longer=2))
     models = [
         _with_hidden("ising", 3 * quantum),
         {"type": "transverse_ising"},

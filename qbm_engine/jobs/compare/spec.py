@@ -109,7 +109,9 @@ class Compare(Job):
         }
         written |= {"model": candidate.model, "objective": candidate.objective}
         job: Train = parse(adapter_for(Train), written).quickest(shape)
-        return job if job.preparation.noisy else job.with_optimizer(tolerance=TOLERANCE)
+        if job.preparation.noisy:
+            return job.with_optimizer(max_iterations=candidate.longer * job.optimizer.max_iterations)
+        return job.with_optimizer(tolerance=TOLERANCE)
 
     def estimate(self, documents: Documents) -> Estimate:
         shape = self.dataset.shape(documents, "/dataset")

@@ -14,7 +14,7 @@ from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote, docume
 from qbm_engine.data.codec import Codec
 from qbm_engine.data.loading import Splits, splits_for
 from qbm_engine.data.shapes import Shape
-from qbm_engine.jobs.train.baselines import as_baseline
+from qbm_engine.jobs.train.baselines import Twin, as_baseline
 from qbm_engine.jobs.train.minibatches import MinibatchTraining
 from qbm_engine.jobs.train.spec import Train
 from qbm_engine.jobs.train.training import DECISIONS, Trained, Training
@@ -22,6 +22,7 @@ from qbm_engine.methods.auto import Auto
 from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.method import Task, method_for, opened
 from qbm_engine.methods.registry import Preparation
+from qbm_engine.models.machine import Machine
 from qbm_engine.models.parameters import Parameters
 from qbm_engine.objectives.validation import settled
 from qbm_engine.optimizers.epochs import Epochs
@@ -39,10 +40,8 @@ def train(spec: Train, inputs: Inputs, saved: Bundle | None, remote: Remote | No
         spec = spec.with_method(parse(adapter_for(Preparation), decided["method"]))
     objective = spec.objective.model_copy(update=decided.get("objective", {}))
     objective = settled(objective, splits.train, splits.codec, spec.seed)
-    spec, twin = (
-        spec.resolved(documents(inputs)).model_copy(update={"objective": objective}),
-        decided.get("twin"),
-    )
+    spec = spec.resolved(documents(inputs)).model_copy(update={"objective": objective})
+    twin = Twin(decided["twin"]) if decided.get("twin") else None
     if not twin and spec.has_twin(shape):
         twin = yield from _twin(spec.twin(shape), shape, splits)
     trained = yield from fit(spec, shape, splits, inputs, saved, remote, twin)
@@ -56,7 +55,7 @@ def fit(
     inputs: Inputs,
     saved: Bundle | None = None,
     remote: Remote | None = None,
-    twin: Json | None = None,
+    twin: Twin | None = None,
 ) -> Generator[Progress, None, Trained]:
     """Train on loaded data, with a spec whose method and penalty are decided."""
     parameters, problem = Parameters(spec, shape, splits.codec, inputs), saved and saved_problem(saved)
@@ -83,16 +82,21 @@ def _loop(loop: type[Minimization], training: Training, saved: Bundle | None) ->
     )
 
 
-def _twin(spec: Train, shape: Shape, splits: Splits) -> Generator[Progress, None, Json]:
-    """The classical twin's scores. If it cannot vouch for them, that does not fail the job that it is for."""
+def _twin(spec: Train, shape: Shape, splits: Splits) -> Generator[Progress, None, Twin]:
+    """Train the classical twin. If it cannot vouch for its scores, that does not fail the job that it is
+    for."""
     steps = fit(spec, shape, splits, {})
     try:
         while True:
             yield Progress(f"Training the classical twin. {next(steps).message}", 0.0)
     except StopIteration as finished:
-        return as_baseline(finished.value.result.document)
+        result = finished.value.result
+        return Twin(
+            as_baseline(result.document),
+            Machine.load(result.model) if "chains" in result.model.arrays else None,
+        )
     except JobError as error:
-        return {"parameters": len(spec.model.build(shape.units)), "error": error.message}
+        return Twin({"parameters": len(spec.model.build(shape.units)), "error": error.message})
 
 
 def _rehearsal(spec: Train, splits: Splits, parameters: Parameters) -> Array:

@@ -12,6 +12,7 @@ from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Figures, Part, Report, flattened
 from qbm_engine.data.data import Data, Patterns
 from qbm_engine.data.loading import Splits
+from qbm_engine.jobs.train.baselines import Twin
 from qbm_engine.jobs.train.fit import Fit
 from qbm_engine.jobs.train.spec import Train
 from qbm_engine.jobs.train.training import Training
@@ -25,6 +26,9 @@ from qbm_engine.objectives.spec import LikelihoodBound
 from qbm_engine.optimizers.problem import Correction, Observation, Point
 
 DISTANCES = "kl_divergence", "l1_distance"
+FAINT_FLIPS, CAUTIOUS_RATE = 1 / 6, 0.2
+"""Where the classical twin has sharp modes, long steps would lose them. Training then starts from the twin,
+with the first share of the usual transverse fields, and takes the second share of the learning rate."""
 
 
 class CheckedPoint(NamedTuple):
@@ -37,7 +41,7 @@ class MinibatchTraining(Training):
     """An iteration's loss is a quick measurement on some of the rows. The result is measured anew, on all."""
 
     def __init__(
-        self, spec: Train, splits: Splits, parameters: Parameters, method: Method, twin: Json | None = None
+        self, spec: Train, splits: Splits, parameters: Parameters, method: Method, twin: Twin | None = None
     ) -> None:
         super().__init__(spec, splits, parameters, method, twin)
         data = cast(Patterns, splits.train) if self.objective.moments is None else self.objective.moments
@@ -45,6 +49,8 @@ class MinibatchTraining(Training):
             data, parameters.free, lambda coefficients: self.penalty.gradient(coefficients[None])[0]
         )
         self._final: CheckedPoint | None = None
+        self._sharp_twin = twin.sharp if twin else None
+        self.first_rate = CAUTIOUS_RATE if self._sharp_twin else 1.0
         self.decay, self.epoch, self.move = self.gradients.decay, self.gradients.epoch, self.gradients.move
         parts = {Part.TRAINING: self.objective, Part.VALIDATION: self.held_out.get(Part.VALIDATION)}
         self.monitored = {
@@ -53,6 +59,10 @@ class MinibatchTraining(Training):
 
     def start(self, attempt: int, random: Generator) -> Array:
         suggested = self.gradients.start(random)
+        if sharp := self._sharp_twin:
+            suggested, self._sharp_twin = FAINT_FLIPS * suggested, None
+            positions = self.method.terms.find(sharp.terms)
+            suggested[positions[positions >= 0]] = sharp.weights[0, positions >= 0]
         return self.parameters.start(
             attempt, random, suggested if self.spec.optimizer.max_iterations else np.nan
         )

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.accuracy.check import AccuracyCheck
-from qbm_engine.core.protocol import Array, Bundle, Json
+from qbm_engine.core.protocol import Array, Bundle
 from qbm_engine.core.result import Figures, Part, Report, Result, Source, Stop, Summary, flattened
 from qbm_engine.core.threads import take_over_threads
 from qbm_engine.data.data import Data, Examples, Patterns
 from qbm_engine.data.folds import sampling_error
 from qbm_engine.data.loading import Splits
 from qbm_engine.jobs.description import describe
-from qbm_engine.jobs.train.baselines import as_baseline, below_independent, independent_baseline
+from qbm_engine.jobs.train.baselines import Twin, as_baseline, below_independent, independent_baseline
 from qbm_engine.jobs.train.fit import Fit
 from qbm_engine.jobs.train.information import kubo_mori
 from qbm_engine.jobs.train.spec import Train
@@ -51,10 +51,10 @@ class Trained(NamedTuple):
 
 
 class Training:
-    """`twin` has the scores of the classical twin, unless the model is its own."""
+    """`twin` is None for a classical model, which is its own twin."""
 
     def __init__(
-        self, spec: Train, splits: Splits, parameters: Parameters, method: Method, twin: Json | None = None
+        self, spec: Train, splits: Splits, parameters: Parameters, method: Method, twin: Twin | None = None
     ) -> None:
         self.spec, self.splits, self.parameters, self.method, self.twin = (
             spec,
@@ -155,7 +155,7 @@ class Training:
         decisions = {
             "method": self.spec.preparation.type,
             "objective": self.spec.objective.penalty,
-            "twin": self.twin,
+            "twin": self.twin and self.twin.scores,
         }
         return Bundle(saved.document | {DECISIONS: decisions}, saved.arrays)
 
@@ -168,7 +168,10 @@ class Training:
         if not (self.splits.codec and self.spec.optimizer.max_iterations):
             return result
         independent = independent_baseline(IndependentColumns(self.splits.codec, rows[Part.TRAINING]), rows)
-        baselines = {"independent": independent, "classical": self.twin or as_baseline(result.document)}
+        baselines = {
+            "independent": independent,
+            "classical": self.twin.scores if self.twin else as_baseline(result.document),
+        }
         first = Report(warnings=below_independent(result.document["metrics"], independent))
         return replace(result, report=first + result.report + Report(details={"baselines": baselines}))
 

@@ -43,7 +43,7 @@ def flip_clusters(chains: Array, graph: Graph, base: Array, share: float, noise:
                 partner, coupling = graph.partners[entry, 0], share * graph.couplings[entry]
                 if partner < unit and coupling:
                     _bond(pieces, firsts, unit, partner, coupling, parents, pair, noise)
-        _draw_clusters(pieces, firsts[units], parents, noise)
+        _draw_clusters(pieces, int(firsts[units]), parents, noise)
         for unit in range(units):
             join(pieces, firsts[unit], firsts[unit + 1], batch, unit)
         write_batch(batch, chains, first)
@@ -92,12 +92,7 @@ def _bond(
 
 @kernel_step
 def _piece_at(pieces: Pieces, first: int, last: int, time: Any) -> tuple[Any, Any, Any]:
-<<<<<<< HEAD
-    """The place among a unit's pieces, the end and the spin of the piece at a time. After τ = 1 the spin is
-    0."""
-=======
     """The place, the end and the spin of a unit's piece at a time. From τ = 1 on, the spin is 0."""
->>>>>>> qmc
     place, end, spin = single_splat(0), single_splat(1), single_splat(0)
     for piece in range(last - 1, first - 1, -1):
         bound = load(pieces.ends, piece)
