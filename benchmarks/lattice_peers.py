@@ -14,6 +14,7 @@ import os
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -61,13 +62,13 @@ def openjij(beta, seed, warm=30, sweeps=100):
 
 
 def alps(beta, seed, warm=50, sweeps=250):
-    """The loop algorithm. Its spins are halves of Pauli matrices, and its first distance after 0 is a bond."""
+    """The loop algorithm. Its spins are halves of Pauli matrices."""
     import pyalps
 
     model = {"LATTICE": "square lattice", "L": SIDE, "MODEL": "spin", "local_S": 0.5, "Jz": -4, "Jxy": 0}
     run = {"ALGORITHM": "loop", "THERMALIZATION": warm, "SWEEPS": sweeps, "SEED": seed}
     parameters = model | run | {"Gamma": 2 * FIELD, "T": 1 / beta, "MEASURE[Correlations]": "true"}
-    os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         inputs, start = pyalps.writeInputFiles("run", [parameters]), os.times().children_user
         pyalps.runApplication("loop", inputs)

@@ -49,7 +49,7 @@ def blocks(count: int, rows: int) -> Array:
 @kernel
 def single_block(rows: int) -> Array:
     """One such block of single precision."""
-    return blocks(1, rows)[0].view(np.float32)
+    return np.asarray(blocks(1, rows)[0].view(np.float32))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -91,7 +91,7 @@ def store(_: Any, block: Any, row: Any, value: Any) -> Any:
 def _splat(kind: LanesType) -> Any:
     def typed(_: Any, number: Any) -> Any:
         return kind(number), lambda context, builder, _, given: _vector(
-            context, builder, *given, number, kind
+            context, builder, given[0], number, kind
         )
 
     return intrinsic(lambda number: np.full(kind.vector.count, number, kind.element.name))(typed)

@@ -43,7 +43,7 @@ def flip_clusters(chains: Array, graph: Graph, base: Array, share: float, noise:
                 partner, coupling = graph.partners[entry, 0], share * graph.couplings[entry]
                 if partner < unit and coupling:
                     _bond(pieces, firsts, unit, partner, coupling, parents, pair, noise)
-        _draw_clusters(pieces, firsts[units], parents, noise)
+        _draw_clusters(pieces, int(firsts[units]), parents, noise)
         for unit in range(units):
             join(pieces, firsts[unit], firsts[unit + 1], batch, unit)
         write_batch(batch, chains, first)
