@@ -35,9 +35,10 @@ class Tables(Bench):
             result = self.run({"seed": self.seeds[0], **spec})
             scores = [it["test_log_likelihood"] for it in (result["metrics"], *result["baselines"].values())]
             exact = (result["quality"] or {}).get("exact_test_log_likelihood")
+            others = f"{scores[2]:.3f} | {scores[1]:.3f}"
             own = f"{scores[0]:.3f}" + (f" (exact {exact:.3f})" if exact else "")
             print(
-                f"| {name} | `{result['method']}` | {own} | {scores[2]:.3f} | {scores[1]:.3f} | {result['wall']:.0f} |",
+                f"| {name} | `{result['method']}` | {own} | {others} | {result['wall']:.0f} |",
                 flush=True,
             )
 
@@ -49,9 +50,10 @@ class Tables(Bench):
             for seed in self.seeds:
                 trained = self.run({"dataset": self.table("mushrooms.train"), "model": model, "seed": seed})
                 drawn = self.run({"type": "sample", "model_id": trained["model_id"], "count": 10_000})
+                wall = trained["wall"] + drawn["wall"]
                 miss = np.abs(np.mean([list(row.values()) for row in drawn["samples"]], axis=0) - means).max()
                 print(
-                    f"| mushrooms, {name} | seed {seed} | {miss:.3f} | {trained['wall'] + drawn['wall']:.0f} |",
+                    f"| mushrooms, {name} | seed {seed} | {miss:.3f} | {wall:.0f} |",
                     flush=True,
                 )
 
@@ -68,7 +70,8 @@ class Tables(Bench):
             )
             for row in result["comparison"]:
                 print(
-                    f"    {row['name']}: {row['test_log_likelihood']:.3f} in {row['seconds']:.0f} s, {row['objective']}",
+                    f"    {row['name']}: {row['test_log_likelihood']:.3f} in {row['seconds']:.0f} s",
+                    row["objective"],
                     flush=True,
                 )
 

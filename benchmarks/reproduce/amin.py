@@ -26,7 +26,7 @@ def machines(units: int, iterations: int) -> list[Machine]:
         Machine("classical", 0.62, {"model": "ising", "objective": likelihood}),
         Machine("bound", 0.50, {"model": model, "objective": bound, "optimizer": {"tolerance": 0.02}}),
         Machine("quantum", 0.42, {"model": model, "objective": likelihood, "optimizer": capped}),
-        Machine("quantum, our defaults", None, {"optimizer": capped}),
+        Machine("quantum, our defaults", None, {"optimizer": capped, "objective": {"l2": 1e-5}}),
     ]
 
 

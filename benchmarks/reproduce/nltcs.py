@@ -22,7 +22,7 @@ def reproduce(service: Service, page: Page, folder: Path) -> None:
     job = example | {field: service.upload(folder / name) for field, name in FILES.items()}
     job["optimizer"] = service.sized(job["optimizer"], {"max_iterations": 1})
     models = [*MODELS, ("`examples/nltcs.json`: semi-restricted, 12 hidden", "", example["model"])]
-    objectives = [example["objective"], "likelihood"]
+    objectives = [example["objective"], {"l2": 1e-5}]
     runs = service.sweep(job, {"model": [model for *_, model in models], "objective": objectives})
     rows = []
     for (name, reference, _), *pair in zip(models, runs[::2], runs[1::2], strict=True):
@@ -32,7 +32,7 @@ def reproduce(service: Service, page: Page, folder: Path) -> None:
         "model",
         "reference",
         f"ours, `l2` = {example['objective']['l2']}",
-        "ours, default `l2`",
+        "ours, `l2` = 0.00001",
         "seconds",
     ]
     page.table("nltcs", header, rows)

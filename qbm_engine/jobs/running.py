@@ -35,7 +35,7 @@ def warm_up() -> None:
     """Compile the kernels, or load them from the cache, so that no job has to."""
     from qbm_engine.learners.variational_classifier import readout
 
-    short = {"dataset": "bell", "preparation": "varqite", "optimizer": {"type": "adam", "max_iterations": 1}}
+    short = {"dataset": "bell", "optimizer": {"type": "adam", "max_iterations": 1}}
     chains = {"type": "markov_chain", "samples": 2, "ais": {"temperatures": 4}}
     paths = chains | {"type": "quantum_monte_carlo"}
     for spec in (

@@ -42,10 +42,13 @@ class Partition:
     def populations(self) -> Populations:
         """Annealing is repeated with more chains and temperatures until the populations agree."""
         populations = self._anneal()
-        if self.effort.refinements and populations.spread > self.effort.tolerance * POPULATIONS**0.5:
+        if (
+            self.effort.refinements
+            and GOOD_SPREAD >= populations.spread > self.effort.tolerance * POPULATIONS**0.5
+        ):
             populations = self._refine(chains=3, temperatures=1)
         while self.effort.refinements and populations.spread > GOOD_SPREAD:
-            populations = self._refine()
+            populations = self._refine(chains=2, temperatures=4 if populations.spread > WORST_SPREAD else 2)
         if populations.spread > WORST_SPREAD:
             self.shortfalls.append(
                 f"Independent populations of chains disagree on log Z by {populations.spread:.2g}, after "
@@ -126,7 +129,7 @@ class Partition:
     def single(self) -> Network:
         return self.network.single()
 
-    def _refine(self, chains: float = 2, temperatures: int = 2) -> Populations:
+    def _refine(self, chains: float, temperatures: int) -> Populations:
         self.effort = self.effort.refined(self.network.chain_size, chains, temperatures)
         return self._anneal()
 

@@ -29,7 +29,7 @@ class Ais(Spec):
     runs: Annotated[int, Field(ge=2, le=100_000)] = 100
     """The fewest chains. A small model gets more, and so does one whose populations disagree."""
     temperatures: Annotated[int, Field(ge=1, le=10_000_000)] | None = None
-    """The sweeps of each chain. Left open, they are doubled until independent populations agree."""
+    """The sweeps of each chain. Left open, they are raised until independent populations agree."""
 
 
 class Sampled(MethodSpec):
@@ -54,7 +54,8 @@ class Sampled(MethodSpec):
     decay: bool = True
     """Lower the learning rate in a straight line, to 0 at `max_iterations`."""
     samples: Annotated[int, Field(ge=2, le=1_000_000)] | None = None
-    """How many samples the result's averages and fidelity rest on. 10,000 if left out."""
+    """How many samples the result's averages and fidelity rest on. Left open, 10,000, or more after long
+    annealing."""
     ais: Ais = Ais()
 
     @abstractmethod
