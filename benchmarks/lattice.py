@@ -2,17 +2,10 @@
 
     OMP_NUM_THREADS=1 python -m benchmarks.lattice PEERS [--beta 1 4] [--runs 32] [--jobs 2]
 
-<<<<<<< HEAD
-PEERS is the Python of an environment with benchmarks/peers.txt installed. The cost is CPU seconds × the
-squared error of the mean nearest-neighbor ZZ, which is in proportion to the time to reach any given error. A
-peer's error is the spread of its independent runs, and a job's that of its 16 independent populations. The
-job also anneals for log Z, which no peer gives, so its sampling stage has a row of its own.
-=======
 PEERS is the Python of an environment with benchmarks/peers.txt installed. The cost is CPU time × the squared
 error of the mean nearest-neighbor ZZ, which is in proportion to the time to reach any given error. A peer's
 error is the spread of its independent runs, and a job's that of its 16 independent populations. The job also
 anneals for log Z, which no peer gives, so its sampling stage has a row of its own.
->>>>>>> qmc
 """
 
 import argparse

@@ -12,6 +12,7 @@ from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Implemented
 from qbm_engine.data.shapes import Shape
 from qbm_engine.models.usage import Usage
+from qbm_engine.optimizers.spec import EPSILON
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,10 @@ class MethodSpec(Implemented):
     def corrects_training(self) -> bool:
         """Whether training may go on, with other settings, when the model's moments miss the data's."""
         return False
+
+    def epsilon(self, visible: int) -> float:
+        """Adam's epsilon, where the optimizer leaves that open."""
+        return EPSILON
 
     def tolerance(self, convex: bool) -> float:
         """The gradient at which training stops by default. A smaller one would be the method's own error."""

@@ -20,9 +20,12 @@ SCALES = 2.0 ** np.arange(10, -2, -1)
 HIDDEN = 2.0
 """The largest open l2 · rows for a term on a hidden unit. What those learn, pairs of columns cannot show, so
 the validation of a pairwise model says little about them. It is a prior with a standard deviation of 1/2."""
-FOLDS = 5
+FOLDS, FEWEST_ROWS = 5, 10
+"""Fewer rows than the second cannot be validated, and are taken as a distribution."""
 MAX_ROWS, MAX_TARGETS, MAX_FOLDED_CELLS = 4_000, 48, 20_000
 """Validation takes a random subset of a larger table. Above the last number of predictions, one fold does."""
+LAST_PLATEAU = 16
+"""Above this scale, the loss of a small table can be flat and then fall again, so the search goes on."""
 ITERATIONS, PATIENCE = 15, 2
 """L-BFGS's iterations for each scale, and how many scales may do worse than the best before the search
 ends."""
@@ -30,7 +33,7 @@ ends."""
 
 def settled(spec: ObjectiveSpec, data: Data, codec: Codec | None, seed: int) -> ObjectiveSpec:
     """The objective with no setting left open. `l1` takes the place of the search, if it is given."""
-    rows = data if isinstance(data, Patterns | Examples) and data.count else None
+    rows = data if isinstance(data, Patterns | Examples) and data.count >= FEWEST_ROWS else None
     if spec.l2 is not None or not (rows and codec):
         l2, toward = spec.distribution_l2 if spec.l2 is None else spec.l2, "zero"
     else:
@@ -51,13 +54,23 @@ def best_scale(data: Patterns | Examples, codec: Codec, random: Generator) -> fl
     kept = held.sum(axis=0) - held
     if regression.targets.size > MAX_FOLDED_CELLS:
         held, kept = held[:1], kept[:1]
+    scales = SCALES[np.less_equal(SCALES, 4 * data.count)]
     weights, losses = np.zeros((len(held), *regression.mask.shape)), []
-    for scale in SCALES[np.less_equal(SCALES, max(4 * data.count, SCALES[-1]))]:
+    for scale in scales:
         weights = regression.fitted(weights, kept, scale)
-        losses.append((regression.loss(weights, held)[0], -scale))
-        if len(losses) - 1 - np.argmin([loss for loss, _ in losses]) >= PATIENCE and scale <= 16:
+        losses.append(regression.losses(weights)[0])
+        best = int(np.argmin([np.vdot(held, each) for each in losses]))
+        if len(losses) - 1 - best >= PATIENCE and scale <= LAST_PLATEAU:
             break
-    return float(-min(losses)[1])
+    excesses = (each - losses[best] for each in losses)
+    return next(float(scale) for scale, it in zip(scales, excesses, strict=False) if _within_chance(it, held))
+
+
+def _within_chance(excess: Array, counts: Array) -> bool:
+    """The strongest penalty wins that is within one standard error of the best, since a weaker one can be
+    the best by luck."""
+    total = np.vdot(counts, excess)
+    return bool(total <= np.sqrt(np.vdot(counts, np.square(excess - total / max(counts.sum(), 1e-300)))))
 
 
 class Regression:
@@ -80,12 +93,10 @@ class Regression:
         self.mask = np.vstack([np.ones(joined.shape[1], bool), joined])
         """Which inputs each target may use. A missing target is 0, and adds a constant to the loss."""
 
-    def loss(self, weights: Array, counts: Array) -> tuple[float, Array]:
-        """The negative log-likelihood of rows with these counts in each fold, and its gradient."""
-        margins = (-2 * self.targets * (self.inputs @ weights)).clip(-50, 50)
-        odds = np.exp(margins)
-        slopes = self.inputs.T @ (-2 * counts[:, :, None] * self.targets * odds / (1 + odds))
-        return float(np.vdot(counts, np.log1p(odds).sum(axis=2))), slopes * self.mask
+    def losses(self, weights: Array) -> tuple[Array, Array]:
+        """Each row's negative log-likelihood in each fold, and its derivative in each target's w·x."""
+        odds = np.exp((-2 * self.targets * (self.inputs @ weights)).clip(-50, 50))
+        return np.log1p(odds).sum(axis=2), -2 * self.targets * odds / (1 + odds)
 
     def fitted(self, start: Array, counts: Array, scale: float) -> Array:
         """The search is in coordinates whose curvature is about 1."""
@@ -96,7 +107,11 @@ class Regression:
 
         def penalized(scaled: Array) -> tuple[float, Array]:
             weights = scaled.reshape(start.shape) * units
-            loss, gradient = self.loss(weights, counts)
+            losses, slopes = self.losses(weights)
+            loss, gradient = (
+                np.vdot(counts, losses),
+                self.inputs.T @ (counts[:, :, None] * slopes) * self.mask,
+            )
             return loss + np.vdot(strengths * weights, weights), (
                 (gradient + 2 * strengths * weights) * units
             ).ravel()

@@ -8,6 +8,7 @@ from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.spec import Choice, Spec
 
 MAX_ITERATIONS = 10_000_000
+EPSILON = 1e-8
 
 Rate = Annotated[float, Field(gt=0, le=1e6)]
 Momentum = Annotated[float, Field(ge=0, lt=1)]
@@ -60,8 +61,8 @@ class Moments(FirstOrder):
     """The share of the gradient's running mean that each step keeps."""
     beta2: Momentum = 0.999
     """The share of the running mean of the gradient's square that each step keeps."""
-    epsilon: Annotated[float, Field(gt=0, le=1e6)] = 1e-8
-    """Added to the root of that mean. A gradient that is smaller than this takes a shorter step."""
+    epsilon: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    """Added to the root of that mean, so small gradients take short steps. Left open, it suits the method."""
 
 
 class Adam(Moments):

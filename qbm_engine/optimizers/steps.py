@@ -40,7 +40,9 @@ def first_order(spec: specs.FirstOrder, gradient: Array, memory: Memory) -> Arra
         memory["scale"] = np.zeros(len(gradient) if isinstance(spec, specs.Amsgrad) else 0)
     memory["count"] += 1
     moments = memory["mean"], memory["square"], memory["scale"]
-    return _by_moments(gradient, *moments, spec.beta1, spec.beta2, spec.epsilon, float(memory["count"][0]))
+    return _by_moments(
+        gradient, *moments, spec.beta1, spec.beta2, spec.epsilon or specs.EPSILON, float(memory["count"][0])
+    )
 
 
 @kernel

@@ -28,6 +28,7 @@ from qbm_engine.objectives.validation import settled
 from qbm_engine.optimizers.epochs import Epochs
 from qbm_engine.optimizers.minimization import Minimization
 from qbm_engine.optimizers.position import saved_problem
+from qbm_engine.optimizers.spec import Moments
 
 REHEARSED_ITERATIONS = 300
 
@@ -61,6 +62,8 @@ def fit(
     parameters, problem = Parameters(spec, shape, splits.codec, inputs), saved and saved_problem(saved)
     if problem:
         problem = replace(problem, document={k: v for k, v in problem.document.items() if k != DECISIONS})
+    if isinstance(spec.optimizer, Moments) and not spec.optimizer.epsilon:
+        spec = spec.with_optimizer(epsilon=spec.preparation.epsilon(shape.units))
     work, rehearse = spec.workload(shape, parameters.terms), partial(_rehearsal, spec, splits, parameters)
     with opened(spec.preparation, Task(work, spec.seed, remote, problem, rehearse)) as method:
         minibatches = work.needs == Capability.MINIBATCH_GRADIENTS

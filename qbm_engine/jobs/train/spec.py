@@ -59,9 +59,6 @@ class Train(BoltzmannJob):
     patience: Annotated[int, Field(ge=1, le=MAX_ITERATIONS)] = 20
     """With validation data, stop after this many iterations that do not improve on it."""
 
-    _untyped_optimizer: Json | None = None
-    """The optimizer's fields as they were written, if its type was left to the preparation."""
-
     @model_validator(mode="wrap")
     @classmethod
     def _suit_defaults(cls, given: Any, handler: ModelWrapValidatorHandler[Self]) -> Self:
@@ -83,7 +80,8 @@ class Train(BoltzmannJob):
         parsed = {name: getattr(job, name) for name in job.model_fields_set}
         job = handler(parsed | choices)
         job.model_fields_set.intersection_update(given)  # a suggestion repeats only what the user wrote
-        job._untyped_optimizer = given.get("optimizer", {}) if "optimizer" in untyped else None
+        if "optimizer" in untyped:
+            job.optimizer.model_fields_set.intersection_update(given.get("optimizer", {}))
         return job
 
     @model_validator(mode="after")
@@ -105,9 +103,9 @@ class Train(BoltzmannJob):
     def with_method(self, method: MethodSpec) -> Self:
         """The optimizer takes the method's defaults, and its type too if the user gave none."""
         optimizer, defaults = self.optimizer, method.default_optimizer
-        if self._untyped_optimizer is not None:
+        if "type" not in optimizer.model_fields_set:
             with suppress(SpecError):  # that type may lack a field that the user wrote
-                optimizer = parse(adapter_for(Optimizer), defaults | self._untyped_optimizer)
+                optimizer = parse(adapter_for(Optimizer), defaults | optimizer.model_dump(exclude_unset=True))
         return self.model_copy(
             update={"preparation": method, "optimizer": _with_defaults(optimizer, defaults)}
         )
@@ -125,8 +123,9 @@ class Train(BoltzmannJob):
             Conditional(**penalty) if isinstance(self.objective, Conditional) else Likelihood(**penalty)
         )
         model = self.model.classical(shape.units)
-        twin = self.model_copy(update={"model": model, "objective": objective, "observables": None})
-        twin._untyped_optimizer = {}
+        twin = self.model_copy(
+            update={"model": model, "objective": objective, "observables": None, "optimizer": Lbfgs()}
+        )
         twin = twin.quickest(shape)
         if twin.preparation.noisy and self.preparation.noisy:
             share = min(

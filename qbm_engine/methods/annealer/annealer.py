@@ -7,7 +7,7 @@ each mode with the share that it had when it was hotter. Jumps between the modes
 
 import base64
 import hashlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,7 +30,7 @@ from qbm_engine.methods.markov_chain.network import SpinNetwork
 from qbm_engine.methods.method import Task
 from qbm_engine.methods.sampling.effort import POPULATIONS
 from qbm_engine.methods.sampling.ensemble import Ensemble
-from qbm_engine.methods.sampling.spec import SAMPLES
+from qbm_engine.methods.sampling.spec import SAMPLES, SAMPLING_TEMPERATURES
 from qbm_engine.methods.sampling.state import SampledState
 
 CALIBRATION_CALLS, FEW_READS = 6, 256
@@ -103,7 +103,9 @@ class AnnealerSampler(SpinSampler):
 
     def sampling_warnings(self, state: SampledState) -> list[str]:
         """Reads that froze on the way down have a higher energy than slowly annealed Markov chains."""
-        chains = Ensemble.of_chains(self.index, state.partition, 1, state.sampling, self.terms[:0])
+        slow = replace(state.effort, chains=FEW_READS, temperatures=SAMPLING_TEMPERATURES, refinements=0)
+        partition = replace(state.partition, effort=slow, shortfalls=[])
+        chains = Ensemble.of_chains(self.index, partition, 1, state.sampling, self.terms[:0])
         found = state.energy(state.coefficients)
         expected = chains.expectations(slice(None)).weighted_sum(state.coefficients)
         error = np.hypot(found.error, expected.error) + 1e-9 * abs(expected.value)

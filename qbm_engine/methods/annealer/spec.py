@@ -89,7 +89,7 @@ class Annealer(SpinSampled):
     @property
     def default_optimizer(self) -> Json:
         """Steps are expensive and few. They can be long, since each has fresh samples."""
-        return super().default_optimizer | {"learning_rate": 0.4, "epsilon": 1e-8}
+        return super().default_optimizer | {"learning_rate": 0.4}
 
     def _fewest_batches(self, size: Size) -> int:
         return 5

@@ -39,6 +39,11 @@ class MarkovChain(SpinSampled, ChainSpec):
 
     implementation = "qbm_engine.methods.markov_chain.chains:SpinChains"
 
+    def epsilon(self, visible: int) -> float:
+        """In a wide model the many couplings of rare values would wander, and open modes far from the
+        data."""
+        return 0.1 * min(1, visible / 100) ** 2
+
     def stored_size(self, usage: Usage) -> SpinSize:
         return SpinSize(**usage.network or {})
 

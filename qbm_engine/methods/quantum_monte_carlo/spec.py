@@ -47,7 +47,10 @@ class QuantumMonteCarlo(ChainSpec):
     @property
     def default_optimizer(self) -> Json:
         """Coefficients are several times those of a classical model, and their gradients as much smaller."""
-        return super().default_optimizer | {"max_iterations": 50, "learning_rate": 0.5, "epsilon": 0.05}
+        return super().default_optimizer | {"max_iterations": 50, "learning_rate": 0.5}
+
+    def epsilon(self, visible: int) -> float:
+        return 0.05
 
     def _check(self, work: Workload) -> None:
         super()._check(work)

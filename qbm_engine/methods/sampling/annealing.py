@@ -102,13 +102,17 @@ def log_mean(logs: Array) -> tuple[Array, Array]:
     """The logarithm of the mean weight along the last axis, and its standard error, both by the jackknife.
 
     The logarithm of a mean of few weights is too low, and the jackknife removes the first order of that.
+    When a few runs carry all the weight, their own spread understates the error. So it is taken to be at
+    least what log-normal weights would have, up to the spread of the logarithms themselves.
     """
     runs, peak = logs.shape[-1], logs.max(axis=-1, keepdims=True)
     weights = np.exp(logs - peak)
     total = weights.sum(axis=-1, keepdims=True)
     whole, others = np.log(total[..., 0] / runs), np.log((total - weights).clip(1e-16) / (runs - 1))
     correction = (runs - 1) * (whole - others.mean(axis=-1))
-    return peak[..., 0] + whole + correction, others.std(axis=-1) * (runs - 1) ** 0.5
+    seen, spread = others.std(axis=-1) * (runs - 1) ** 0.5, logs.std(axis=-1, ddof=1)
+    expected = np.sqrt(np.expm1(np.minimum(spread**2, 100)) / runs)
+    return peak[..., 0] + whole + correction, np.maximum(seen, np.minimum(expected, spread))
 
 
 def resampled(weights: Array, count: int, random: Generator) -> Array:

@@ -67,8 +67,7 @@ class Sampled(MethodSpec):
 
     @property
     def default_optimizer(self) -> Json:
-        """The large epsilon keeps the couplings of rare values from wandering, which opens false modes."""
-        return {"type": "adam", "max_iterations": 100, "beta2": 0.99, "epsilon": 0.1}
+        return {"type": "adam", "max_iterations": 100, "beta2": 0.99}
 
     @property
     def pinned(self) -> bool:

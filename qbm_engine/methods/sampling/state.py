@@ -98,7 +98,9 @@ class SampledState(State):
         valid = self._valid_strings(rows)
         total, sums = valid.whole, valid.rows(*self.index.rows(rows.bits, rows.observed), rows.weights)
         logs = np.minimum(sums.value - total.value, 0) + self.log_valid_probability(rows)
-        self._scored.append((rows, Quantity(logs, sums.error, shared_error=total.error)))
+        self._scored.append(
+            (rows, Quantity(logs, sums.error, shared_error=max(total.error, self.partition.whole.error)))
+        )
         return self._scored[-1][1]
 
     def log_valid_probability(self, rows: Patterns) -> float:

@@ -21,6 +21,8 @@ JOBS = [
     GIBBS | {"preparation": {"backend": {"type": "aer", "runs": "readout"}}},
     GIBBS | {"preparation": "markov_chain"},
     GIBBS | {"preparation": "annealer"},
+    GIBBS | {"preparation": {"type": "quantum_monte_carlo", "samples": 100}},
+    {"type": "compare", "dataset": BITS["dataset"], "models": ["ising"]},
     EXACT,
     CLASSES,
     BITS | {"preparation": "markov_chain", "model": "ising", "optimizer": ONE_STEP},

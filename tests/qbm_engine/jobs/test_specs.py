@@ -57,7 +57,7 @@ def refusal(spec):
         (train(model={"connectivity": "ful"}), "/model/connectivity", "'full'?"),
         (train(objective="conditional"), "/objective", "likelihood"),
         (train(dataset={"type": "expectations", "values": {"ZZ": 0.5}}), "/dataset/values", "'ZI'"),
-        (train(optimizer={"learning_rate": 0.1}), "/optimizer/learning_rate", "Unknown field"),
+        (train(preparation="varqite", optimizer={"learning_rate": 0.1}), "/optimizer/learning_rate", "Unknown field"),
         (train(test_dataset="bell", test_fraction=0.5), "/test_fraction", "both"),
     ],
 )
@@ -70,7 +70,7 @@ def test_a_refusal_points_at_the_field_and_names_the_cause(spec, pointer, words)
 @pytest.mark.parametrize(
     "spec",
     [
-        train(dataset=BARS),
+        train(dataset=BARS, preparation="varqite"),
         train(dataset={"type": "ghz", "units": 10**9}),
         train(model={"hidden": 10**9}),
         train(dataset=BARS, model={"hidden": 30}, preparation="exact"),
@@ -80,7 +80,7 @@ def test_a_refusal_points_at_the_field_and_names_the_cause(spec, pointer, words)
             preparation="exact",
             optimizer="natural_gradient",
         ),
-        gibbs(hamiltonian={"X" * 12: 1}),
+        gibbs(hamiltonian={"X" * 12: 1}, preparation="varqite"),
         gibbs(hamiltonian={"X" * 5000: 1, "Z" + "I" * 4999: 1}),
     ],
 )
@@ -130,7 +130,7 @@ def test_models_have_their_terms(model, labels):
     ],
 )
 def test_a_stored_spec_has_its_defaults_and_seed_but_stays_open(dataset, objective):
-    job = parse_job(train(dataset=dataset, objective={"l2": 0.5}))
+    job = parse_job(train(dataset=dataset, objective={"l2": 0.5}, preparation="varqite"))
     stored = job.model_dump(mode="json")
     assert (stored["objective"]["type"], stored["objective"]["l2"]) == (objective, 0.5)
     assert stored["preparation"]["integrator"]["tolerance"] is None
@@ -145,5 +145,5 @@ def test_specs_load_no_heavy_library():
 
 def test_a_suggestion_leaves_open_what_the_user_left_open():
     with pytest.raises(SpecError) as refusal:
-        parse_job(train(model={"hidden": 40})).estimate({})
+        parse_job(train(model={"type": "two_local", "hidden": 40})).estimate({})
     assert refusal.value.suggestion.keys().isdisjoint({"objective", "optimizer"})

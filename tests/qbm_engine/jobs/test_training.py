@@ -136,7 +136,7 @@ def test_one_classical_unit_is_logistic_regression():
     features, labels = load_iris(return_X_y=True)
     labels = (labels == 1).astype(int)
     dataset = {"type": "points", "features": features.tolist(), "labels": labels.tolist()}
-    document = train(dataset, model="ising", preparation="exact")
+    document = train(dataset, model="ising", preparation="exact", objective={"l2": 1e-2})
     # The logit is 2θ, and the bias is penalized like any weight.
     design = np.column_stack([np.ones(150), scale(features)])
     peer = LogisticRegression(C=2 / (1e-2 * 150), fit_intercept=False, tol=1e-10).fit(design, labels)
@@ -206,7 +206,7 @@ def test_held_out_rows_are_also_scored_on_the_exact_state():
     document = train(BARS, test_dataset={"type": "samples", "rows": ["0001"]})
     truth = np.log(plain.gibbs(document["hamiltonian"])[1, 1].real)
     assert document["quality"]["exact_test_log_likelihood"] == pytest.approx(truth)
-    assert "exact_test_log_likelihood" in document["warnings"][0]
+    assert "exact_test_log_likelihood" in document["warnings"][-1]
 
 
 def test_expectations_that_no_state_has_are_pointed_out():

@@ -56,7 +56,14 @@ def test_populations_that_disagree_are_refined_and_then_fail_the_job(monkeypatch
     assert "disagree on log Z" in pinned["warnings"][0]
 
 
-def test_a_rows_score_does_not_depend_on_how_many_rows_come_with_it():
+def test_a_rows_score_does_not_depend_on_how_many_rows_come_with_it(monkeypatch):
+    monkeypatch.setattr(
+        "qbm_engine.methods.markov_chain.cost.SpinSize.row_sweeps", 40_000
+    )  # as if 25 times the rows
+    monkeypatch.setattr(
+        "qbm_engine.methods.markov_chain.network.exact_sums",
+        lambda _, spins, *rest: np.full(len(spins), np.nan),
+    )
     data = {"type": "bernoulli_mixture", "units": 60, "modes": 4, "rows": 400}
     model = {"type": "ising", "hidden": 6, "connectivity": "semi_restricted"}
     quick = {"type": "markov_chain", "ais": {"temperatures": 50}, "samples": 500}
@@ -64,7 +71,7 @@ def test_a_rows_score_does_not_depend_on_how_many_rows_come_with_it():
         {"dataset": data, "model": model, "preparation": quick, "optimizer": {"max_iterations": 3}, "seed": 1}
     )
     inputs, random = {"m": trained.model}, RANDOM(0)
-    drawn = solve({"type": "sample", "model_id": "m", "count": 3000, "seed": 1}, inputs).document["samples"]
+    drawn = solve({"type": "sample", "model_id": "m", "count": 1200, "seed": 1}, inputs).document["samples"]
     bits = np.array([list(row) for row in drawn]).astype(int)
     rows = strings(bits, random.random(bits.shape) > 0.6)["rows"]
 
@@ -77,7 +84,7 @@ def test_a_rows_score_does_not_depend_on_how_many_rows_come_with_it():
         }
         return np.mean(solve(spec, inputs).document["log_likelihoods"][:100])
 
-    assert first_scores(3000) == pytest.approx(first_scores(100), abs=0.1)
+    assert first_scores(1200) == pytest.approx(first_scores(100), abs=0.1)
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +99,10 @@ def sharp():
     }
 
 
-def test_training_is_corrected_until_samples_have_the_datas_shares_and_resumes_in_a_correction(sharp):
+def test_training_is_corrected_until_samples_have_the_datas_shares_and_resumes_in_a_correction(
+    sharp, monkeypatch
+):
+    monkeypatch.setattr("qbm_engine.methods.sampling.spec.Sampled.share_error", 0.005)
     bits, spec = sharp
     job, late = parse_job(spec), None
     for event in run(job, {}):

@@ -132,7 +132,8 @@ def test_log_partition_and_entropy(name, kind):
 def test_log_probabilities_sum_over_gaps_and_keep_to_valid_codes(name, kind):
     state, truth = state_of(name, kind), visible_matrix(kind).diagonal().real
     assert_agrees(name, state.log_probabilities(ROWS), np.log(AGREEING @ truth))
-    assert_agrees(name, Quantity(state.score(ROWS)[1]), np.log(AGREEING @ truth / truth[VALID].sum()))
+    scores = state.log_probabilities(ROWS)._replace(value=state.score(ROWS)[1])
+    assert_agrees(name, scores, np.log(AGREEING @ truth / truth[VALID].sum()))
     completed = AGREEING * truth
     found = completed[
         np.arange(len(completed)), basis_indices(state.completions(ROWS, np.random.default_rng(0)))

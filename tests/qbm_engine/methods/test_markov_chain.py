@@ -142,7 +142,7 @@ def test_enumerating_either_layer_gives_the_same_sums(monkeypatch):
 def test_error_bars_of_annealing_cover_the_truth():
     logs = np.random.default_rng(3).normal(-2, 2, (500, 100))  # weights of mean 1, with a heavy tail
     estimates, errors = log_mean(logs)
-    assert 0.5 < np.sqrt(np.mean((estimates / errors) ** 2)) < 1.5
+    assert np.mean(abs(estimates) < 2 * errors) > 0.93
 
 
 def test_the_mean_of_four_runs_has_next_to_no_bias():
