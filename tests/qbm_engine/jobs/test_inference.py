@@ -56,7 +56,7 @@ def test_samples_follow_the_learned_distribution():
 
 
 def test_samples_are_in_the_tables_own_values_and_obey_what_is_given(stored):
-    _, use = stored()
+    _, use = stored(objective={"l2": 1e-5})
     assert {row["sky"] for row in use("sample")["samples"]} == {"sun", "rain", "fog"}
     rows = use("sample", given={"sky": "rain"})["samples"]
     assert {row["sky"] for row in rows} == {"rain"}
