@@ -128,12 +128,13 @@ class Layout(BaseModel):
         if self.has_features:
             features, classes = len(self.feature_names), len(self.classes)
             return Shape("examples", self.units, table.rows, sum(shares), features, classes, table.rows)
-        patterns, gaps = 1, 0.0
+        patterns, gaps, unused = 1, 0.0, False
         for variable, share in zip(self.variables, shares, strict=True):
             assert isinstance(variable.encoding, Listed | Bins)
             patterns = min(patterns * (variable.encoding.levels + bool(share)), table.rows)
             gaps += share * variable.encoding.units
-        return Shape("patterns", self.units, patterns, gaps, count=table.rows)
+            unused |= variable.encoding.levels < 2**variable.encoding.units
+        return Shape("patterns", self.units, patterns, gaps, count=table.rows, unused_codes=unused)
 
     def locate(
         self, table: Table, chosen: list[int] | None, target: int | None, pointer: str

@@ -35,6 +35,8 @@ class Shape:
     total: int | None = None
     """The sum of the rows' weights, if those are whole numbers."""
     weighted: bool = False
+    unused_codes: bool = False
+    """Whether some column has codes that are no value."""
 
     @property
     def observations(self) -> int:

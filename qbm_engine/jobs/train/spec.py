@@ -33,6 +33,8 @@ from qbm_engine.optimizers.spec import MAX_ITERATIONS, Lbfgs, NaturalGradient, O
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 
 MAX_NATURAL_PARAMETERS = 2_000
+UNUSED_CODES_COST = 8
+"""Ruling out unused codes takes strong couplings, which cost VarQITE about this many times as much."""
 
 
 class Train(BoltzmannJob):
@@ -152,7 +154,8 @@ class Train(BoltzmannJob):
         shape = self.shape(documents)
         terms = self.model.build(shape.units)
         self._check_data(shape, terms, documents)
-        return auto.candidates(terms, shape.units, self.objective.states(shape, terms), training=True)
+        states = self.objective.states(shape, terms) * (UNUSED_CODES_COST if shape.unused_codes else 1)
+        return auto.candidates(terms, shape.units, states, training=True)
 
     def _method_estimate(self, documents: Documents) -> Estimate:
         estimate, shape = self.estimate_alone(documents), self.shape(documents)

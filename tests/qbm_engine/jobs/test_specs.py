@@ -57,7 +57,11 @@ def refusal(spec):
         (train(model={"connectivity": "ful"}), "/model/connectivity", "'full'?"),
         (train(objective="conditional"), "/objective", "likelihood"),
         (train(dataset={"type": "expectations", "values": {"ZZ": 0.5}}), "/dataset/values", "'ZI'"),
-        (train(preparation="varqite", optimizer={"learning_rate": 0.1}), "/optimizer/learning_rate", "Unknown field"),
+        (
+            train(preparation="varqite", optimizer={"learning_rate": 0.1}),
+            "/optimizer/learning_rate",
+            "Unknown field",
+        ),
         (train(test_dataset="bell", test_fraction=0.5), "/test_fraction", "both"),
     ],
 )
