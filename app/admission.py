@@ -1,7 +1,9 @@
 """Checking a job against its inputs and its owner's limits, before it is queued."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import Any
 
 import orjson
 
@@ -19,6 +21,8 @@ from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.job import Job
 from qbm_engine.core.protocol import Json
 from qbm_engine.jobs.registry import parse_job
+from qbm_engine.jobs.train.spec import Train
+from qbm_engine.methods.auto import Auto
 
 MAX_SWEEP_BYTES = 64 * 2**20
 INPUT_COPIES = 3
@@ -36,7 +40,13 @@ class Admission:
     _documents: dict[str, Json] = field(default_factory=dict)
     _sizes: dict[str, int] = field(default_factory=dict)
 
-    def job(self, job: Job) -> CheckedJob:
+    def written(self, document: Any) -> CheckedJob:
+        """Check a spec as its user wrote it."""
+        job = parse_job(document)
+        return self.job(job, _own_optimizer_fields(job, document))
+
+    def job(self, job: Job, own_fields: Collection[str] | None = None) -> CheckedJob:
+        """`own_fields` are the optimizer's fields that the user set, if `auto` is to fill in the others."""
         references = list(job.references())
         if unseen := [reference for reference in references if reference.id not in self._documents]:
             with self.database.read() as connection:
@@ -59,6 +69,8 @@ class Admission:
                 "result so far, if it has one. Make it smaller, or have the limit raised."
             )
         spec = job.completed(named).model_dump(mode="json")
+        if own_fields is not None:
+            estimate.follows_method = [name for name in spec["optimizer"] if name not in own_fields]
         return CheckedJob(as_text(spec), spec["type"], job.name, job.tags, references, estimate, limits)
 
     def resumed(
@@ -72,7 +84,12 @@ class Admission:
             if not qpu_cap(job):
                 raise SpecError(Fault("/max_qpu_seconds", "This job runs on no hardware. Leave this out."))
             job = with_qpu_cap(job, cap)
-        return row, self.job(job.extended(iterations) if iterations else job)
+        checked = self.job(job.extended(iterations) if iterations else job)
+        followed = orjson.loads(row.estimate).get("follows_method", [])
+        checked.estimate.follows_method = [
+            name for name in followed if not (iterations and name == "max_iterations")
+        ]
+        return row, checked
 
     def sweep(self, sweep: Sweep) -> list[CheckedJob]:
         """Check every job of a sweep. If one is refused, the whole sweep is."""
@@ -80,7 +97,7 @@ class Admission:
         size, on_hardware = 0, {}
         for point, spec in sweep.specs():
             try:
-                checked_jobs.append(self.job(job := parse_job(spec)))
+                checked_jobs.append(self.job(job := parse_job(spec), _own_optimizer_fields(job, spec)))
                 if qpu_cap(job):
                     on_hardware[len(checked_jobs) - 1] = job
             except SpecError as error:
@@ -125,3 +142,11 @@ class Admission:
                 message = f"Expected at most your limit of {most:,.0f}, got {asked:,.0f}. Ask the admin."
                 raise invalid_parameter(name, message)
         return JobLimits(self.max_seconds or own.job_seconds, self.max_memory_bytes or own.job_memory_bytes)
+
+
+def _own_optimizer_fields(job: Job, written: Json) -> set[str] | None:
+    """The optimizer's fields that the user wrote, or None unless the others follow from what `auto` picks."""
+    if not (isinstance(job, Train) and isinstance(job.preparation, Auto)):
+        return None
+    optimizer = written.get("optimizer", {})
+    return set(optimizer) if isinstance(optimizer, dict) else {"type"}

@@ -58,9 +58,32 @@ class Client:
         `encodings` go to the dataset, and refer to a frame's columns by their labels. The options of
         `submit` may be given too. All other fields go to the job, whose `type` is `train` by default.
         """
+        return self._learn({"type": "train"}, data, labels, progress, fields)
+
+    def compare(
+        self,
+        data: Data,
+        labels: "ArrayLike | None" = None,
+        *,
+        max_seconds: float | None = None,
+        progress: bool | None = None,
+        **fields: Any,
+    ) -> Result:
+        """Train independent, classical and quantum models of a table, and say which fits new rows best.
+
+        The result has a `verdict` and a `comparison`, and it samples, scores and predicts with the winner.
+        `max_seconds` is the budget: models that would not end within it are left out. The other
+        arguments are those of `train`.
+        """
+        budget = {} if max_seconds is None else {"max_seconds": max_seconds}
+        return self._learn({"type": "compare", **budget}, data, labels, progress, fields)
+
+    def _learn(
+        self, job: Json, data: Data, labels: "ArrayLike | None", progress: bool | None, fields: Json
+    ) -> Result:
         chosen = {name: fields.pop(name) for name in selection.FIELDS if name in fields}
         submission = {name: fields.pop(name) for name in Submission.__annotations__ if name in fields}
-        spec = {"type": "train", **fields}
+        spec = job | fields
         dataset, upload = dataset_spec(self.connection, spec, data, labels)
         if "id" in dataset:
             chosen = selection.by_name(chosen, lambda: (upload or self.datasets.get(dataset["id"])).names)

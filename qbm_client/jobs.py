@@ -14,6 +14,7 @@ from qbm_client.frames import as_frame
 from qbm_client.inference import Inference
 from qbm_client.progress import warn
 from qbm_client.records import Collection, Record
+from qbm_client.scores import against_baselines, standard_error
 from qbm_client.specs import Data, dataset_spec
 from qbm_client.waiting import Status, Work
 
@@ -41,7 +42,7 @@ class Job(Work):
     """A job as it was when it was last read. `refresh` and `wait` read it again."""
 
     collection = "jobs"
-    repr_fields = ("id", "name", "type", "status")
+    repr_fields = ("id", "name", "type", "method", "status")
 
     type: str
     spec: Json
@@ -62,6 +63,12 @@ class Job(Work):
     limits: Json
     started_at: str | None
     finished_at: str | None
+
+    @property
+    def method(self) -> str | None:
+        """The type of the preparation that runs, which under `auto` is the one that was chosen."""
+        method: str | None = self.estimate.get("method") or self.spec.get("preparation", {}).get("type")
+        return method
 
     def result(self, timeout: float | None = None, *, progress: bool | None = None) -> "Result":
         """Wait for the result. Raises `JobFailed` unless the job succeeds."""
@@ -188,6 +195,15 @@ class Result(ArtifactHolder, ModelJobs):
     classes: list[Any]
     labels: list[int]
     explained_variance_ratio: list[float]
+    method: str
+    """The type of the preparation that ran."""
+    parameters: int
+    baselines: dict[str, Json]
+    """The size and the scores of `independent` columns and of the `classical` twin."""
+    verdict: str
+    winner: str
+    comparison: list[Json]
+    """Of `compare`: a row for each model, the winner first. `to_frame` gives it as a DataFrame."""
 
     def __init__(self, connection: Connection, document: Json, job: Job) -> None:
         super().__init__(connection, document)
@@ -195,13 +211,27 @@ class Result(ArtifactHolder, ModelJobs):
 
     def __repr__(self) -> str:
         figures = (self.document.get("quality") or {}) | self.metrics
-        fields = [f"{name}={figures[name]:.6g}" for name in MAIN_FIGURES if figures.get(name) is not None]
+        fields = [f"{name}={self[name]!r}" for name in ("verdict", "method") if name in self]
+        fields += [
+            f"{name}={_with_error(figures[name], standard_error(figures, name))}"
+            for name in MAIN_FIGURES
+            if figures.get(name) is not None
+        ]
+        if rows := [row for row in against_baselines(self.document) if row["log_likelihood"] is not None]:
+            scores = (f"{r['name']}: {_with_error(r['log_likelihood'], r['standard_error'])}" for r in rows)
+            fields.append(f"on_{rows[0]['rows']}_rows=[{', '.join(scores)}]")
         warnings = [f"warnings={self.warnings!r}"] if self.warnings else []
         return f"Result({', '.join([f'job={self.job.id!r}', *fields, *warnings])})"
 
     def history(self, points: int | None = None) -> "DataFrame":
         """A row for each iteration; or at most `points` of them, evenly spaced."""
         return self.job.history(points=points)
+
+    def against_baselines(self) -> "DataFrame":
+        """The model, its classical twin and independent columns, on test, validation or training rows."""
+        if not (rows := against_baselines(self.document)):
+            raise QbmError("This result has no baselines. A finished `train` job on rows has them.")
+        return as_frame(rows).set_index("name").dropna(axis="columns", how="all")
 
     def distribution(self) -> "DataFrame":
         """The `model`'s probability of each bit string, beside the `data`'s where there are training rows."""
@@ -229,7 +259,11 @@ class Result(ArtifactHolder, ModelJobs):
             raise
 
     def to_frame(self) -> "DataFrame":
-        """The samples, predictions, scores or cluster labels; for a job with none, its `distribution`."""
+        """The comparison, samples, predictions, scores or cluster labels; or else the `distribution`."""
+        if "comparison" in self:
+            import pandas as pd
+
+            return pd.DataFrame(self.comparison).set_index("name")
         if "samples" in self:
             return as_frame(self.samples)
         for field in "predictions", "log_likelihoods", "labels":
@@ -256,6 +290,10 @@ class Result(ArtifactHolder, ModelJobs):
         if not self.job.ended:
             raise QbmError(f"{self.job.id} has no model until it has ended.")
         raise QbmError(f"A {self.job.type} job leaves no model to use.")
+
+
+def _with_error(value: float, error: float | None) -> str:
+    return f"{value:.6g}" + (f" ± {error:.2g}" if error else "")
 
 
 def submit(connection: Connection, spec: Json, **options: Any) -> Job:

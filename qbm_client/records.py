@@ -35,9 +35,8 @@ class Record:
         return [*super().__dir__(), *self.document]
 
     def __repr__(self) -> str:
-        fields = (
-            f"{name}={self[name]!r}" for name in self.repr_fields if self.document.get(name) is not None
-        )
+        values = {name: getattr(self, name, None) for name in self.repr_fields}
+        fields = (f"{name}={value!r}" for name, value in values.items() if value is not None)
         return f"{type(self).__name__}({', '.join(fields)})"
 
     if not TYPE_CHECKING:  # so that a type checker knows the declared fields, and catches a misspelled one

@@ -1,5 +1,6 @@
 """`qbm run`: a job in this process, without a service, with local files as its inputs."""
 
+import sys
 from pathlib import Path
 
 import orjson
@@ -64,7 +65,8 @@ def _load(spec: SpecFile, options: TableOptions) -> tuple[Job, Inputs]:
         )
 
     job = parse_job(spec.resolved(dataset, model))
-    job.estimate({name: bundle.document for name, bundle in inputs.items()})
+    if method := job.estimate({name: bundle.document for name, bundle in inputs.items()}).method:
+        print(f"The method is {method}.", file=sys.stderr)
     return job, inputs
 
 

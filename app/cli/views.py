@@ -1,9 +1,10 @@
 """Printing jobs, sweeps, datasets and models for a person to read."""
 
+import heapq
 import math
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 from app.cli.display import print_table, text
@@ -11,6 +12,7 @@ from qbm_client import Dataset, Job, Model, Result, Sweep
 from qbm_client.connection import Json
 from qbm_client.jobs import MAIN_FIGURES
 from qbm_client.records import Owned
+from qbm_client.scores import against_baselines, standard_error
 
 MOST_SHOWN = 8
 """How many entries of a long list are printed."""
@@ -46,6 +48,7 @@ def _duration(seconds: float) -> str:
 def show_list(things: Iterable[Owned]) -> None:
     rows = [
         {"id": each.id, **_columns(each), "name": each.name, "created": _age(each.created_at)}
+        | ({"method": each.method} if isinstance(each, Job) else {})  # last, since scripts cut by position
         for each in things
     ]
     if rows:
@@ -76,15 +79,22 @@ def _outcome(job: Job) -> str:
 
 
 def announce_job(job: Job) -> None:
-    """Print on stderr that a job is queued, with its estimated duration if that is long."""
+    """Print on stderr that a job is queued, with its method, and its estimated duration if that is long."""
     seconds = job.estimate["seconds"]
     length = f". It should take about {_duration(seconds)}." if seconds >= LONG_SECONDS else ""
-    print(f"Queued {job.id}{length}", file=sys.stderr)
+    method = f", with the method {job.method}" if job.method else ""
+    print(f"Queued {job.id}{method}{length}", file=sys.stderr)
 
 
 def show_job(job: Job, result: Result | None) -> None:
+    """What matters most comes first: a comparison's verdict and table, or else the warnings."""
+    if result and "comparison" in result:
+        _comparison(result.document)
+    for warning in result.warnings if result else ():
+        print(f"Warning: {text(warning)}\n")
     facts = {
         "type": job.type,
+        "method": job.method,
         "status": job.status,
         "progress": None if job.ended else job.state()[0],
         "error": job.error and "{code}: {message}".format(**job.error),
@@ -93,11 +103,58 @@ def show_job(job: Job, result: Result | None) -> None:
         "sweep": job.sweep_id,
     }
     _facts(job, facts | {"files": result and " ".join(result.artifacts)})
-    if result:
-        _section("Result" if job.status == "succeeded" else "Best result so far", (job.summary or {}).items())
-        _contents(result.document)
-        for warning in result.warnings:
-            print(f"\nWarning: {text(warning)}")
+    if result and "comparison" not in result:
+        _baselines(against_baselines(result.document))
+        errors = result.document.get("observable_errors", {})
+        figures = (job.summary or {}) | {
+            f"observables.{name}": with_deviation(result["observables"][name], error)
+            for name, error in errors.items()
+            if f"observables.{name}" in (job.summary or {})
+        }
+        _section("Result" if job.status == "succeeded" else "Best result so far", figures.items())
+        _contents(result)
+
+
+def _comparison(result: Json) -> None:
+    rows = result["comparison"]
+    accuracy = ["test_accuracy"] * ("test_accuracy" in rows[0])
+    print(text(result["verdict"]), end="\n\n")
+    print_table(
+        ["model", "parameters", "difference", "test log-likelihood", *accuracy, "method"],
+        (
+            [
+                row["name"],
+                row["parameters"],
+                "winner"
+                if row["name"] == result["winner"]
+                else with_deviation(row["difference"], row["difference_error"]),
+                with_deviation(row["test_log_likelihood"], standard_error(row, "test_log_likelihood")),
+                *(row[name] for name in accuracy),
+                row["method"],
+            ]
+            for row in rows
+        ),
+    )
+    print("\nIn nats per test row. The winner was chosen on validation rows.\n")
+
+
+def _baselines(rows: list[Json]) -> None:
+    if not rows:
+        return
+    accuracy = ["accuracy"] * (rows[0]["accuracy"] is not None)
+    print()
+    print_table(
+        ["model", "parameters", f"{rows[0]['rows']} log-likelihood", *accuracy],
+        (
+            [
+                row["name"],
+                row["parameters"],
+                row["failure"] or with_deviation(row["log_likelihood"], row["standard_error"]),
+                *(row[name] for name in accuracy),
+            ]
+            for row in rows
+        ),
+    )
 
 
 def show_model(model: Model) -> None:
@@ -110,7 +167,7 @@ def show_model(model: Model) -> None:
             "files": " ".join(model.artifacts),
         },
     )
-    _contents(model.document)
+    _contents(model)
 
 
 def show_dataset(dataset: Dataset) -> None:
@@ -192,7 +249,8 @@ def _facts(thing: Owned, facts: Mapping[str, object]) -> None:
     print_table(None, ((name, value) for name, value in every.items() if value))
 
 
-def _contents(document: Json) -> None:
+def _contents(holder: Result | Model) -> None:
+    document = holder.document
     if names := document.get("unit_names"):
         print(f"\nUnits, from the left: {_first_few(names)}")
     titles = {"probabilities": "Most probable strings", "hamiltonian": "Largest terms of the Hamiltonian"}
@@ -200,9 +258,23 @@ def _contents(document: Json) -> None:
         if entries := document.get(field):
             largest = sorted(entries.items(), key=lambda entry: -abs(entry[1]))[:MOST_SHOWN]
             _section(title, ((label, f"{value: .4f}") for label, value in largest))
+    if not document.get("hamiltonian") and "hamiltonian.npz" in holder.artifacts:
+        _section(titles["hamiltonian"], _largest_terms(holder))
     for field in "samples", "predictions":
         if rows := document.get(field):
             _section(f"The first of {len(rows):,} {field}", ([row] for row in rows[:MOST_SHOWN]))
+
+
+def _largest_terms(holder: Result | Model) -> Iterator[tuple[str, str, str]]:
+    """For a Hamiltonian that is too wide to have labels: each term's letters, units and coefficient."""
+    units, terms = holder.sparse_hamiltonian()
+    names = holder.unit_names_of(units)
+    for term in heapq.nlargest(MOST_SHOWN, terms, key=lambda term: abs(term.coefficient)):
+        yield (
+            term.letters or "I",
+            _first_few([names[unit] for unit in term.units]),
+            f"{term.coefficient: .4f}",
+        )
 
 
 def _section(title: str, rows: Iterable[Iterable[object]]) -> None:

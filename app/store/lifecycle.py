@@ -43,6 +43,11 @@ class CheckedEstimate(Estimate):
     """What a job is expected to cost, on one core, and how that compares with its limits."""
 
     warnings: list[str] = Field([], description="Why the job may not finish, though it is accepted.")
+    follows_method: list[str] = Field(
+        [],
+        description="The optimizer's fields that were filled in for the method which `auto` chose. "
+        "Leave them out of a copy of the spec that gets other data or another model.",
+    )
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from app.store.views import View
 @dataclass
 class SweepEstimate(View):
     jobs: int
+    methods: list[str]
+    """The types of the preparations that will run."""
     qubits: int
     """The qubits of the widest job."""
     memory_bytes: int
@@ -27,6 +29,7 @@ class SweepEstimate(View):
 def total(estimates: Sequence[CheckedEstimate]) -> SweepEstimate:
     return SweepEstimate(
         jobs=len(estimates),
+        methods=list(dict.fromkeys(each.method for each in estimates if each.method)),
         qubits=max(each.qubits for each in estimates),
         memory_bytes=max(each.memory_bytes for each in estimates),
         seconds=sum(each.seconds for each in estimates),

@@ -10,6 +10,7 @@ from qbm_engine.core.protocol import Array, Inputs, Json, documents
 from qbm_engine.data.codec import Codec
 from qbm_engine.data.data import Patterns, QuantumState
 from qbm_engine.data.loading import splits_for
+from qbm_engine.jobs.compare.spec import Compare
 from qbm_engine.jobs.train.spec import Train
 
 MOST_STRINGS = 4096
@@ -32,6 +33,8 @@ def histogram(job: Job, inputs: Inputs, codec: Json | None = None) -> Json:
             raise _refusal(f"The state has more than {MOST_STATE_UNITS} units.")
     if codec is None and isinstance(job, Train):
         codec = job.inherited_codec(documents(inputs))
+    if isinstance(job, Compare):
+        job = job.with_held_out(job.dataset.shape(documents(inputs), "/dataset"))
     data = splits_for(job, inputs, codec=Codec.model_validate(codec) if codec else None).train
     if isinstance(data, QuantumState):
         size = len(data.matrix)

@@ -37,12 +37,15 @@ def literal(value: object, most: int = LONGEST_TEXT) -> str:
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 
-def present(title: str, panels: Sequence[Panel], path: Destination) -> Figure:
+def present(
+    title: str, panels: Sequence[Panel], path: Destination, inches: tuple[float, float] = PANEL_INCHES
+) -> Figure:
+    """`inches` are the width and the height of one panel."""
     columns = 3 if len(panels) in (3, 5, 6) else min(2, len(panels))
     rows = math.ceil(len(panels) / columns)
     figure = _blank(on_screen=path is None)  # outside the style, which would undo a backend's own settings
     with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
-        figure.set_size_inches(columns * PANEL_INCHES[0], rows * PANEL_INCHES[1])
+        figure.set_size_inches(columns * inches[0], rows * inches[1])
         figure.suptitle(literal(title), fontweight="bold")
         for place, panel in enumerate(panels, 1):
             panel(figure.add_subplot(rows, columns, place))

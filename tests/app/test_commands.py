@@ -16,9 +16,10 @@ import pytest
 from app.cli import remote
 from app.cli.exits import run_with_plain_errors
 from app.cli.main import cli
+from app.cli.views import with_deviation
 from qbm_client import Job, Result
 from qbm_client.connection import Connection
-from tests.support.client import BELL, ENDLESS, GIBBS, TABLE
+from tests.support.client import BELL, COPIES, ENDLESS, GIBBS, TABLE
 from tests.support.lab import QBM
 from tests.support.marks import ON_SQLITE
 
@@ -132,15 +133,51 @@ def test_columns_add_up_and_may_have_any_name_and_a_file_is_stored_once(qbm, tmp
     assert len(qbm("list", "datasets", "--mine", "--json").json()) == 1
 
 
-def test_a_table_that_is_too_wide_changes_the_defaults_but_never_the_users_choice(qbm, tmp_path):
+def test_a_wide_table_trains_the_model_that_was_asked_for_and_a_refusal_gives_options(qbm, tmp_path):
     np.savetxt("wide.csv", np.eye(14), "%d", ",")
-    options = shlex.split(
-        qbm("train", "wide.csv", "--set", "preparation=varqite", status=2).err.partition("or add: ")[2]
-    )
-    for given in options, []:
-        trained = qbm("train", "wide.csv", *given, "--set", "optimizer.max_iterations=1", "--json")
+    refusal = qbm("train", "wide.csv", "--set", "preparation=varqite", status=2).err
+    assert "The suggestion changes the preparation" in refusal
+    short = "--set", "optimizer.max_iterations=1", "--set", "objective.l2=0.1", "--json"
+    for given in shlex.split(refusal.partition("or add: ")[2]), []:
+        trained = qbm("train", "wide.csv", *given, *short)
         assert {len(label) for label in trained.json()["hamiltonian"]} == {14}
-        assert ("Using instead: --set preparation=exact" in trained.err) == (not given)
+        assert "X" + 13 * "I" in trained.json()["hamiltonian"]
+        assert "with the method quantum_monte_carlo" in trained.err
+    assert qbm("list", "--mine").out.splitlines()[1].endswith("\tquantum_monte_carlo")
+
+
+def test_compare_prints_its_verdict_and_then_its_table(qbm, tmp_path):
+    (tmp_path / "copies.csv").write_bytes(COPIES)
+    options = "--test", "table.csv", "--folds", 2, "--max-seconds", "1min", "--plot", "models.svg"
+    printed = qbm("compare", "copies.csv", "-c", "a,b", "--set", 'models=["transverse_ising"]', *options).out
+    job = qbm("show", "--json").json()
+    verdict, _, header, winner, other = (line.split("\t") for line in printed.splitlines()[:5])
+    assert (verdict, header[:3]) == ([job["result"]["verdict"]], ["model", "parameters", "difference"])
+    assert (winner[:3], other[:2]) == (["quantum", "5", "winner"], ["independent", "2"])
+    assert (job["spec"]["max_seconds"], job["spec"]["folds"]) == (60, 2)
+    assert job["spec"]["test_dataset"]["id"] != job["spec"]["dataset"]["id"]
+    assert b"<svg" in (tmp_path / "models.svg").read_bytes()
+    assert qbm("sample", "-n", 1).out.startswith("a,b\n")
+    assert "--max-seconds" in qbm("compare", "copies.csv", "--max-seconds", "soon", status=2).err
+
+
+def test_train_prints_its_baselines_and_first_says_if_it_is_below_them(qbm, tmp_path):
+    np.savetxt("noise.csv", np.arange(16)[:, None] >> np.arange(4) & 1, "%d", ",")
+    options = "--test-fraction", 0.5, "--set", "objective.l2=1e-4", "--set", "seed=1"
+    printed = qbm("train", "noise.csv", *options, *QUICK).out
+    assert printed.startswith("Warning: The model is worse than independent columns")
+    independent = qbm("show", "--json").json()["result"]["baselines"]["independent"]
+    score = with_deviation(
+        independent["test_log_likelihood"], independent["test_log_likelihood_sampling_error"]
+    )
+    assert f"independent columns\t4\t{score}\n" in printed
+
+
+def test_a_hamiltonian_too_wide_for_labels_shows_its_largest_terms_and_errors(qbm):
+    options = "--observable", "Z0 Z39", "--set", "preparation=markov_chain"
+    printed = qbm("gibbs", "2 Z0 Z39 - 0.5 Z7", *options).out
+    assert "Largest terms of the Hamiltonian\nZZ\t0, 39\t 2.0000\nZ\t7\t-0.5000" in printed
+    assert " ± " in next(line for line in printed.splitlines() if line.startswith("observables.Z0 Z39"))
 
 
 def test_a_samples_warnings_are_not_lost_in_csv(qbm, monkeypatch):

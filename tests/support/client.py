@@ -8,6 +8,8 @@ GIBBS = {"type": "gibbs", "hamiltonian": {"ZZ": 1, "ZI": -0.2, "XI": 0.3}, "beta
 SHAREABLE = ("jobs", "datasets", "models", "sweeps")
 BELL = {"type": "train", "dataset": "bell", "preparation": "exact", "seed": 1}
 TABLE = b"a,b,c\n" + b"0,0,1\n1,1,0\n1,1,1\n0,0,0\n" * 5
+COPIES = b"a,b,c\n" + b"0,0,0\n1,1,1\n" * 90 + b"0,0,1\n1,1,0\n0,1,0\n1,0,1\n0,1,1\n1,0,0\n" * 3
+"""Three columns that nearly always agree, so that independent columns are far below every other model."""
 
 
 def training(iterations, seed=1, units=3, **fields):

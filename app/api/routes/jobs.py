@@ -30,7 +30,7 @@ from app.store.tables import UNFINISHED, Status
 from app.store.users import AnyRow
 from app.store.views import JobView, Page
 from qbm_engine.core.spec import Spec
-from qbm_engine.jobs.registry import JobSpec, parse_job
+from qbm_engine.jobs.registry import JobSpec
 
 router = APIRouter(tags=["jobs"], route_class=StrictRoute)
 log = logger("api")
@@ -75,7 +75,7 @@ async def submit_job(
         document = decode(body)
         return receipt_for(request, idempotency_key, document).once(
             service.database,
-            lambda: admission.job(parse_job(document)),
+            lambda: admission.written(document),
             lambda connection, checked: lifecycle.submit(connection, request.user, [checked])[0],
         )
 
@@ -90,7 +90,7 @@ async def submit_job(
 @router.post("/v1/estimates", response_model=lifecycle.CheckedEstimate, openapi_extra=SPEC.openapi)
 def estimate_job(body: Body, admission: Admitting) -> Response:
     """Check a spec and say what it would cost. Nothing is queued."""
-    return respond_uncached(admission.job(parse_job(decode(body))).estimate.model_dump(mode="json"))
+    return respond_uncached(admission.written(decode(body)).estimate.model_dump(mode="json"))
 
 
 @router.get("/v1/jobs", response_model=Page[JobView])

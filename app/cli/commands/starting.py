@@ -16,24 +16,37 @@ from app.cli.reading import with_reading_options
 from app.cli.specs import SpecFile, as_argument, assignment, value, values, with_hamiltonians
 from qbm_client import ApiError, Job
 from qbm_client.connection import Json
-from qbm_client.progress import warn
 
 if TYPE_CHECKING:
     from app.sweeps.grid import Sweep
 
 commands = Typer()
 
+Table = Annotated[str, Argument(metavar="TABLE", help="A file, or the id of an uploaded one.")]
+Columns = Annotated[
+    list[str] | None, Option("--columns", "-c", metavar="A,B", help="Model only these columns.")
+]
+Target = Annotated[str | None, Option(metavar="COLUMN", help="Learn to predict this column.")]
+Weights = Annotated[str | None, Option(metavar="COLUMN", help="The column that counts each row.")]
+NoWeights = Annotated[bool, Option("--no-weights", help="Count each row once, even in a tally.")]
+TestTable = Annotated[str | None, Option(metavar="TABLE", help="Score on these rows.")]
+TestFraction = Annotated[float | None, Option(metavar="F", help="Or hold out this share of the rows.")]
+ValidationTable = Annotated[str | None, Option(metavar="TABLE", help="Make choices on these rows.")]
+ValidationFraction = Annotated[float | None, Option(metavar="F", help="Or hold out this share for that.")]
+
 
 @commands.command()
 @with_reading_options
 def train(
-    table: Annotated[str, Argument(metavar="TABLE", help="A file, or the id of an uploaded one.")],
-    columns: Annotated[
-        list[str] | None, Option("--columns", "-c", metavar="A,B", help="Model only these columns.")
-    ] = None,
-    target: Annotated[str | None, Option(metavar="COLUMN", help="Learn to predict this column.")] = None,
-    weights: Annotated[str | None, Option(metavar="COLUMN", help="The column that counts each row.")] = None,
-    no_weights: Annotated[bool, Option("--no-weights", help="Count each row once, even in a tally.")] = False,
+    table: Table,
+    columns: Columns = None,
+    target: Target = None,
+    weights: Weights = None,
+    no_weights: NoWeights = False,
+    test: TestTable = None,
+    test_fraction: TestFraction = None,
+    validation: ValidationTable = None,
+    validation_fraction: ValidationFraction = None,
     changes: Changes = None,
     plot: PlotFile = None,
     max_seconds: MaxSeconds = None,
@@ -43,14 +56,45 @@ def train(
 ) -> None:
     """Learn a table, without writing a spec."""
     remote.check_plot_file(plot)
-    names = columns and [name.strip() for row in csv.reader(columns, skipinitialspace=True) for name in row]
-    dataset: Json = {"type": "stored", "id": table, "columns": names or None, "target": target}
-    if weights is not None or no_weights:
-        dataset["weights"] = False if no_weights else weights
-    written = SpecFile({"type": "train", "name": Path(table).name[:200], "dataset": dataset}, Path())
-    spec = remote.for_service(written.changed(changes), reading)
-    views.announce_job(job := _submit_fitting(spec, max_seconds))
-    remote.follow(job, as_json, plot=plot)
+    job = {"type": "train"} | _on_table(table, columns, target, False if no_weights else weights)
+    job |= _held_out(test, test_fraction, validation, validation_fraction)
+    spec = remote.for_service(SpecFile(job, Path()).changed(changes), reading)
+    remote.follow(_submit(spec, max_seconds), as_json, plot=plot)
+
+
+@commands.command()
+@with_reading_options
+def compare(
+    table: Table,
+    columns: Columns = None,
+    target: Target = None,
+    weights: Weights = None,
+    no_weights: NoWeights = False,
+    test: TestTable = None,
+    test_fraction: TestFraction = None,
+    validation: ValidationTable = None,
+    validation_fraction: ValidationFraction = None,
+    folds: Annotated[int | None, Option(metavar="N", help="Or make them by cross-validation.")] = None,
+    changes: Changes = None,
+    plot: PlotFile = None,
+    max_seconds: Annotated[
+        str | None,
+        Option(metavar="S", help="The budget, such as 90 or 1h. Models that would pass it are left out."),
+    ] = None,
+    as_json: AsJson = False,
+    *,
+    reading: Json,
+) -> None:
+    """Find out whether a quantum model helps on a table.
+
+    It trains independent, classical and quantum models, and scores them on rows that none has seen.
+    """
+    remote.check_plot_file(plot)
+    job = {"type": "compare"} | _on_table(table, columns, target, False if no_weights else weights)
+    job |= _held_out(test, test_fraction, validation, validation_fraction)
+    job |= _given(folds=folds, max_seconds=max_seconds and _budget(max_seconds))
+    spec = remote.for_service(SpecFile(job, Path()).changed(changes), reading)
+    remote.follow(_submit(spec, None), as_json, plot=plot)
 
 
 @commands.command(context_settings={"ignore_unknown_options": True})  # a sum may begin with a minus sign
@@ -79,13 +123,11 @@ def gibbs(
         else with_hamiltonians("hamiltonian", value(hamiltonian), Path())
     )
     is_spec = isinstance(given, dict) and "hamiltonian" in given
-    options = {"beta": beta, "units": units, "observables": observables}
     document = {"type": "gibbs"} | (given if is_spec else {"hamiltonian": given})
-    document |= {name: option for name, option in options.items() if option is not None}
-    views.announce_job(
-        job := _submit_fitting(SpecFile(document, Path()).changed(changes).document, max_seconds)
+    document |= _given(beta=beta, units=units, observables=observables)
+    remote.follow(
+        _submit(SpecFile(document, Path()).changed(changes).document, max_seconds), as_json, plot=plot
     )
-    remote.follow(job, as_json, plot=plot)
 
 
 @commands.command()
@@ -205,7 +247,8 @@ def estimate(
     if as_json:
         print_json(costs)
     else:
-        print_table(None, ((name, value) for name, value in costs.items() if value and name != "warnings"))
+        unlisted = "warnings", "follows_method"
+        print_table(None, ((name, value) for name, value in costs.items() if value and name not in unlisted))
 
 
 @commands.command()
@@ -239,14 +282,39 @@ def _read_sweep(file: SpecFile, changes: list[str] | None, reading: Json) -> "Sw
     return written.model_copy(update={"job": job})
 
 
-def _submit_fitting(spec: Json, max_seconds: str | None) -> Job:
-    """Submit a spec that was built from options.
+def _given(**options: object) -> Json:
+    return {name: option for name, option in options.items() if option is not None}
 
-    If it is too large only because of a default model or preparation, those that the service suggests are
-    used, and the user is told. A suggestion that would overrule the user, or drop data, is only printed.
-    """
+
+def _on_table(table: str, columns: list[str] | None, target: str | None, weights: str | bool | None) -> Json:
+    names = columns and [name.strip() for row in csv.reader(columns, skipinitialspace=True) for name in row]
+    dataset = {"type": "stored", "id": table} | _given(columns=names or None, target=target, weights=weights)
+    return {"name": Path(table).name[:200], "dataset": dataset}
+
+
+def _held_out(
+    test: str | None, test_fraction: float | None, validation: str | None, validation_fraction: float | None
+) -> Json:
+    tables = _given(test_dataset=test, validation_dataset=validation)
+    stored = {name: {"type": "stored", "id": table} for name, table in tables.items()}
+    return stored | _given(test_fraction=test_fraction, validation_fraction=validation_fraction)
+
+
+def _budget(text: str) -> float:
+    from pydantic import TypeAdapter, ValidationError
+
+    from app.units import Seconds
+
     try:
-        return remote.client().submit(spec, max_seconds=max_seconds)
+        return TypeAdapter(Seconds).validate_python(text)
+    except ValidationError:
+        raise Stop(f"Expected a time such as 90 or 1h for --max-seconds, got {text!r}.", REFUSED) from None
+
+
+def _submit(spec: Json, max_seconds: str | None) -> Job:
+    """Submit a spec that was built from options. A refusal's suggestion is printed as options too."""
+    try:
+        job = remote.client().submit(spec, max_seconds=max_seconds)
     except ApiError as error:
         if not error.suggestion:
             raise
@@ -254,8 +322,9 @@ def _submit_fitting(spec: Json, max_seconds: str | None) -> Job:
         options = shlex.join(
             word for name, new in changed.items() for word in ("--set", f"{name}={as_argument(new)}")
         )
-        if changed.keys() <= {"model", "preparation"} - spec.keys():
-            warn([f"The defaults do not fit. {error.detail} Using instead: {options}"])
-            return remote.client().submit(spec | changed, max_seconds=max_seconds)
+        if not options:  # the suggestion only leaves something out, which the message says
+            raise Stop(error.detail, REFUSED) from None
         advice = "Choose fewer with --columns, or add" if "dataset" in spec else "To make it fit, add"
         raise Stop(f"{error.detail}\n{advice}: {options}", REFUSED) from None
+    views.announce_job(job)
+    return job

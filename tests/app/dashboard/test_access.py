@@ -50,7 +50,7 @@ def test_names_tags_and_columns_stay_text_in_pages_and_plots(tab, user):
         ("/jobs", "Jobs", None),
         ("/library", "Data and models", None),
         (f"/jobs/{jobs[0]}", MARKUP, "Coupling map"),
-        (f"/compare?job={jobs[0]}&job={jobs[1]}", "Compare 2 jobs", "Curves"),
+        (f"/compare?job={jobs[0]}&job={jobs[1]}", "2 jobs side by side", "Curves"),
     ]:
         page = tab.visit(path, heading)
         expect(tab.plot(plot) if plot else page.locator("main")).to_contain_text("<img src=x")

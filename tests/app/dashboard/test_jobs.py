@@ -140,7 +140,7 @@ def test_jobs_are_chosen_and_compared_by_keyboard_while_the_list_changes(tab, us
     user.run(GIBBS | {"name": "newcomer"})
     expect(tab.row("newcomer")).to_be_visible()
     expect(box).to_be_focused()
-    page.get_by_role("link", name="Compare 2").press("Enter")
+    page.get_by_role("link", name="View 2 side by side").press("Enter")
     drawn = {trace["name"]: trace["y"] for trace in tab.traces("Curves")}
     assert drawn == {
         f"seed {seed}": [row["kl_divergence"] for row in user.metrics(job)]
@@ -153,7 +153,7 @@ def test_jobs_are_chosen_and_compared_by_keyboard_while_the_list_changes(tab, us
         assert ["✓" in text for text in cells.all_inner_texts()] == [job == better for job in reversed(jobs)]
     expect(tab.card("Results").get_by_role("row", name=re.compile("^Energy"))).not_to_contain_text("✓")
     curveless = user.run(GIBBS | {"preparation": "exact"})["id"]
-    tab.visit(f"/compare?job={jobs[0]}&job={curveless}&job={jobs[1]}", "Compare 3 jobs")
+    tab.visit(f"/compare?job={jobs[0]}&job={curveless}&job={jobs[1]}", "3 jobs side by side")
     expect(page.get_by_label("Quantity")).to_have_value("kl_divergence")
 
 

@@ -196,7 +196,7 @@ def test_every_page_fits_a_narrow_screen_and_plots_follow_the_theme(tab, user):
     tab.page.set_viewport_size({"width": 360, "height": 700})
     tab.page.emulate_media(color_scheme="dark")
     pages = {"/jobs": "Jobs", f"/new?dataset={table}": "New job", "/library": "Data and models"}
-    pages |= {f"/compare?job={job}": "Compare 1 job", "/sweeps": "Sweeps", f"/jobs/{job}": "stripes"}
+    pages |= {f"/compare?job={job}": "1 job side by side", "/sweeps": "Sweeps", f"/jobs/{job}": "stripes"}
     for path, heading in pages.items():
         assert tab.visit(path, heading).evaluate("document.documentElement.scrollWidth") <= 360, path
     paper = tab.plot("Progress").locator(".main-svg").first

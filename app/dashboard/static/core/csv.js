@@ -5,6 +5,7 @@ const FORMULA = /^'*(\s*[=+\-@]|[\t\r])/;
 
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 function cell(value) {
+  if (value instanceof Object) return cell(JSON.stringify(value));
   if (typeof value !== "string") return value ?? "";
   return `"${FORMULA.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`;
 }

@@ -6,3 +6,8 @@ import { allItems } from "./api.js";
 export async function figureDefinitions() {
   return new Map((await allItems("v1/figures")).map((figure) => [figure.name, figure]));
 }
+
+/** The errors of sampling the rows and of computing a figure, combined; 0 if it has neither. */
+export function standardError(figures, name) {
+  return Math.hypot(figures[`${name}_sampling_error`] ?? 0, figures[`${name}_error`] ?? 0);
+}

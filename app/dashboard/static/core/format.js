@@ -27,6 +27,7 @@ const SPELLINGS = {
 /** "metrics.kl_divergence" as "KL divergence", and "observables.ZI" as "⟨ZI⟩". */
 export function title(name) {
   if (name.startsWith("observables.")) return `⟨${name.slice("observables.".length)}⟩`;
+  if (name === "quantum_monte_carlo") return "Quantum Monte Carlo";
   const words = name
     .replace(/^(metrics|quality)\./, "")
     .replace(/^seconds\.(.*)/, "$1_seconds")
@@ -47,6 +48,13 @@ export function number(value) {
   else if (size > 0.999 && size < 1) text = value.toFixed(Math.min(9, 1 - Math.floor(Math.log10(1 - size))));
   else text = size >= 1000 ? GROUPED.format(Math.round(value)) : value.toPrecision(4);
   return text.replaceAll("-", "−");
+}
+
+/** The error has two significant digits, and the value is rounded to the same decimal place. */
+export function withError(value, error) {
+  if (value == null || !(error > 1e-9)) return number(value);
+  const decimals = Math.max(0, 1 - Math.floor(Math.log10(error)));
+  return `${value.toFixed(decimals)} ± ${error.toFixed(decimals)}`.replace("-", "−");
 }
 
 /** Any JSON value, on one line of bounded length. */

@@ -13,7 +13,3 @@ export function settingsOf(specs) {
     return { path, values, same: new Set(values.map((value) => JSON.stringify(value))).size === 1 };
   });
 }
-
-export function differences(specs) {
-  return settingsOf(specs).filter(({ same }) => !same);
-}

@@ -2,8 +2,7 @@
 
 import { ask, fieldName } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { brief, bytes, duration, number, title } from "../core/format.js";
-import { differences } from "../core/specs.js";
+import { bytes, duration, number, title } from "../core/format.js";
 import { callout, facts } from "../widgets/blocks.js";
 import { button } from "../widgets/controls.js";
 import { fieldAt, reveal } from "./faults.js";
@@ -22,11 +21,15 @@ export function costs(estimate) {
   const time = estimate.jobs ? "Total time" : "Time";
   const label = (name) =>
     name === "seconds" ? time : title(name.replace(/_bytes$/, "").replace("seconds", "time"));
+  const methods = estimate.methods ?? [estimate.method].filter(Boolean);
   const known = Object.entries(estimate).filter(([, value]) => value && typeof value === "number");
   return h(
     "div.stack",
     facts(
-      known.map(([name, value]) => [label(name), format(name)(value)]),
+      [
+        methods.length > 0 && ["Method", methods.map(title).join(", ")],
+        ...known.map(([name, value]) => [label(name), format(name)(value)]),
+      ],
       "costs",
     ),
     estimate.warnings?.map((warning) => callout("warning", null, warning)),
@@ -43,21 +46,18 @@ function fault({ pointer, message }, form) {
   return [message, " ", button(text, () => reveal(form, pointer), "small.remedy")];
 }
 
-/** `faults` point into the form. `onSuggestion` gets the nearest job that fits, if the user takes it. */
+/**
+ * `faults` point into the form, and the last says what the suggestion changes. `onSuggestion` gets that
+ * suggestion, if the user takes it.
+ */
 export function whyRefused({ detail, code, suggestion }, faults, request, form, onSuggestion) {
   const tooLarge = `This ${isSweep(request) ? "sweep" : "job"} is too large`;
   // In a sweep, the suggestion is for one job alone, and would take the place of all the others.
   const offered = !isSweep(request) && suggestion;
-  const changes = offered && differences([request, offered]).filter(({ values }) => values[1] !== undefined);
   return callout(
     "warning",
     code === "too_large" ? tooLarge : "This cannot run yet",
     ...(faults.length ? faults.map((each) => fault(each, form)) : [detail]),
-    offered && [
-      "The nearest that fits sets ",
-      brief(changes.map(({ path, values }) => `${path} to ${brief(values[1], 40)}`).join(", "), 300),
-      ".",
-    ],
     offered && button("Use that", () => onSuggestion(offered)),
   );
 }

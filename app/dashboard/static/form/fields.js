@@ -107,6 +107,7 @@ function variedEditor(field, value, onChange, place) {
 function choiceEditor(field, given, onChange, place) {
   let value = expanded(given) ?? undefined;
   if (value?.id && field.members.has("stored")) value = { type: "stored", ...value }; // an id implies this type
+  if (value && field.members.has("varqite")) value = { type: "varqite", ...value }; // as do VarQITE's fields
   // Where the description says that the default depends on other fields, the service must be left to pick it.
   const usual = field.default?.type;
   const fixedDefault = !field.description?.startsWith("By default");

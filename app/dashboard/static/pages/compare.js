@@ -117,7 +117,7 @@ export async function comparePage({ query }) {
       .slice(0, MOST_JOBS)
       .map((id) => get(`v1/jobs/${encodeURIComponent(id)}`).catch(nullIfAbsent));
     jobs = (await Promise.all(found)).filter(Boolean);
-    if (!jobs.length) throw new Error("There is nothing to compare. Tick two or more jobs in the list.");
+    if (!jobs.length) throw new Error("There is nothing to show. Tick two or more jobs in the list.");
     const histories = await Promise.all(jobs.map((job) => history(job, view.range)));
     board.show([curves(histories), specs(), results()]);
   }
@@ -126,5 +126,5 @@ export async function comparePage({ query }) {
   const below =
     jobs.length < ids.length &&
     `You chose ${ids.length}. At most ${MOST_JOBS} are shown, and deleted jobs are left out.`;
-  return [heading(`Compare ${count(jobs.length, "job")}`, { below }), board.element];
+  return [heading(`${count(jobs.length, "job")} side by side`, { below }), board.element];
 }

@@ -8,10 +8,12 @@ import { go, link } from "../core/router.js";
 import { Board } from "../plots/board.js";
 import { loadPlotly } from "../plots/plot.js";
 import { failure } from "../results/advice.js";
+import { baselines } from "../results/comparison.js";
 import { Curves } from "../results/curves.js";
 import { jobPanels, specPanel } from "../results/panels.js";
 import { modelUses } from "../widgets/asset-actions.js";
 import { callout, facts, heading } from "../widgets/blocks.js";
+import { compareModelsOf } from "../widgets/compare-models.js";
 import { jobButtons, shareButton } from "../widgets/job-actions.js";
 import * as status from "../widgets/job-status.js";
 
@@ -32,12 +34,13 @@ function byline(job, model) {
   return parts.filter(Boolean).map((part) => h("span", part));
 }
 
-function tiles(job) {
+function tiles(job, result) {
   const names = status.headlines(job);
-  const seconds = status.runningTime(job);
+  const [seconds, comparing] = [status.runningTime(job), job.type === "compare"];
   const pairs = [
-    ...names.slice(0, TILES).map((name) => [title(name), number(job.summary[name])]),
-    job.progress?.iteration > 1 && ["Iterations", number(job.progress.iteration)],
+    ...names.slice(0, TILES).map((name) => [title(name), status.figureText(job, name)]),
+    result?.parameters && ["Parameters", number(result.parameters)],
+    job.progress?.iteration > 1 && [comparing ? "Trials" : "Iterations", number(job.progress.iteration)],
     job.spec.optimizer && STOPS[job.summary?.stop_reason] && ["Training", STOPS[job.summary.stop_reason]],
     seconds !== null && ["Time", duration(seconds)],
   ];
@@ -54,7 +57,7 @@ export async function jobPage({ id }) {
   const [head, standing, board] = [h("div"), h("div.stack"), new Board()];
   const onChange = () => refresh();
   const curves = new Curves(onChange);
-  let job, resultOf, result, model, spec, data;
+  let job, resultOf, result, model, spec, data, scores;
   let [panels, resultDue] = [[], 0];
 
   /** The data never changes, so it is counted once for each visit to the page. */
@@ -70,6 +73,7 @@ export async function jobPage({ id }) {
     result = latest;
     const modelId = job.model_id ?? job.spec.model_id;
     model = modelId && (await get(`v1/models/${modelId}`).catch(nullIfAbsent));
+    scores = result && baselines(result);
     panels = result ? await jobPanels({ job, result, model, trainingData }) : [];
   }
 
@@ -78,11 +82,13 @@ export async function jobPage({ id }) {
     job = latest;
     if (job.status !== earlier?.status) spec = specPanel(job);
     if (job.summary) loadPlotly();
-    const [curvePanels] = await Promise.all([curves.panels(job), updateResult()]);
+    // The iterations of `compare` are different models, which make no curve.
+    const [curvePanels] = await Promise.all([job.type === "compare" ? [] : curves.panels(job), updateResult()]);
     const warnings = result?.warnings?.filter((warning) => !job.error?.message.includes(warning)) ?? [];
     const [tone, lead] = status.unfinished(job) ? ["plain", "So far"] : ["warning", "Take note"];
     const actions = [
       job.model_id && model && modelUses(model),
+      compareModelsOf(job),
       shareButton("jobs", job, onChange),
       jobButtons(job, { onChange, onDelete: () => go("/jobs") }),
     ];
@@ -102,10 +108,11 @@ export async function jobPage({ id }) {
       job.status === "cancelled" &&
         result &&
         callout("plain", "Cancelled", "This is the best result that it had reached."),
+      result?.verdict && callout("plain", status.unfinished(job) ? "Verdict so far" : "Verdict", result.verdict),
       warnings.length > 0 && callout(tone, lead, ...warnings),
-      tiles(job),
+      tiles(job, result),
     );
-    board.show([...curvePanels, ...panels, spec]);
+    board.show([scores, ...curvePanels, ...panels, spec]);
   }
 
   const refresh = await poll(update, () => (status.unfinished(job) ? 0.5 : 5));

@@ -1,7 +1,7 @@
 // The live list of jobs.
 
 import { fill, h } from "../core/dom.js";
-import { count, duration, number, title } from "../core/format.js";
+import { count, duration, title } from "../core/format.js";
 import { poll, pageSignal } from "../core/lifetime.js";
 import { keep, kept, link, remember } from "../core/router.js";
 import { session } from "../core/session.js";
@@ -30,7 +30,7 @@ function outcome(job) {
   const names = status.headlines(job).slice(0, 2);
   return h(
     "div.figures",
-    names.map((name) => h("div", h("p.note", title(name)), number(job.summary[name]))),
+    names.map((name) => h("div", h("p.note", title(name)), status.figureText(job, name))),
   );
 }
 
@@ -76,7 +76,7 @@ export async function jobsPage({ query }) {
     choose(idsOf(jobs), false);
     refresh();
   }
-  /** A ticked job that a filter or the paging hides can be compared, but is never changed. */
+  /** A ticked job that a filter or the paging hides can be viewed, but is never changed. */
   const tickedInView = () => shown.filter(({ id }) => chosen.has(id));
 
   function bulk(verb, applies, act, look) {
@@ -101,7 +101,7 @@ export async function jobsPage({ query }) {
     fill(
       bar,
       hidden > 0 && h("span.note", `${count(hidden, "ticked job")} not shown`),
-      chosen.size > 1 && h("a.button.primary", { href: comparison }, `Compare ${chosen.size}`),
+      chosen.size > 1 && h("a.button.primary", { href: comparison }, `View ${chosen.size} side by side`),
       bulk("Cancel", actions.cancellable, each(actions.cancel)),
       bulk("Resume", actions.resumable, each(actions.resume)),
       bulk("Delete", actions.deletable, actions.remove, "danger"),

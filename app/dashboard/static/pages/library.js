@@ -7,6 +7,7 @@ import { address, link, remember } from "../core/router.js";
 import { tableUpload } from "../form/table-upload.js";
 import { assetButtons, modelLink, modelUses } from "../widgets/asset-actions.js";
 import { card, heading, when } from "../widgets/blocks.js";
+import { compareModels } from "../widgets/compare-models.js";
 import { Cursor } from "../widgets/cursor.js";
 import { TYPING_SECONDS, searchBox } from "../widgets/job-filters.js";
 import { Table, actionColumn } from "../widgets/table.js";
@@ -53,8 +54,11 @@ function datasetList() {
     { name: "Rows", cell: ({ rows }) => number(rows), look: "numeric" },
     { name: "Columns", cell: ({ columns }) => number(columns.length), look: "numeric.optional" },
   ];
-  const train = ({ id }) => h("a.button.small.quiet", { href: link("/new", { dataset: id }) }, "Train");
-  return assetList("datasets", columns, train);
+  const uses = ({ id, name }) => [
+    h("a.button.small.quiet", { href: link("/new", { dataset: id }) }, "Train"),
+    compareModels(name, { dataset: { type: "stored", id } }, "small.quiet"),
+  ];
+  return assetList("datasets", columns, uses);
 }
 
 function modelList() {

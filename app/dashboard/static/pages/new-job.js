@@ -11,7 +11,7 @@ import { JobForm } from "../form/job-form.js";
 import { JobTables } from "../form/job-tables.js";
 import { readingFields } from "../form/reading.js";
 import { requestCard } from "../form/request.js";
-import { bodyOf, expanded, sparse } from "../form/schema.js";
+import { bodyOf, expanded, shortened, sparse, withField } from "../form/schema.js";
 import { starters } from "../form/starters.js";
 import { keepDatasetsOf } from "../form/uploads.js";
 import { isSweep, pointerInForm } from "../form/variation.js";
@@ -21,17 +21,21 @@ import { refusal } from "../widgets/refusal.js";
 
 const PAUSE_SECONDS = 0.2;
 
+/** What the service filled in for the method that `auto` chose is left open, since the method may change. */
+function cloneOf(schema, { spec, estimate: { follows_method: filledIn } }) {
+  const clone = expanded(sparse(schema, spec));
+  if (!filledIn?.length) return clone;
+  const own = Object.entries(spec.optimizer).filter(([name]) => !filledIn.includes(name));
+  return withField(clone, "optimizer", own.length ? shortened(Object.fromEntries(own)) : undefined);
+}
+
 async function firstSpec(schema, query) {
-  if (query.has("clone")) {
-    return expanded(sparse(schema, (await get(`v1/jobs/${encodeURIComponent(query.get("clone"))}`)).spec));
-  }
+  if (query.has("clone")) return cloneOf(schema, await get(`v1/jobs/${encodeURIComponent(query.get("clone"))}`));
   const type = query.get("type") ?? "train";
   const rows = schema.members.get(type)?.properties.dataset && { dataset: { type: "stored" } };
   if (query.has("model")) return { type, model_id: query.get("model"), ...rows };
-  return {
-    type,
-    dataset: query.has("dataset") ? { type: "stored", id: query.get("dataset") } : "bars_and_stripes",
-  };
+  if (query.has("dataset")) return { type, dataset: { type: "stored", id: query.get("dataset") } };
+  return { type, dataset: type === "compare" ? { type: "stored" } : "bars_and_stripes" };
 }
 
 export async function newJobPage({ query }) {

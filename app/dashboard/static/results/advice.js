@@ -6,7 +6,7 @@ import { remedy } from "../widgets/refusal.js";
 const ADVICE = {
   accuracy_not_reached: [
     "The target accuracy was not reached",
-    "Clone it and change its preparation. In training, a higher `l2` also helps: VarQITE is more accurate with small coefficients.",
+    "Clone it and change its preparation. In training, a higher `l2` also helps: VarQITE and the samplers are more accurate with small coefficients.",
   ],
   time_limit: [
     "The job ran out of time",

@@ -3,7 +3,7 @@
 import { nullIfAbsent, blob, allItems } from "../core/api.js";
 import { csv, resultCsv } from "../core/csv.js";
 import { h } from "../core/dom.js";
-import { brief, number, title } from "../core/format.js";
+import { brief, number, title, withError } from "../core/format.js";
 import { settingsOf } from "../core/specs.js";
 import { json } from "../form/snippets.js";
 import { download, facts, listing } from "../widgets/blocks.js";
@@ -13,6 +13,7 @@ import { circuit } from "./circuit.js";
 import { classifier } from "./classifiers.js";
 import { clusters } from "./clusters.js";
 import { columnsOf, modelColumns } from "./columns.js";
+import { comparison } from "./comparison.js";
 import { distribution } from "./distribution.js";
 import { evolution, expectations } from "./evolution.js";
 import { features, hamiltonian } from "./hamiltonian.js";
@@ -21,6 +22,7 @@ import { sampler } from "./sampler.js";
 import { spectrum } from "./spectrum.js";
 
 const VIEWS = [
+  comparison,
   classifier,
   clusters,
   spectrum,
@@ -69,14 +71,17 @@ export async function modelPanels(model, job) {
   return panelsOf(MODEL_VIEWS, context);
 }
 
-function figures({ job, result: { settings, baseline, usage, observables, stop_reason } }) {
+function figures({ job, result }) {
+  const { settings, baseline, usage, observables, observable_errors, method, stop_reason } = result;
   const final = settingsOf([{ ...settings, baseline, usage }]).filter(
     ({ values }) => values[0] !== undefined,
   );
   const numbers = { ...job.summary };
   for (const name in observables) numbers[`observables.${name}`] = observables[name];
+  const errorOf = (name) => name.startsWith("observables.") && observable_errors?.[name.replace("observables.", "")];
   const rows = [
-    ...figureNames(numbers).map((name) => [title(name), number(numbers[name])]),
+    ...figureNames(numbers).map((name) => [title(name), withError(numbers[name], errorOf(name))]),
+    method && ["Method", title(method)],
     stop_reason && ["Why it stopped", title(stop_reason)],
     ...final.map(({ path, values: [value] }) => [
       title(path),
@@ -99,6 +104,7 @@ function downloads({ job, result }) {
   const metrics = async () => csv(await allItems(`${path}/metrics`, { limit: 100_000 }));
   const buttons = [
     stored("result.json", "result"),
+    result.comparison && fileButton("comparison.csv", () => csv(result.comparison)),
     rows && fileButton(`${rows}.csv`, () => resultCsv(result)),
     job.progress?.iteration > 0 && fileButton("metrics.csv", metrics),
     result.artifacts.map((name) => stored(name, `artifacts/${name}`)),

@@ -1,7 +1,8 @@
 // A job's name, status, progress and main figures.
 
 import { h } from "../core/dom.js";
-import { duration, number, secondsBetween, title } from "../core/format.js";
+import { standardError } from "../core/figures.js";
+import { duration, number, secondsBetween, title, withError } from "../core/format.js";
 import { link } from "../core/router.js";
 
 export const STATUSES = ["queued", "running", "cancelling", "succeeded", "failed", "cancelled"];
@@ -43,9 +44,15 @@ export function tags(job) {
   return (job.spec.tags ?? []).map((tag) => h("a.tag", { href: link("/jobs", { tag }) }, tag));
 }
 
+/** The type of the preparation that runs, which under `auto` is the one that was chosen. */
+function methodOf({ estimate, spec }) {
+  return estimate.method ?? spec.preparation?.type;
+}
+
 /** What a job does, in a few words: its type and its main choices. */
-export function outline({ type, spec }) {
-  const choices = [spec.dataset, spec.model, spec.preparation, spec.preparation?.backend ?? spec.backend];
+export function outline(job) {
+  const { type, spec } = job;
+  const choices = [spec.dataset, spec.model, { type: methodOf(job) }, spec.preparation?.backend ?? spec.backend];
   const names = choices.map((choice) => choice?.type).filter((name) => name && name !== "statevector");
   return [type, ...names].map(title).join(" · ");
 }
@@ -57,9 +64,15 @@ export function figureNames(summary) {
 }
 
 /** The figures for lists and tiles. An exact state's `quality` is left out: it is trivially perfect. */
-export function headlines({ summary, spec }) {
-  const wanted = spec.preparation?.type === "exact" ? /^metrics\./ : /^(metrics|quality)\./;
-  return figureNames(summary).filter((name) => wanted.test(name));
+export function headlines(job) {
+  const wanted = methodOf(job) === "exact" ? /^metrics\./ : /^(metrics|quality)\./;
+  const isError = (name) => name.endsWith("_error") && name.replace(/(_sampling)?_error$/, "") in job.summary;
+  return figureNames(job.summary).filter((name) => wanted.test(name) && !isError(name));
+}
+
+/** One of a job's figures, with its standard error if it has one. */
+export function figureText({ summary }, name) {
+  return withError(summary[name], standardError(summary, name));
 }
 
 /** The seconds that a job has run, without waits and pauses; null before it has begun. */
