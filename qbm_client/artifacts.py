@@ -4,6 +4,7 @@ import io
 import os
 import tempfile
 from abc import ABC, abstractmethod
+from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
@@ -103,6 +104,14 @@ class ArtifactHolder(Record, ABC):
     @abstractmethod
     def _fetch(self, name: str, file: IO[bytes]) -> None:
         """Download an artifact into an open file."""
+
+
+def largest_terms(terms: list[Term], count: int) -> list[Term]:
+    """The largest first. Couplings get half of the places, since a wide model's fields would take them all."""
+    ranked = sorted(terms, key=lambda term: -abs(term.coefficient))
+    couplings = [term for term in ranked if len(term.units) > 1][: count // 2]
+    others = list(islice((term for term in ranked if term not in couplings), count - len(couplings)))
+    return sorted(couplings + others, key=lambda term: -abs(term.coefficient))
 
 
 def _term(letters: str, units: range | list[int], coefficient: float) -> Term:

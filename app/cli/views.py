@@ -1,6 +1,5 @@
 """Printing jobs, sweeps, datasets and models for a person to read."""
 
-import heapq
 import math
 import sys
 import time
@@ -9,6 +8,7 @@ from datetime import datetime
 
 from app.cli.display import print_table, text
 from qbm_client import Dataset, Job, Model, Result, Sweep
+from qbm_client.artifacts import largest_terms
 from qbm_client.connection import Json
 from qbm_client.jobs import MAIN_FIGURES
 from qbm_client.records import Owned
@@ -16,6 +16,8 @@ from qbm_client.scores import against_baselines, standard_error
 
 MOST_SHOWN = 8
 """How many entries of a long list are printed."""
+LABELED_UNITS = 12
+"""The terms of a wider Hamiltonian are printed by the names of their units."""
 LONG_SECONDS = 10
 TIME_UNITS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 
@@ -253,23 +255,27 @@ def _contents(holder: Result | Model) -> None:
     document = holder.document
     if names := document.get("unit_names"):
         print(f"\nUnits, from the left: {_first_few(names)}")
-    titles = {"probabilities": "Most probable strings", "hamiltonian": "Largest terms of the Hamiltonian"}
-    for field, title in titles.items():
-        if entries := document.get(field):
-            largest = sorted(entries.items(), key=lambda entry: -abs(entry[1]))[:MOST_SHOWN]
-            _section(title, ((label, f"{value: .4f}") for label, value in largest))
-    if not document.get("hamiltonian") and "hamiltonian.npz" in holder.artifacts:
-        _section(titles["hamiltonian"], _largest_terms(holder))
+    if probabilities := document.get("probabilities"):
+        _section("Most probable strings", _largest(probabilities))
+    if (labeled := document.get("hamiltonian")) and len(next(iter(labeled))) <= LABELED_UNITS:
+        _section("Largest terms of the Hamiltonian", _largest(labeled))
+    elif "hamiltonian.npz" in holder.artifacts:
+        _section("Largest terms of the Hamiltonian", _largest_terms(holder))
     for field in "samples", "predictions":
         if rows := document.get(field):
             _section(f"The first of {len(rows):,} {field}", ([row] for row in rows[:MOST_SHOWN]))
 
 
+def _largest(entries: Mapping[str, float]) -> list[tuple[str, str]]:
+    largest = sorted(entries.items(), key=lambda entry: -abs(entry[1]))[:MOST_SHOWN]
+    return [(label, f"{value: .4f}") for label, value in largest]
+
+
 def _largest_terms(holder: Result | Model) -> Iterator[tuple[str, str, str]]:
-    """For a Hamiltonian that is too wide to have labels: each term's letters, units and coefficient."""
+    """For a Hamiltonian that is too wide for its labels to be read: each term's letters, units and coefficient."""
     units, terms = holder.sparse_hamiltonian()
     names = holder.unit_names_of(units)
-    for term in heapq.nlargest(MOST_SHOWN, terms, key=lambda term: abs(term.coefficient)):
+    for term in largest_terms(terms, MOST_SHOWN):
         yield (
             term.letters or "I",
             _first_few([names[unit] for unit in term.units]),

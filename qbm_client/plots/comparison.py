@@ -28,7 +28,7 @@ def left_edge(rows: list[Json]) -> float:
     for shown, row in enumerate(ranked):
         if reach and shown >= max(2, len(rows) / 2) and -row["difference"] > OUTLIER_FACTOR * reach:
             break
-        reach = max(reach, row["difference_error"] - row["difference"])
+        reach = max(reach, abs(row["difference"]) + row["difference_error"])
     return -1.15 * reach or -0.01
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from matplotlib.axes import Axes
 
+from qbm_client.artifacts import largest_terms
 from qbm_client.plots.page import BLUE, ORANGE, Panel, literal
 from qbm_client.plots.protocols import PlottedResult
 
@@ -24,9 +25,9 @@ def _terms(result: PlottedResult, axes: Axes) -> None:
     names = [literal(name, 16) for name in result.unit_names_of(units)]
     bars = [
         (f"{', '.join(names[unit] for unit in term.units[:4])}  {term.letters or 'I'}", term.coefficient)
-        for term in terms
+        for term in largest_terms(terms, MOST_TERMS)
     ]
-    _largest(bars, "Hamiltonian", axes)
+    _largest(bars, len(terms), "Hamiltonian", axes)
 
 
 def _features(features: dict[str, dict[str, float]], axes: Axes) -> None:
@@ -35,14 +36,14 @@ def _features(features: dict[str, dict[str, float]], axes: Axes) -> None:
         for name, terms in features.items()
         for label, value in terms.items()
     ]
-    _largest(bars, "Features", axes)
+    _largest(bars, len(bars), "Features", axes)
 
 
-def _largest(bars: list[tuple[str, float]], title: str, axes: Axes) -> None:
+def _largest(bars: list[tuple[str, float]], total: int, title: str, axes: Axes) -> None:
     labels, values = zip(*heapq.nlargest(MOST_TERMS, bars, key=lambda bar: abs(bar[1])), strict=True)
     axes.barh(range(len(values)), values, color=[BLUE if value < 0 else ORANGE for value in values])
     axes.set_yticks(range(len(values)), labels, fontsize=8)
     axes.axvline(0, color="black", linewidth=0.8)
     axes.invert_yaxis()
-    part = f", {MOST_TERMS} of {len(bars):,} terms" if len(bars) > MOST_TERMS else ""
+    part = f", {MOST_TERMS} of {total:,} terms" if total > MOST_TERMS else ""
     axes.set(title=title + part, xlabel="coefficient")

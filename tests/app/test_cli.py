@@ -9,7 +9,7 @@ import httpx
 import psutil
 import pytest
 
-from app.cli.welcome import demonstrate, greet
+from app.cli.welcome import greet, run_example
 from app.settings import Settings
 from tests.support.client import BELL, ENDLESS, GIBBS, TABLE, refused
 from tests.support.lab import COMPILE_SECONDS
@@ -129,12 +129,12 @@ def test_of_two_servers_the_first_keeps_the_url_file_and_the_second_takes_it_ove
 def test_each_start_shows_the_same_example_job(lab, user, capsys):
     settings = Settings(home=lab.settings["home"], admin_key=user.key)
     for _ in range(2):
-        demonstrate(settings, lab.url, "bell", BELL)
+        run_example(settings, lab.url, "bell", BELL)
     [job] = user.everything("/v1/jobs", mine=True)
     assert capsys.readouterr().out.count(f"/#/jobs/{job['id']}") == 2
 
 
 @ON_SQLITE
 def test_an_example_whose_admin_is_shut_out_says_so(lab, capsys):
-    demonstrate(Settings(home=lab.settings["home"], admin_key="revoked"), lab.url, "bell", BELL)
+    run_example(Settings(home=lab.settings["home"], admin_key="revoked"), lab.url, "bell", BELL)
     assert "The example did not finish." in capsys.readouterr().err

@@ -166,7 +166,7 @@ def test_a_refusal_is_raised_with_the_services_words(client):
         client.run({**GIBBS, "betta": 1})
     assert (refusal.value.status, refusal.value.errors[0]["pointer"]) == (422, "/betta")
     with pytest.raises(ApiError, match="This would fit") as refusal:
-        client.train({"type": "ghz", "units": 14})
+        client.train({"type": "ghz", "units": 14}, preparation="varqite")
     assert client.estimate(refusal.value.suggestion)["qubits"] >= 14
     with pytest.raises(TypeError, match="as a dict"):
         client.run("spec.json")

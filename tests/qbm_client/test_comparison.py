@@ -42,6 +42,7 @@ def test_only_a_model_far_below_the_rest_is_off_the_scale():
         )
 
     assert -0.1 < edge(0, 0.01, -0.03, -0.05, -4) < -0.06
+    assert -0.1 < edge(0, 0.02, 0.03, -4) < 0
     assert edge(0, -0.1, -0.3, -0.9) < -0.91
     assert edge(0, -4) < -4.01
     assert edge(0) < 0

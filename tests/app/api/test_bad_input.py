@@ -16,6 +16,9 @@ def train(**dataset):
     return {"type": "train", "dataset": dataset}
 
 
+TOO_LARGE = train(type="bars_and_stripes", rows=4, columns=4) | {"preparation": "varqite"}
+
+
 @pytest.mark.parametrize(
     ("spec", "code", "where", "hint"),
     [
@@ -28,7 +31,7 @@ def train(**dataset):
         (gibbs(name="a\0b"), "invalid_spec", "/name", "NUL"),
         (train(type="samples", rows=["01", "011"]), "invalid_spec", "/dataset/rows/1", ""),
         (train(type="distribution", probabilities={"00": 1.2, "11": -0.2}), "invalid_spec", "/dataset", ""),
-        (train(type="bars_and_stripes", rows=4, columns=4), "too_large", "", "32"),
+        (TOO_LARGE, "too_large", "", "32"),
         (train(type="ghz", units=10**9), "too_large", "", ""),
     ],
 )
@@ -40,9 +43,9 @@ def test_a_refused_spec_points_at_its_fault_and_queues_nothing(user, spec, code,
 
 
 def test_the_suggestion_for_a_spec_that_is_too_large_is_accepted(user):
-    too_large = train(type="bars_and_stripes", rows=4, columns=4)
-    suggestion = refused(user.post("/v1/estimates", json=too_large), 422, "too_large")["suggestion"]
-    assert ok(user.post("/v1/estimates", json=suggestion))["seconds"] > 0
+    problem = refused(user.post("/v1/estimates", json=TOO_LARGE), 422, "too_large")
+    assert "The suggestion changes the preparation" in problem["detail"]
+    assert ok(user.post("/v1/estimates", json=problem["suggestion"]))["seconds"] > 0
 
 
 @pytest.mark.parametrize(

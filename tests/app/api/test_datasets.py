@@ -20,7 +20,8 @@ def test_an_uploaded_table_is_learned(user):
         == [ok(user.get(f"/v1/datasets/{dataset['id']}"))]
         == [dataset]
     )
-    job = user.run({**BELL, "dataset": {"type": "stored", "id": dataset["id"], "columns": ["a", "b"]}})
+    stored = {"type": "stored", "id": dataset["id"], "columns": ["a", "b"]}
+    job = user.run({**BELL, "dataset": stored, "objective": {"l2": 1e-5}})
     assert list(user.result(job["id"])["probabilities"].values()) == pytest.approx([0.5, 0, 0, 0.5], abs=0.01)
 
 

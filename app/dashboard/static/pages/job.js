@@ -83,7 +83,8 @@ export async function jobPage({ id }) {
     if (job.status !== earlier?.status) spec = specPanel(job);
     if (job.summary) loadPlotly();
     // The iterations of `compare` are different models, which make no curve.
-    const [curvePanels] = await Promise.all([job.type === "compare" ? [] : curves.panels(job), updateResult()]);
+    const drawn = job.type === "compare" ? [] : curves.panels(job);
+    const [curvePanels] = await Promise.all([drawn, updateResult()]);
     const warnings = result?.warnings?.filter((warning) => !job.error?.message.includes(warning)) ?? [];
     const [tone, lead] = status.unfinished(job) ? ["plain", "So far"] : ["warning", "Take note"];
     const actions = [
@@ -108,7 +109,8 @@ export async function jobPage({ id }) {
       job.status === "cancelled" &&
         result &&
         callout("plain", "Cancelled", "This is the best result that it had reached."),
-      result?.verdict && callout("plain", status.unfinished(job) ? "Verdict so far" : "Verdict", result.verdict),
+      result?.verdict &&
+        callout("plain", status.unfinished(job) ? "Verdict so far" : "Verdict", result.verdict),
       warnings.length > 0 && callout(tone, lead, ...warnings),
       tiles(job, result),
     );

@@ -30,7 +30,9 @@ function cloneOf(schema, { spec, estimate: { follows_method: filledIn } }) {
 }
 
 async function firstSpec(schema, query) {
-  if (query.has("clone")) return cloneOf(schema, await get(`v1/jobs/${encodeURIComponent(query.get("clone"))}`));
+  if (query.has("clone")) {
+    return cloneOf(schema, await get(`v1/jobs/${encodeURIComponent(query.get("clone"))}`));
+  }
   const type = query.get("type") ?? "train";
   const rows = schema.members.get(type)?.properties.dataset && { dataset: { type: "stored" } };
   if (query.has("model")) return { type, model_id: query.get("model"), ...rows };

@@ -24,7 +24,7 @@ function leftEdge(rows) {
   let reach = 0;
   for (const [shown, row] of rows.toSorted((a, b) => b.difference - a.difference).entries()) {
     if (reach && shown >= Math.max(2, rows.length / 2) && -row.difference > OUTLIER_FACTOR * reach) break;
-    reach = Math.max(reach, row.difference_error - row.difference);
+    reach = Math.max(reach, Math.abs(row.difference) + row.difference_error);
   }
   return -1.15 * reach || -0.01;
 }
@@ -53,7 +53,11 @@ function differences(rows) {
     `${escapeHtml(name).replace(", ", separator)}<br>${count(parameters, "parameter")}`;
   const margin = 0.05 * (right - left);
   const layout = {
-    xaxis: axis("Nats per test row", { range: [left - margin, right + margin], zeroline: true, zerolinecolor: GRAY }),
+    xaxis: axis("Nats per test row", {
+      range: [left - margin, right + margin],
+      zeroline: true,
+      zerolinecolor: GRAY,
+    }),
     yaxis: {
       range: [rows.length - 0.5, -0.5],
       tickvals: [...rows.keys()],

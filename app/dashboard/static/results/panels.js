@@ -78,7 +78,8 @@ function figures({ job, result }) {
   );
   const numbers = { ...job.summary };
   for (const name in observables) numbers[`observables.${name}`] = observables[name];
-  const errorOf = (name) => name.startsWith("observables.") && observable_errors?.[name.replace("observables.", "")];
+  const errorOf = (name) =>
+    name.startsWith("observables.") && observable_errors?.[name.replace("observables.", "")];
   const rows = [
     ...figureNames(numbers).map((name) => [title(name), withError(numbers[name], errorOf(name))]),
     method && ["Method", title(method)],

@@ -5,8 +5,17 @@ import { brief } from "../core/format.js";
 import { go } from "../core/router.js";
 import { button } from "./controls.js";
 
-const OBSERVED_ROWS = ["stored", "samples", "points", "bernoulli_mixture", "ad_hoc", "linear", "breast_cancer"];
-const CARRIED = ["dataset", "test_dataset", "test_fraction", "validation_dataset", "validation_fraction", "seed"];
+const OBSERVED_ROWS = [
+  "stored",
+  "samples",
+  "points",
+  "bernoulli_mixture",
+  "ad_hoc",
+  "linear",
+  "breast_cancer",
+];
+const HELD_OUT = ["test_dataset", "test_fraction", "validation_dataset", "validation_fraction"];
+const CARRIED = ["dataset", ...HELD_OUT, "seed"];
 
 export function compareModels(name, fields, look) {
   async function start() {

@@ -52,7 +52,8 @@ function methodOf({ estimate, spec }) {
 /** What a job does, in a few words: its type and its main choices. */
 export function outline(job) {
   const { type, spec } = job;
-  const choices = [spec.dataset, spec.model, { type: methodOf(job) }, spec.preparation?.backend ?? spec.backend];
+  const backend = spec.preparation?.backend ?? spec.backend;
+  const choices = [spec.dataset, spec.model, { type: methodOf(job) }, backend];
   const names = choices.map((choice) => choice?.type).filter((name) => name && name !== "statevector");
   return [type, ...names].map(title).join(" · ");
 }
