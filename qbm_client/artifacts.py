@@ -107,7 +107,7 @@ class ArtifactHolder(Record, ABC):
 
 
 def largest_terms(terms: list[Term], count: int) -> list[Term]:
-    """The largest first. Couplings get half of the places, since a wide model's fields would take them all."""
+    """The largest first. Couplings get at least half of the places, which large fields would all take."""
     ranked = sorted(terms, key=lambda term: -abs(term.coefficient))
     couplings = [term for term in ranked if len(term.units) > 1][: count // 2]
     others = list(islice((term for term in ranked if term not in couplings), count - len(couplings)))

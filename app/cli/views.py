@@ -259,7 +259,7 @@ def _contents(holder: Result | Model) -> None:
         _section("Most probable strings", _largest(probabilities))
     if (labeled := document.get("hamiltonian")) and len(next(iter(labeled))) <= LABELED_UNITS:
         _section("Largest terms of the Hamiltonian", _largest(labeled))
-    elif "hamiltonian.npz" in holder.artifacts:
+    elif labeled or "hamiltonian.npz" in holder.artifacts:
         _section("Largest terms of the Hamiltonian", _largest_terms(holder))
     for field in "samples", "predictions":
         if rows := document.get(field):
@@ -272,7 +272,7 @@ def _largest(entries: Mapping[str, float]) -> list[tuple[str, str]]:
 
 
 def _largest_terms(holder: Result | Model) -> Iterator[tuple[str, str, str]]:
-    """For a Hamiltonian that is too wide for its labels to be read: each term's letters, units and coefficient."""
+    """Each term's letters, the names of its units, and its coefficient."""
     units, terms = holder.sparse_hamiltonian()
     names = holder.unit_names_of(units)
     for term in largest_terms(terms, MOST_SHOWN):

@@ -14,7 +14,7 @@ MOST_TERMS = 16
 
 
 def panels(result: PlottedResult) -> Iterator[Panel]:
-    if result.job.type in ("train", "gibbs"):
+    if result.document.get("hamiltonian") or "hamiltonian.npz" in result.artifacts:
         yield partial(_terms, result)
     if (features := result.document.get("feature_coefficients")) and result.document["hamiltonian"]:
         yield partial(_features, features)

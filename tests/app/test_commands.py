@@ -75,7 +75,7 @@ def test_a_table_becomes_a_plot_samples_and_files(qbm, tmp_path):
 def test_every_command_that_reads_a_table_tells_how_and_takes_the_options(qbm, tmp_path):
     (tmp_path / "tally.csv").write_text("smokes,count\nyes,5\nno,95\n-9,7\n")
     (tmp_path / "tally.yaml").write_text("{type: train, dataset: {id: tally.csv}}")
-    options = "--missing", "smokes=-9", *QUICK
+    options = "--missing", "smokes=-9", *QUICK, "--set", "objective.l2=1e-5"
     notes = qbm("upload", "tally.csv", *options[:2], "--json").json()["notes"]
     assert any("count" in note for note in notes)
     for command in "run", "submit", "sweep", "estimate":
@@ -173,11 +173,19 @@ def test_train_prints_its_baselines_and_first_says_if_it_is_below_them(qbm, tmp_
     assert f"independent columns\t4\t{score}\n" in printed
 
 
-def test_a_hamiltonian_too_wide_for_labels_shows_its_largest_terms_and_errors(qbm):
-    options = "--observable", "Z0 Z39", "--set", "preparation=markov_chain"
-    printed = qbm("gibbs", "2 Z0 Z39 - 0.5 Z7", *options).out
-    assert "Largest terms of the Hamiltonian\nZZ\t0, 39\t 2.0000\nZ\t7\t-0.5000" in printed
+def test_a_model_too_wide_for_labels_shows_its_largest_terms_by_name(qbm, tmp_path):
+    header = ",".join(f"c{column}" for column in range(40))
+    np.savetxt("wide.csv", np.eye(40), "%d", ",", header=header, comments="")
+    model = {"type": "custom", "terms": ["Z0 Z39", "Z7"], "initial": {"Z0 Z39": 2, "Z7": -0.5}}
+    fixed = "--set", f"model={json.dumps(model)}", "--set", "optimizer.max_iterations=0"
+    printed = qbm("train", "wide.csv", *fixed, "--set", "objective.l2=0").out
+    assert "Largest terms of the Hamiltonian\nZZ\tc0, c39\t 2.0000\nZ\tc7\t-0.5000" in printed
+
+
+def test_a_sampled_state_prints_its_observables_errors_and_can_be_drawn(qbm, tmp_path):
+    printed = qbm("gibbs", "2 Z0 Z39 - 0.5 Z7", "--observable", "Z0 Z39", "--plot", "state.svg").out
     assert " ± " in next(line for line in printed.splitlines() if line.startswith("observables.Z0 Z39"))
+    assert b"<svg" in (tmp_path / "state.svg").read_bytes()
 
 
 def test_a_samples_warnings_are_not_lost_in_csv(qbm, monkeypatch):

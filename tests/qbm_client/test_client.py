@@ -42,7 +42,7 @@ def test_the_admins_key_goes_only_to_this_machines_own_service(lab, tmp_path, mo
 
 
 def test_a_frame_comes_back_in_its_own_words(client):
-    result = client.train(PETS, **QUICK)
+    result = client.train(PETS, **QUICK, objective={"l2": 1e-5})
     distribution = result.distribution()
     assert distribution["data"].to_dict() == {"00": 0.25, "01": 0, "10": 0, "11": 0.75}
     assert distribution["model"].to_numpy() == pytest.approx(distribution["data"].to_numpy(), abs=0.01)
