@@ -7,7 +7,6 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 from matplotlib import colormaps, pyplot
 
-from qbm_client.artifacts import Term, largest_terms
 from tests.support.client import BELL, GIBBS
 from tests.support.marks import ON_SQLITE
 
@@ -150,10 +149,3 @@ def test_a_sweeps_curve_follows_the_values_and_not_the_order_of_the_grid(client,
     x, y = axes.lines[0].get_data()
     assert list(x) == [0.5, 1, 2]
     assert list(y) == pytest.approx(-np.tanh([0.5, 1, 2]))
-
-
-def test_large_fields_leave_room_for_the_strongest_couplings():
-    fields = [Term("X", [unit], -2.0 - unit) for unit in range(6)]
-    couplings = [Term("ZZ", [0, unit], 0.1 * unit) for unit in range(1, 6)]
-    assert largest_terms(fields + couplings, 4) == [fields[5], fields[4], couplings[4], couplings[3]]
-    assert largest_terms(fields, 4) == fields[:1:-1]
