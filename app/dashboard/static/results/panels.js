@@ -1,6 +1,6 @@
 // Which panels a result gets. Each view looks for the fields that it can draw, whatever the type of job.
 
-import { nullIfAbsent, blob, allItems } from "../core/api.js";
+import { nullIfAbsent, blob, allItems, get } from "../core/api.js";
 import { csv, resultCsv } from "../core/csv.js";
 import { h } from "../core/dom.js";
 import { brief, number, title, withError } from "../core/format.js";
@@ -103,9 +103,11 @@ function downloads({ job, result }) {
   const rows =
     ["samples", "predictions"].find((name) => result[name]) ?? (result.log_likelihoods && "scores");
   const metrics = async () => csv(await allItems(`${path}/metrics`, { limit: 100_000 }));
+  // A button outlives the result that it was drawn for, so this fetches the latest.
+  const compared = async () => csv((await get(`${path}/result`, { partial: true })).comparison);
   const buttons = [
     stored("result.json", "result"),
-    result.comparison && fileButton("comparison.csv", () => csv(result.comparison)),
+    result.comparison && fileButton("comparison.csv", compared),
     rows && fileButton(`${rows}.csv`, () => resultCsv(result)),
     job.progress?.iteration > 0 && fileButton("metrics.csv", metrics),
     result.artifacts.map((name) => stored(name, `artifacts/${name}`)),
