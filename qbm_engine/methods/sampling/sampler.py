@@ -15,7 +15,7 @@ from qbm_engine.data.data import Patterns
 from qbm_engine.methods.method import Method, Task
 from qbm_engine.methods.sampling.contrast import ContrastiveDivergence
 from qbm_engine.methods.sampling.data_phase import DataPhase, Moments
-from qbm_engine.methods.sampling.effort import Effort
+from qbm_engine.methods.sampling.effort import MAX_CHAIN_NUMBERS, POPULATIONS, Effort
 from qbm_engine.methods.sampling.ensemble import Ensemble
 from qbm_engine.methods.sampling.network import TermIndex
 from qbm_engine.methods.sampling.partition import Partition
@@ -25,6 +25,8 @@ from qbm_engine.methods.state import State
 
 SCORING, SAMPLING = 11, 12
 """In training, measurements draw from random streams of their own, so that they change no later step."""
+ANNEALING_PER_SAMPLE = 20
+"""A `gibbs` job with open `samples` makes at least one sweep for samples to this many of annealing."""
 
 
 class Sampler(Method):
@@ -53,7 +55,16 @@ class Sampler(Method):
         """The rows of spins, with the likeliest values in their free places."""
 
     def ensemble(self, state: SampledState, observed: Terms) -> Ensemble:
-        return Ensemble.of_chains(self.index, state.partition, self.sample_count, state.sampling, observed)
+        """Where annealing was long, further samples add little to its time, and lower the errors."""
+        partition, count = state.partition, self.sample_count
+        if self.task.work.described and not self.spec.samples:
+            chains, sweeps = (
+                partition.populations.chains.shape[1] * POPULATIONS,
+                partition.effort.temperatures,
+            )
+            worthwhile = chains * sweeps // (ANNEALING_PER_SAMPLE * partition.network.thinning)
+            count = max(count, min(worthwhile, MAX_CHAIN_NUMBERS // self.visible))
+        return Ensemble.of_chains(self.index, partition, count, state.sampling, observed)
 
     def restart(self) -> None:
         """Training begins again from other coefficients."""

@@ -28,6 +28,15 @@ HAMILTONIANS = {
         "IIZYI": -0.3,
         "IZIIZ": 0.3,
     },
+    "transverse": {
+        "ZIII": 0.3,
+        "ZZII": -0.6,
+        "IZZZ": 0.4,
+        "IIZZ": 0.5,
+        "XIII": 0.9,
+        "IIXI": -0.6,
+        "IIIX": 1.2,
+    },
     "few terms": {"ZZI": 0.4, "XII": 0.3, "IIZ": -0.3},
 }
 FINE = {
@@ -42,6 +51,7 @@ PREPARATIONS = {  # each with the error that it may have besides the stated one,
     "varqite": (FINE, 2e-3, ["real", "complex", "diagonal", "quantum hidden units"]),
     "measured": (MEASURED | {"backend": SHOTS, "regularization": {"strength": 3e-3}}, 0.04, ["few terms"]),
     "markov_chain": ("markov_chain", 1e-8, ["diagonal", "quantum hidden units"]),
+    "quantum_monte_carlo": ("quantum_monte_carlo", 1e-8, ["transverse", "diagonal"]),
     "annealer": ({"type": "annealer", "samples": 4000}, 0.03, ["diagonal"]),
 }
 THREE_VALUES = [ValidCodes(slice(0, 2), np.array([[0, 0], [0, 1], [1, 0]]))]
@@ -91,7 +101,7 @@ def assert_agrees(name, found, expected):
 
 
 def test_every_registered_method_is_held_to_the_contract():
-    assert {spec_of(name).type for name in PREPARATIONS} == set(METHODS.members)
+    assert {spec_of(name).type for name in PREPARATIONS} == set(METHODS.members) - {"auto"}
 
 
 @those_that("offers", Capability.EXPECTATIONS)
@@ -103,6 +113,8 @@ def test_expectations(name, kind):
         *plain.random_hamiltonian(np.random.default_rng(0), units, 8, weight=3),
         "I" * units,
     ]
+    if name == "quantum_monte_carlo":  # which refuses other strings at submission
+        labels = [label for label in [*labels, "XZIZ"] if "Y" not in label and label.count("X") < 2]
     expected = np.array([np.trace(plain.pauli(label) @ truth).real for label in labels])
     assert_agrees(name, state.expectations(Terms.from_labels(labels)), expected)
     assert_agrees(name, state.energy(state.coefficients), expected[: len(hamiltonian)] @ state.coefficients)
@@ -120,7 +132,8 @@ def test_log_partition_and_entropy(name, kind):
 def test_log_probabilities_sum_over_gaps_and_keep_to_valid_codes(name, kind):
     state, truth = state_of(name, kind), visible_matrix(kind).diagonal().real
     assert_agrees(name, state.log_probabilities(ROWS), np.log(AGREEING @ truth))
-    assert_agrees(name, Quantity(state.score(ROWS)[1]), np.log(AGREEING @ truth / truth[VALID].sum()))
+    scores = state.log_probabilities(ROWS)._replace(value=state.score(ROWS)[1])
+    assert_agrees(name, scores, np.log(AGREEING @ truth / truth[VALID].sum()))
     completed = AGREEING * truth
     found = completed[
         np.arange(len(completed)), basis_indices(state.completions(ROWS, np.random.default_rng(0)))
@@ -200,11 +213,9 @@ def test_pull_backs_are_derivatives_of_the_matrix_exponential(name, kind, capabi
 @those_that("differentiates", Capability.MINIBATCH_GRADIENTS)
 def test_the_sampled_gradient_is_that_of_the_likelihood(name, kind):
     method, coefficients = opened_method.__wrapped__(name, kind)
-    gradients = method.minibatch_gradients(ROWS, np.arange(len(coefficients)), 0.0)
+    gradients = method.minibatch_gradients(ROWS, np.arange(len(coefficients)), np.zeros_like)
     expected = -true_gradient(Capability.LOG_PROBABILITIES, kind, coefficients)
-    np.testing.assert_allclose(
-        gradients.gradient(coefficients, np.random.default_rng(0)), expected, atol=0.06
-    )
+    np.testing.assert_allclose(gradients.gradient(method.prepare(coefficients)), expected, atol=0.06)
 
 
 @pytest.mark.parametrize(("name", "kind"), [(n, kinds[0]) for n, (*_, kinds) in PREPARATIONS.items()])
