@@ -13,6 +13,8 @@ from qbm_client.scores import against_baselines
 
 OUTLIER_FACTOR = 5
 """A model is off the scale if it is this many times further below the winner than those above it reach."""
+LEAST_REACH = 0.01
+"""In nats. Models that are all but equal do not shrink the scale below this."""
 KINDS = {True: ("quantum", ORANGE, "D"), False: ("classical", BLUE, "o")}
 
 
@@ -24,12 +26,12 @@ def panels(result: PlottedResult) -> Iterator[Panel]:
 def left_edge(rows: list[Json]) -> float:
     """The lowest difference that the axis shows. At least half of the models, and two, stay on the scale."""
     ranked = sorted(rows, key=lambda row: -row["difference"])
-    reach = 0.0
+    reach = LEAST_REACH
     for shown, row in enumerate(ranked):
-        if reach and shown >= max(2, len(rows) / 2) and -row["difference"] > OUTLIER_FACTOR * reach:
+        if shown >= max(2, len(rows) / 2) and -row["difference"] > OUTLIER_FACTOR * reach:
             break
         reach = max(reach, abs(row["difference"]) + row["difference_error"])
-    return -1.15 * reach or -0.01
+    return -1.15 * reach
 
 
 def differences(result: Json, axes: Axes) -> None:

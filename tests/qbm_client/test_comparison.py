@@ -46,6 +46,8 @@ def test_only_a_model_far_below_the_rest_is_off_the_scale():
     assert edge(0, -0.1, -0.3, -0.9) < -0.91
     assert edge(0, -4) < -4.01
     assert edge(0) < 0
+    equal = [{"difference": each, "difference_error": 0} for each in (0, -1e-5, -0.012, -4)]
+    assert -0.1 < left_edge(equal) < -0.012
 
 
 @ON_SQLITE

@@ -23,16 +23,25 @@ def test_one_click_compares_the_models_of_a_table(tab, user):
     expect(tab.page.get_by_role("link", name="Draw samples")).to_be_visible()
     expect(tab.page.locator(".callout").first).to_have_text("Verdict" + result["verdict"])
     expect(tab.card("Models").locator("tbody tr")).to_have_count(len(rows))
-    quantum, classical = tab.traces("Difference from the winner")
-    assert quantum["x"] == [row["difference"] for row in rows if row["quantum"]]
-    assert quantum["error_x"]["array"] == [row["difference_error"] for row in rows if row["quantum"]]
-    assert (rows[-1]["name"], classical["marker"]["symbol"][-1]) == ("independent", "triangle-left")
-    assert classical["x"][-1] > rows[-1]["difference"] / 3
     saved = csv.DictReader(io.StringIO(tab.downloaded("comparison.csv").decode()))
     assert [(row["name"], float(row["difference"])) for row in saved] == [
         (row["name"], row["difference"]) for row in rows
     ]
     assert tab.on_a_phone().off_screen() == []
+
+
+def test_a_model_far_below_the_rest_does_not_flatten_the_plot(tab, user):
+    dataset = {"id": ok(user.upload(COPIES), 201)["id"]}
+    job = user.run(
+        {"type": "compare", "dataset": dataset, "models": ["ising", "transverse_ising"], "seed": 1}
+    )
+    rows = {row["name"]: row for row in user.result(job["id"])["comparison"]}
+    tab.visit(f"/jobs/{job['id']}")
+    quantum, classical = tab.traces("Difference from the winner")
+    assert quantum["x"] == [rows["quantum"]["difference"]]
+    assert quantum["error_x"]["array"] == [rows["quantum"]["difference_error"]]
+    assert classical["marker"]["symbol"] == ["circle", "triangle-left"]
+    assert classical["x"][-1] > rows["independent"]["difference"] / 3
 
 
 def test_a_model_below_independent_columns_says_so_first_and_leads_to_a_comparison(tab, user):

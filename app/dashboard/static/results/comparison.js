@@ -9,6 +9,8 @@ import { numeric } from "../widgets/table.js";
 
 /** A model is off the scale if it is this many times further below the winner than those above it reach. */
 const OUTLIER_FACTOR = 5;
+/** In nats. Models that are all but equal do not shrink the scale below this. */
+const LEAST_REACH = 0.01;
 const KINDS = [
   { name: "Quantum", quantum: true, color: ORANGE, symbol: "diamond" },
   { name: "Classical", quantum: false, color: BLUE, symbol: "circle" },
@@ -21,12 +23,12 @@ const differenceOf = (row) => withError(row.difference, row.difference_error);
 
 /** The lowest difference that the axis shows, as in the client's plot (qbm_client/plots/comparison.py). */
 function leftEdge(rows) {
-  let reach = 0;
+  let reach = LEAST_REACH;
   for (const [shown, row] of rows.toSorted((a, b) => b.difference - a.difference).entries()) {
-    if (reach && shown >= Math.max(2, rows.length / 2) && -row.difference > OUTLIER_FACTOR * reach) break;
+    if (shown >= Math.max(2, rows.length / 2) && -row.difference > OUTLIER_FACTOR * reach) break;
     reach = Math.max(reach, Math.abs(row.difference) + row.difference_error);
   }
-  return -1.15 * reach || -0.01;
+  return -1.15 * reach;
 }
 
 function differences(rows) {
