@@ -79,7 +79,7 @@ export function comparison({ result: { comparison: rows, winner } }) {
   const columns = [
     { name: "Model", cell: named },
     numeric("Parameters", (row) => row.parameters),
-    { ...numeric("Difference", (row) => row.difference), cell: differenceOf },
+    { ...numeric("Difference", (row) => row.difference), cell: differenceOf, look: "numeric.wrapping" },
     optional({
       ...numeric("Test log-likelihood", (row) => row.test_log_likelihood),
       cell: (row) => scoreOf(row, "test_log_likelihood"),
