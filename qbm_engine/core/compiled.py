@@ -35,7 +35,8 @@ def _compiled(function: Callable[Arguments, Returned], **options: Any) -> Callab
     dispatcher.get_call_template = lambda given, named: resolve(tuple(map(unliteral, given)), named)
     _enable_caching(dispatcher)
     # It would also keep a cached kernel after an upgrade that changed only the kernels that it calls.
-    dispatcher._cache._cache_file._source_stamp = _sources()
+    # The version is compared before the rest is unpickled, which may name a module that has since moved.
+    dispatcher._cache._cache_file._version = numba.__version__, _sources()
     return cast(Callable[Arguments, Returned], dispatcher)
 
 

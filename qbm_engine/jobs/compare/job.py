@@ -8,6 +8,7 @@ from typing import TypeAlias, cast
 
 import numpy as np
 
+from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.events import Checkpoint, Event, JobError, Progress
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Remote, documents
@@ -19,12 +20,14 @@ from qbm_engine.data.loading import Splits, splits_for
 from qbm_engine.jobs.compare.candidates import INDEPENDENT, Candidate
 from qbm_engine.jobs.compare.spec import Compare
 from qbm_engine.jobs.compare.standings import Entry, Standings
+from qbm_engine.jobs.description import INLINE_UNITS, by_string
 from qbm_engine.jobs.train.baselines import independent_baseline
 from qbm_engine.jobs.train.job import fit
 from qbm_engine.jobs.train.spec import Train
 from qbm_engine.jobs.train.training import Trained
 from qbm_engine.methods.auto import Auto
 from qbm_engine.methods.method import method_for
+from qbm_engine.methods.registry import reader_of
 from qbm_engine.models.independent import IndependentColumns
 from qbm_engine.models.machine import Machine
 from qbm_engine.objectives.validation import settled
@@ -236,7 +239,16 @@ class Comparison:
         winner = standings.winner.row
         missing = {key.removesuffix(" 0"): why for key, why in self.left_out.items() if key.endswith(" 0")}
         details = {"verdict": standings.verdict(), "winner": winner["name"], "comparison": standings.table()}
-        report = Machine.load(self.model).report() + Report(
+        machine, reader = Machine.load(self.model), reader_of(self.model.document)
+        report = machine.report()
+        if (
+            stop != Stop.INTERRUPTED
+            and machine.visible <= INLINE_UNITS
+            and Capability.PROBABILITIES in reader.offers
+        ):
+            state = method_for(reader, machine.terms, machine.visible).prepare(machine.weights[0])
+            report += Report(details={"probabilities": by_string(state.probabilities().value)})
+        report += Report(
             [
                 Figures(
                     {name: winner[name] for name in ("validation_log_likelihood", *SCORES) if name in winner}

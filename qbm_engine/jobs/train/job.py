@@ -45,7 +45,7 @@ def train(spec: Train, inputs: Inputs, saved: Bundle | None, remote: Remote | No
     twin = Twin(decided["twin"]) if decided.get("twin") else None
     if not twin and spec.has_twin(shape):
         twin = yield from _twin(spec.twin(shape), shape, splits)
-    trained = yield from fit(spec, shape, splits, inputs, saved, remote, twin)
+    trained = yield from fit(spec, shape, splits, inputs, saved, remote, twin, described=True)
     yield trained.result
 
 
@@ -57,8 +57,12 @@ def fit(
     saved: Bundle | None = None,
     remote: Remote | None = None,
     twin: Twin | None = None,
+    described: bool = False,
 ) -> Generator[Progress, None, Trained]:
-    """Train on loaded data, with a spec whose method and penalty are decided."""
+    """Train on loaded data, with a spec whose method and penalty are decided.
+
+    Only a `described` result has the state's probabilities and matrix, which can take longer than training.
+    """
     parameters, problem = Parameters(spec, shape, splits.codec, inputs), saved and saved_problem(saved)
     if problem:
         problem = replace(problem, document={k: v for k, v in problem.document.items() if k != DECISIONS})
@@ -69,7 +73,7 @@ def fit(
         minibatches = work.needs == Capability.MINIBATCH_GRADIENTS
         training = (MinibatchTraining if minibatches else Training)(spec, splits, parameters, method, twin)
         best, summary = yield from _loop(Epochs if minibatches else Minimization, training, saved).run()
-        return training.finished(best, summary)
+        return training.finished(best, summary, described)
 
 
 def _loop(loop: type[Minimization], training: Training, saved: Bundle | None) -> Minimization:

@@ -72,6 +72,7 @@ class Training:
         self.held_out = {part: self._objective(data) for part, data in parts.items() if data}
         self.objective, self.noisy = self.held_out.pop(Part.TRAINING), spec.preparation.noisy
         self._restored: Point | None = None
+        self._described = True
 
     def start(self, attempt: int, random: Generator) -> Array:
         return self.parameters.start(attempt, random)
@@ -118,8 +119,8 @@ class Training:
         rows = np.atleast_2d(machine.coefficients(self.objective.data))
         return rows[np.argsort(-np.vecdot(rows, rows))[:PLANNED_STATES]]
 
-    def finished(self, point: Point, summary: Summary) -> Trained:
-        fit = self._final_fit(point)
+    def finished(self, point: Point, summary: Summary, described: bool) -> Trained:
+        fit, self._described = self._final_fit(point), described
 
         def row_scores(rows: Patterns | Examples) -> Array:
             with take_over_threads():
@@ -221,7 +222,9 @@ class Training:
         shown = fit.state
         if fit.state.batch:  # a classifier shows the state of the average row, whose features are all 0
             shown = (stand_in or fit.state.method).prepare(fit.machine.weights[0])
-        report = Report([Figures(fit.metrics)]) + self._description(shown, final)
+        report = Report([Figures(fit.metrics)])
+        if self._described:
+            report += self._description(shown, final)
         exact = fit.reference or (fit if fit.state.quality else None)
         if exact:
             report += Report([Figures(exact.metrics, Source.REFERENCE)])

@@ -19,8 +19,8 @@ from qbm_engine.methods.sampling.state import SampledState
 MOST_CHAINS = 8192
 """A correction is trained and checked with at most this many chains, which weigh a mode to about 0.005."""
 SLOWDOWN, RECOVERY = 0.7, 1.002
-"""The pace is multiplied by the first when half of the chains have lost their weight, and by the second in
-every other step."""
+"""Once a check has been missed, the pace is multiplied by the first when half of the chains have lost their
+weight, and by the second in every other step."""
 
 
 class Chains(Sampler):
@@ -92,7 +92,8 @@ class Chains(Sampler):
         if self.weighted:
             self._network, self.followed = network, coefficients.copy()
             degenerate = 2 * weights.sum() ** 2 < self.count * (weights @ weights)
-            self._pace = min(1.0, self._pace * (SLOWDOWN if degenerate else RECOVERY))
+            if self.checks:
+                self._pace = min(1.0, self._pace * (SLOWDOWN if degenerate else RECOVERY))
             if degenerate:
                 self.chains = self.chains[resampled(weights, self.count, random)]
                 self.log_weights[:], weights[:] = 0, 1
