@@ -1,7 +1,7 @@
 """Dividing training rows at random, to validate a choice without touching the test rows."""
 
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
@@ -31,9 +31,7 @@ def reweighted(data: AnyRows, counts: Array) -> AnyRows:
     kept = counts > 0
     arrays = ("bits", "observed") if isinstance(data, Patterns) else ("features", "labels")
     rows = {name: getattr(data, name)[kept] for name in arrays}
-    return cast(
-        AnyRows, replace(data, **rows, weights=counts[kept] / counts.sum(), count=float(counts.sum()))
-    )
+    return replace(data, **rows, weights=counts[kept] / counts.sum(), count=float(counts.sum()))
 
 
 def sampling_error(values: Array, data: Patterns | Examples) -> float:

@@ -10,14 +10,12 @@ from numpy.random import Generator
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.methods.method import Task
 from qbm_engine.methods.sampling.annealing import anneal_populations, resampled
-from qbm_engine.methods.sampling.effort import Effort
+from qbm_engine.methods.sampling.effort import MOST_CHAINS, Effort
 from qbm_engine.methods.sampling.network import TermIndex
 from qbm_engine.methods.sampling.sampler import Sampler
 from qbm_engine.methods.sampling.spec import ChainSpec
 from qbm_engine.methods.sampling.state import SampledState
 
-MOST_CHAINS = 8192
-"""A correction is trained and checked with at most this many chains, which weigh a mode to about 0.005."""
 SLOWDOWN, RECOVERY = 0.7, 1.002
 """Once a check has been missed, the pace is multiplied by the first when half of the chains have lost their
 weight, and by the second in every other step."""

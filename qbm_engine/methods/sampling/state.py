@@ -16,7 +16,7 @@ from qbm_engine.data.data import Patterns
 from qbm_engine.methods.sampling.annealing import Populations, anneal
 from qbm_engine.methods.sampling.columns import Columns
 from qbm_engine.methods.sampling.data_phase import SETTLING_TEMPERATURES
-from qbm_engine.methods.sampling.effort import POPULATIONS, Effort
+from qbm_engine.methods.sampling.effort import MOST_CHAINS, POPULATIONS, Effort
 from qbm_engine.methods.sampling.ensemble import Ensemble
 from qbm_engine.methods.sampling.partition import Partition
 from qbm_engine.methods.sampling.spec import ChainSpec
@@ -29,11 +29,8 @@ FIDELITY_SHORTFALL = 0.01
 """Samples whose fidelity is this far below that of perfect samples, beyond chance, get a warning."""
 WORST_SHARE_ERROR = 0.04
 """A job fails if the share of ones in a column of its samples has a larger standard error than this."""
-NEAR_ENOUGH = 1.3, 2.0
-"""An error within this factor of its goal is not refined: at first, since it is itself only known to about
-20%, and after one refinement, since each costs several times all the work before it."""
-MOST_GROWTH = 8
-"""One such refinement multiplies the chains by at most this."""
+NEAR_ENOUGH = 1.3
+"""An error is itself only known to about 20%, so one within this factor of its goal is not refined."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,13 +164,14 @@ class SampledState(State):
         """
         chance = 0.7 / count**0.5 if count else 0.0
         good = max(self.method.spec.share_error, chance)
-        while (error := ensemble.shares().error.max()) > good and partition.effort.refinements:
-            enlarged = partition.effort.chains > self.method.chains_for(count or self.method.sample_count)
-            if error <= good * NEAR_ENOUGH[enlarged]:
+        worst = max(WORST_SHARE_ERROR, 2.5 * chance)
+        while (error := ensemble.shares().error.max()) > NEAR_ENOUGH * good and partition.effort.refinements:
+            growth = min((error / good) ** 2, MOST_CHAINS / partition.effort.chains)
+            if growth < NEAR_ENOUGH and error <= worst:
                 break
-            partition.enlarge(min(MOST_GROWTH, (error / good) ** 2))
+            partition.enlarge(growth if growth >= NEAR_ENOUGH else 2)
             ensemble = Ensemble.of_chains(self.index, partition, ensemble.count, random, observed)
-        if error > max(WORST_SHARE_ERROR, 2.5 * chance):
+        if error > worst:
             partition.shortfalls.append(
                 f"Independent populations of chains leave a column's share of ones uncertain by {error:.2g}, "
                 f"and at most {WORST_SHARE_ERROR:g} is allowed."
