@@ -28,7 +28,7 @@ class Term(NamedTuple):
 
 class ArtifactHolder(Record, ABC):
     hamiltonian: dict[str, float] | None
-    """Coefficients by Pauli label, for up to 32 units."""
+    """Coefficients by Pauli label. Above 32 units labels are sparse, and past 10,000 terms it is None."""
     artifacts: list[str]
     """The names of its files."""
 
@@ -85,7 +85,7 @@ class ArtifactHolder(Record, ABC):
 
     def sparse_hamiltonian(self) -> tuple[int, list[Term]]:
         """The number of units, and the terms of the Hamiltonian."""
-        if by_label := self.document.get("hamiltonian"):
+        if (by_label := self.document.get("hamiltonian")) and next(iter(by_label)).isalpha():
             units = len(next(iter(by_label)))
             return units, [_term(label, range(units), value) for label, value in by_label.items()]
         if "hamiltonian.npz" not in self.artifacts:

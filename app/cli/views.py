@@ -1,6 +1,7 @@
 """Printing jobs, sweeps, datasets and models for a person to read."""
 
 import math
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -257,7 +258,9 @@ def _contents(holder: Result | Model) -> None:
         print(f"\nUnits, from the left: {_first_few(names)}")
     if probabilities := document.get("probabilities"):
         _section("Most probable strings", _largest(probabilities))
-    if (labeled := document.get("hamiltonian")) and len(next(iter(labeled))) <= LABELED_UNITS:
+    if (labeled := document.get("hamiltonian")) and re.fullmatch(
+        f"[IXYZ]{{1,{LABELED_UNITS}}}", next(iter(labeled))
+    ):
         _section("Largest terms of the Hamiltonian", _largest(labeled))
     elif labeled or "hamiltonian.npz" in holder.artifacts:
         _section("Largest terms of the Hamiltonian", _largest_terms(holder))

@@ -7,6 +7,8 @@ MAX_DENSE_UNITS = 12
 """The most units whose Hamiltonian is diagonalized."""
 MAX_ENUMERATED_UNITS = 24
 """The most classical units whose strings are all listed."""
+DENSE_LABEL_UNITS = 32
+"""With more units than this, a dense label would be mostly I, and results have sparse ones."""
 MATRIX_UNITS = 10
 """Up to this many units a density matrix is formed, even where the method itself does not need one."""
 

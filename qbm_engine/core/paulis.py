@@ -152,6 +152,17 @@ class Terms:
     def labels(self) -> list[str]:
         return [row.tobytes().decode() for row in np.frombuffer(LETTERS.encode(), np.uint8)[self.grid()]]
 
+    @cached_property
+    def sparse_labels(self) -> list[str]:
+        """Labels such as "X0 Z3". The identity is "I0"."""
+        factors = (
+            zip(*pair, strict=True) for pair in zip(self.letters.tolist(), self.sites.tolist(), strict=True)
+        )
+        return [
+            " ".join(f"{LETTERS[letter]}{site}" for letter, site in term if letter) or "I0"
+            for term in factors
+        ]
+
     @property
     def diagonal(self) -> bool:
         return not (self.letters & X).any()

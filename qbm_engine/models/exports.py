@@ -5,6 +5,7 @@ import io
 import numpy as np
 import orjson
 
+from qbm_engine.core.limits import DENSE_LABEL_UNITS
 from qbm_engine.core.paulis import LETTERS, Terms
 from qbm_engine.core.protocol import Array, Json
 
@@ -16,7 +17,7 @@ def exports(terms: Terms, coefficients: Array, by_label: dict[str, float] | None
         sparse, units=terms.units, sites=terms.sites, letters=letters.astype(str), coefficients=coefficients
     )
     files = {"hamiltonian.npz": sparse.getvalue()}
-    if by_label:
+    if by_label and terms.units <= DENSE_LABEL_UNITS:
         files["sparse_pauli_op.json"] = orjson.dumps(list(by_label.items()))
     if terms.diagonal and terms.weights.max() <= 2:
         files["dimod_bqm.json"] = orjson.dumps(_quadratic_model(terms, coefficients))

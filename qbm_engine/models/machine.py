@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from qbm_engine.core.limits import DENSE_LABEL_UNITS
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Report
@@ -14,8 +15,8 @@ from qbm_engine.methods.method import Method
 from qbm_engine.models import storing
 from qbm_engine.models.exports import exports
 
-LABELED_UNITS = 32
-"""With more units than this, labels are mostly I, and the Hamiltonian is given only as an artifact."""
+LABELED_TERMS = 10_000
+"""A wide Hamiltonian with more terms than this is given only as an artifact."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +49,11 @@ class Machine:
         return self.codec.feature_names if self.codec and self.codec.target else []
 
     def by_label(self, values: Array) -> dict[str, float] | None:
-        if self.terms.units > LABELED_UNITS:
+        if (wide := self.terms.units > DENSE_LABEL_UNITS) and len(self.terms) > LABELED_TERMS:
             return None
-        return dict(zip(self.terms.labels, values.tolist(), strict=True))
+        return dict(
+            zip(self.terms.sparse_labels if wide else self.terms.labels, values.tolist(), strict=True)
+        )
 
     def by_feature(self, weights: Array) -> Json:
         return dict(zip(self.features, map(self.by_label, weights[1:]), strict=True))

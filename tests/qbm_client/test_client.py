@@ -157,7 +157,7 @@ def test_a_hamiltonian_too_wide_for_labels_comes_from_its_sparse_form(client):
     label = "ZIZ" + "I" * 38
     model = {"type": "ising", "hidden": 39, "connectivity": "restricted", "initial": {label: 0.75}}
     result = client.train("bell", model=model, preparation="exact", optimizer={"max_iterations": 0})
-    assert result.hamiltonian is None
+    assert "Z0" in result.hamiltonian
     assert dict(result.to_qiskit().to_list())[label] == 0.75
 
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from qbm_engine.backends.spec import Backend, Sampling, Statevector, affordable
 from qbm_engine.core.errors import Fault, SpecError, shown
 from qbm_engine.core.job import Estimate, Job
-from qbm_engine.core.limits import too_large
+from qbm_engine.core.limits import DENSE_LABEL_UNITS, too_large
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Documents, Json
 from qbm_engine.core.spec import AssetReference, Id
@@ -119,7 +119,10 @@ class Sample(ModelJob):
     def _on_circuits(self, model: Json, local: Estimate) -> Estimate:
         if not self.preparation.on_circuits:
             return local
-        if not (hamiltonian := model["hamiltonian"]):
+        if (
+            not (hamiltonian := model["hamiltonian"])
+            or model["visible"] + model["hidden"] > DENSE_LABEL_UNITS
+        ):
             raise too_large(f"A model of {local.qubits:,} units is too wide for circuits.", "/backend")
         norm = math.hypot(*hamiltonian.values())
         work = Workload(Terms.from_labels(hamiltonian), model["visible"], norm, draws=self.count)

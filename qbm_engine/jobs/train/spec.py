@@ -12,17 +12,18 @@ from pydantic import Field, ModelWrapValidatorHandler, model_validator
 from qbm_engine.core.capabilities import NOTHING, Capability, in_words
 from qbm_engine.core.errors import Fault, SpecError, shown
 from qbm_engine.core.job import Estimate
-from qbm_engine.core.limits import MATRIX_UNITS, MAX_ENUMERATED_UNITS, check_memory, too_large
+from qbm_engine.core.limits import MATRIX_UNITS, check_memory, too_large
 from qbm_engine.core.parsing import adapter_for, parse
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Documents, Json
 from qbm_engine.core.spec import invalid
 from qbm_engine.data.example_spec import ExampleSet
 from qbm_engine.data.quantum_spec import DensityMatrix, PauliExpectations, Thermal
-from qbm_engine.data.shapes import WIDEST_MODEL, Shape
+from qbm_engine.data.shapes import Shape
 from qbm_engine.data.spec import Dataset, check_compatible, check_fractions
 from qbm_engine.data.stored_spec import Points, Stored
 from qbm_engine.jobs.boltzmann_spec import BoltzmannJob, most_telling
+from qbm_engine.jobs.train.smaller import smaller
 from qbm_engine.methods.auto import Auto
 from qbm_engine.methods.registry import METHODS
 from qbm_engine.methods.spec import MethodSpec, Workload
@@ -308,43 +309,7 @@ class Train(BoltzmannJob):
                 raise too_large(message, "/optimizer")
 
     def _smaller(self, documents: Documents) -> Iterator[Json]:
-        """First another method, then a classical model, then fewer units."""
-        methods = [{"preparation": "exact"}, {"preparation": "markov_chain"}]
-        hidden = self.model.hidden
-        graph = self.model.connectivity if isinstance(self.model.connectivity, str) else "full"
-        plain: Json = {"observables": None, "optimizer": None}
-        yield from ({"preparation": method} for method in self.preparation.smaller())
-        yield {"optimizer": None}
-        for method in [*methods, {"preparation": "quantum_monte_carlo"}]:
-            yield method
-        yield {"preparation": "auto", "optimizer": None}
-        if self.model.type == "semi_quantum":
-            unjoined = {"type": "semi_quantum", "hidden": hidden, "connectivity": "semi_restricted"}
-            yield from (plain | method | {"model": unjoined} for method in methods)
-        if self.model.type in ("two_local", "transverse_ising"):
-            transverse = {"type": "transverse_ising", "hidden": hidden, "connectivity": graph}
-            yield plain | {"preparation": "auto", "model": transverse}
-        for connectivity in dict.fromkeys([graph, "semi_restricted"]):
-            for method in methods:
-                yield (
-                    plain
-                    | method
-                    | {"model": {"type": "ising", "hidden": hidden, "connectivity": connectivity}}
-                )
-        if widest := self.dataset.narrowed(WIDEST_MODEL, documents):
-            yield (
-                plain
-                | methods[1]
-                | _on(widest, {"type": "ising", "hidden": min(hidden, WIDEST_MODEL), "connectivity": graph})
-            )
-        family = self.model.type if self.model.type != "custom" else "transverse_ising"
-        for units in range(MAX_ENUMERATED_UNITS, 0, -1):
-            fewer = min(hidden, max(units // 2, units - self.dataset.shape(documents, "").units))
-            dataset = self.dataset.narrowed(units - fewer, documents)
-            if dataset:
-                change = plain | _on(dataset, {"type": family, "hidden": fewer})
-                yield change
-                yield change | methods[0]
+        return smaller(self, documents)
 
 
 def _lacks_type(choice: object) -> bool:
@@ -355,11 +320,6 @@ def _with_defaults(optimizer: Optimizer, defaults: Json) -> Optimizer:
     """For the fields that it has, and that the user left out."""
     unset = type(optimizer).model_fields.keys() - optimizer.model_fields_set - {"type"}
     return optimizer.model_copy(update={name: defaults[name] for name in unset & defaults.keys()})
-
-
-def _on(dataset: Dataset, model: Json) -> Json:
-    written = dataset.model_dump(mode="json", exclude_unset=True) | {"type": dataset.type}
-    return {"dataset": written, "model": model, "test_dataset": None, "validation_dataset": None}
 
 
 def _objective_for(dataset: Dataset) -> str:

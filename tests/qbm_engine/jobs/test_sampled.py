@@ -56,7 +56,8 @@ def test_sharp_modes_get_their_right_weights():
     assert solve(train(images, RBM | {"hidden": 8}, 30)).document["metrics"]["kl_divergence"] < 0.05
     wide = solve(train({"type": "ghz", "units": 60}, RBM, 15)).document
     assert wide["metrics"]["kl_divergence"] < 0.05
-    assert wide["hamiltonian"] is wide["probabilities"] is wide["quality"] is None
+    assert wide["probabilities"] is wide["quality"] is None
+    assert list(wide["hamiltonian"])[61:63] == ["Z61", "Z0 Z60"]
 
 
 @pytest.mark.parametrize(

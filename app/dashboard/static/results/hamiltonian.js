@@ -19,10 +19,10 @@ function term(letters, sites, coefficient, label) {
   };
 }
 
-/** From the result's labels or, for a model too wide to have them, from the sparse artifact. */
+/** From the result's dense labels or, for a model too wide to have them, from the sparse artifact. */
 async function termsOf({ result, artifact }) {
-  if (result.hamiltonian) {
-    const entries = Object.entries(result.hamiltonian);
+  const entries = Object.entries(result.hamiltonian ?? {});
+  if (entries.length && !/\d/.test(entries[0][0])) {
     return {
       units: entries[0][0].length,
       terms: entries.map(([label, value]) => term(label, null, value, label)),
