@@ -19,17 +19,11 @@ class Subset:
     """The weight of each selected row. Integers count observations. Without weights each row counts once."""
 
     def count(self, length: int) -> float:
-        """How many observations these `length` rows hold. For fractional weights, Kish's (Σw)² / Σw².
-
-        Weights that add up to 1 are probabilities. Those rows are a distribution, which holds no
-        observations.
-        """
+        """How many observations these `length` rows hold. For fractional weights, Kish's (Σw)² / Σw²."""
         if self.weights is None:
             return length
         if self.weights.dtype.kind == "i":
             return int(self.weights.sum())
-        if abs(self.weights.sum() - 1) < 0.01:
-            return 0
         return float(1 / np.square(self.weights / self.weights.sum()).sum())
 
     def repeated(self) -> "Subset":

@@ -1,7 +1,7 @@
 """A classical dataset's rows, read and encoded."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Self
 
@@ -125,7 +125,10 @@ class LoadedRows:
         columns = self.rows.variables
         codec = self.codec if self.fitted else self.codec.binned(columns, training)
         if not codec.has_features:
-            return codec.encode(columns), codec
+            shares = (
+                self.weights is not None and abs(self.weights.sum() - 1) < 0.01
+            )  # so they are probabilities
+            return replace(codec.encode(columns), sampled=not shares), codec
         codec = codec if self.fitted else codec.standardized(columns, training)
         features = codec.features(columns)
         return Labeled(features, self.rows.labels, len(codec.classes), merged=not codec.numeric), codec

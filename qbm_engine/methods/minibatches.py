@@ -34,8 +34,8 @@ class MinibatchGradients(Protocol):
     def gradient(self, state: State) -> Array:
         """The gradient over all the data, in every term, without the penalty."""
 
-    def mismatch(self, state: State) -> float:
-        """The most that a free term's mean misses the data's by, or 0 if all are within the tolerance."""
+    def mismatch(self, state: State, slack: Array) -> float:
+        """The most that a free term's mean misses the data's by, past its `slack`, or 0 if all are close."""
 
     def correction(self, state: State, mismatch: float) -> Correction | None:
         """If the checked state calls for more training, and settings are left to try, change to those."""

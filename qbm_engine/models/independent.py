@@ -58,5 +58,8 @@ def _values(column: ValidCodes, data: Patterns | Examples) -> Array:
     """The position of each row's value among the column's, or −1 if the cell is missing."""
     if isinstance(data, Examples):
         return data.labels
-    agreement = (1.0 - 2 * data.bits[:, column.units]) @ (1.0 - 2 * column.bits.T)
-    return np.where(data.observed[:, column.units.start], agreement.argmax(axis=1), -1)
+    bits = data.bits[:, column.units]
+    values = (
+        bits.argmax(axis=1) if bits.shape[1] == len(column.bits) else basis_indices(bits)
+    )  # one-hot or binary
+    return np.where(data.observed[:, column.units.start], values, -1)

@@ -67,10 +67,10 @@ def best_scale(data: Patterns | Examples, codec: Codec, random: Generator) -> fl
 
 
 def _within_chance(excess: Array, counts: Array) -> bool:
-    """The strongest penalty wins that is within one standard error of the best, since a weaker one can be
+    """The strongest penalty wins that is within half a standard error of the best, since a weaker one can be
     the best by luck."""
     total = np.vdot(counts, excess)
-    return bool(total <= np.sqrt(np.vdot(counts, np.square(excess - total / max(counts.sum(), 1e-300)))))
+    return bool(2 * total <= np.sqrt(np.vdot(counts, np.square(excess - total / max(counts.sum(), 1e-300)))))
 
 
 class Regression:

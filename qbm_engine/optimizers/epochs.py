@@ -35,7 +35,7 @@ class Minibatched(Problem, Protocol):
     def move(self, parameters: Array, direction: Array, rate: float) -> None:
         """Step against a direction in those coordinates, in place."""
 
-    def correction(self, point: Point) -> Correction | None:
+    def correction(self, point: Point, stop: Stop) -> Correction | None:
         """Check the point, and if it falls short, change the settings for more training."""
 
 
@@ -61,12 +61,10 @@ class Epochs(Minimization):
     def _refined(self, stop: Stop) -> bool:
         """Only the best of all attempts is corrected. What the correction reaches then takes its place."""
         counters, best = self.counters, self.points["best"]
-        if counters.attempt < self.spec.restarts or not (correction := self.problem.correction(best)):
+        if counters.attempt < self.spec.restarts or not (correction := self.problem.correction(best, stop)):
             return False
-        counters.correction_start, counters.rate_factor = (
-            counters.attempt_iterations,
-            correction.learning_rate,
-        )
+        counters.correction_start = counters.attempt_iterations
+        counters.rate_factor = min(counters.rate_factor, correction.learning_rate)
         more = math.ceil(correction.iterations * self.spec.max_iterations)
         counters.added_iterations = counters.attempt_iterations + more - self.spec.max_iterations
         self.position.memory = {}

@@ -41,7 +41,7 @@ def read_delimited(file: TextIO, start: str, options: TableOptions) -> Grid:
 
 
 def _split(file: TextIO, delimiter: str, width: int, block_size: int, plain_numbers: bool) -> Grid:
-    """Scan the whole text, which also checks its charset, and then let Arrow split it into cells."""
+    """Split the text into cells with Arrow. A first pass checks its charset and counts its lines."""
     breaks, padded, escaped, end = 0, False, False, ""
     file.seek(0)
     while block := file.read(SCANNED_CHARACTERS) + file.readline(MAX_LINE):

@@ -25,7 +25,7 @@ class Candidate:
 
 
 def default_candidates(shape: Shape) -> list[Candidate]:
-    """Each quantum model has a classical one with as many parameters. The likeliest winners come first.
+    """Each quantum model has a classical one with as many parameters. The classical one comes first.
 
     A transverse field on each unit costs as many as one classical hidden unit does, and a quantum hidden unit
     as many as three.
@@ -43,8 +43,8 @@ def default_candidates(shape: Shape) -> list[Candidate]:
         candidates.append(replace(restricted, objective={"hidden_l2": float(f"{1 / rows:.3g}")}, longer=2))
     models = [
         _with_hidden("ising", 3 * quantum),
-        {"type": "transverse_ising"},
         _with_hidden("ising", 1),
+        {"type": "transverse_ising"},
         _with_hidden("semi_quantum", quantum),
     ]
     return candidates + list(map(named, models))

@@ -136,7 +136,7 @@ class Comparison:
         total = 0.0
         for kept, held in self.folds:
             model = trained if kept is self.rows else (yield from self._fit(job, candidate.name, kept, None))
-            total += held.count * float(held.weights @ model.row_scores(held))
+            total += (held.count or 1) * float(held.weights @ model.row_scores(held))
         document, model_spec = trained.result.document, job.model
         row = {
             "name": candidate.name,
@@ -145,7 +145,7 @@ class Comparison:
             "parameters": document["parameters"],
             "method": document["method"],
             "objective": objective.penalty,
-            "validation_log_likelihood": total / sum(held.count for _, held in self.folds),
+            "validation_log_likelihood": total / sum(held.count or 1 for _, held in self.folds),
             **{name: document["metrics"][name] for name in SCORES if name in document["metrics"]},
         }
         scores = trained.row_scores(self.test)
@@ -170,7 +170,8 @@ class Comparison:
         model = IndependentColumns(codec, self.rows)
         held_out = [(held, IndependentColumns(codec, kept).row_scores(held)) for kept, held in self.folds]
         validation = np.average(
-            [held.weights @ logs for held, logs in held_out], weights=[held.count for held, _ in held_out]
+            [held.weights @ logs for held, logs in held_out],
+            weights=[held.count or 1 for held, _ in held_out],
         )
         row = {"name": "independent", "model": INDEPENDENT, "quantum": False, "parameters": model.parameters}
         row |= {

@@ -82,7 +82,8 @@ class Compare(Job):
     def with_held_out(self, shape: Shape) -> Self:
         """The job with its test rows, and its way to validate, decided."""
         update: Json = {}
-        if not (self.test_dataset or self.test_fraction or isinstance(self.dataset, ExampleSet)):
+        own_test = isinstance(self.dataset, ExampleSet) and any(self.dataset.default_test)
+        if not (self.test_dataset or self.test_fraction or own_test):
             update["test_fraction"] = TEST_FRACTION
         if not (self.validation_dataset or self.validation_fraction or self.folds):
             few = shape.observations < FOLDED_ROWS

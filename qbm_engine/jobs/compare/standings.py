@@ -57,7 +57,7 @@ class Standings:
         ]
 
     def verdict(self) -> str:
-        """The best quantum model is set against the best classical one that is no larger."""
+        """The best quantum model is set against the best classical one of at most about its size."""
         winner = f'"{self.winner.name}"'
         if not (quantum := next((entry for entry in self.ranked if entry.row["quantum"]), None)):
             return f"No quantum model was trained, and the best of the others is {winner}."
@@ -68,10 +68,12 @@ class Standings:
         side = "above" if gain > 0 else "below"
         finding = (
             f'"{quantum.name}" is {abs(gain):.3f} ± {error:.3f} nats per test row {side} '
-            f'"{rival.name}", the best classical model that is no larger'
+            f'"{rival.name}", the best classical model up to its size'
         )
         if gain <= max(CLEAR_ERRORS * error, SMALLEST_GAIN):
             return f"A quantum model shows no clear gain on this data: {finding}, and the winner is {winner}."
+        if not any(quantum.row["parameters"] <= entry.row["parameters"] + 1 for entry in classical):
+            return f"The comparison is undecided: {finding}, but no classical model as large was trained."
         if self.winner is quantum:
             return f"A quantum model helps on this data: {finding}."
         return f"A quantum model helps at its size, since {finding}, but the winner is {winner}."

@@ -66,7 +66,11 @@ def fit(
     parameters, problem = Parameters(spec, shape, splits.codec, inputs), saved and saved_problem(saved)
     if problem:
         problem = replace(problem, document={k: v for k, v in problem.document.items() if k != DECISIONS})
-    if isinstance(spec.optimizer, Moments) and not spec.optimizer.epsilon:
+    if (
+        isinstance(spec.optimizer, Moments)
+        and not spec.optimizer.epsilon
+        and getattr(splits.train, "count", 0)
+    ):
         spec = spec.with_optimizer(epsilon=spec.preparation.epsilon(shape.units))
     work, rehearse = spec.workload(shape, parameters.terms), partial(_rehearsal, spec, splits, parameters)
     with opened(spec.preparation, Task(work, spec.seed, remote, problem, rehearse)) as method:
@@ -103,7 +107,11 @@ def _twin(spec: Train, shape: Shape, splits: Splits) -> Generator[Progress, None
             Machine.load(result.model) if "chains" in result.model.arrays else None,
         )
     except JobError as error:
-        return Twin({"parameters": len(spec.model.build(shape.units)), "error": error.message})
+        model = error.best.model if error.best and error.code == "accuracy_not_reached" else None
+        return Twin(
+            {"parameters": len(spec.model.build(shape.units)), "error": error.message},
+            Machine.load(model) if model else None,
+        )
 
 
 def _rehearsal(spec: Train, splits: Splits, parameters: Parameters) -> Array:

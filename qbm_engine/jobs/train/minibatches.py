@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from qbm_engine.accuracy.check import AccuracyCheck
 from qbm_engine.core.protocol import Array, Bundle, Json
-from qbm_engine.core.result import Figures, Part, Report, flattened
+from qbm_engine.core.result import Figures, Part, Report, Stop, flattened
 from qbm_engine.data.data import Data, Patterns
 from qbm_engine.data.loading import Splits
 from qbm_engine.jobs.train.baselines import Twin
@@ -26,6 +26,10 @@ from qbm_engine.objectives.spec import LikelihoodBound
 from qbm_engine.optimizers.problem import Correction, Observation, Point
 
 DISTANCES = "kl_divergence", "l1_distance"
+NEAR_ZERO = 0.05
+"""Noisy steps leave a term this near 0 where `l1` would hold it at 0, with a pull of either sign."""
+EARLY_MISMATCH = 0.3
+"""Early stopping keeps a model from reaching the data's moments on purpose, and may miss them by this."""
 FAINT_FLIPS, CAUTIOUS_RATE = 1 / 6, 0.2
 """Where the classical twin has sharp modes, long steps would lose them. Training then starts from the twin,
 with the first share of the usual transverse fields, and takes the second share of the learning rate."""
@@ -67,11 +71,11 @@ class MinibatchTraining(Training):
             attempt, random, suggested if self.spec.optimizer.max_iterations else np.nan
         )
 
-    def correction(self, point: Point) -> Correction | None:
-        if not self._correctable:
-            return None
+    def correction(self, point: Point, stop: Stop) -> Correction | None:
         check = self._checked(point)
-        return self.gradients.correction(check.state, check.mismatch)
+        if stop == Stop.EARLY_STOPPING and check.mismatch < EARLY_MISMATCH:
+            check = self._final = check._replace(mismatch=0.0)
+        return self.gradients.correction(check.state, check.mismatch) if self._correctable else None
 
     def slope(self, parameters: Array, batch: Array, random: Generator) -> Array:
         frozen = len(parameters) < len(self.method.terms)
@@ -141,7 +145,8 @@ class MinibatchTraining(Training):
     def _checked(self, point: Point) -> CheckedPoint:
         if not (self._final and self._final.parameters is point.parameters):
             state = self.method.prepare(self.parameters.machine(point.parameters).weights[0])
-            mismatch = self.gradients.mismatch(state) if self.spec.optimizer.max_iterations else 0.0
+            slack = 2 * self.penalty.l1[0] * (np.abs(state.coefficients) < NEAR_ZERO)
+            mismatch = self.gradients.mismatch(state, slack) if self.spec.optimizer.max_iterations else 0.0
             self._final = CheckedPoint(point.parameters, state, mismatch)
         return self._final
 

@@ -1,7 +1,7 @@
 """Sweeps that redraw one unit's path at a time, and the action S of whole chains.
 
-The excess action is S − Σ baseᵢ ∫zᵢ dτ. Chains are drawn with `share` of it, and all of the rest. `bases` and
-`free` have a row for each chain, or one for all.
+The excess action is S − Σ baseᵢ ∫zᵢ dτ. At the `share` λ, chains have the action Σ baseᵢ ∫zᵢ dτ + λ ·
+excess. `bases` and `free` have a row for each chain, or one for all.
 """
 
 from typing import Any

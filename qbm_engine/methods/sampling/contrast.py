@@ -76,7 +76,7 @@ class ContrastiveDivergence:
         assert isinstance(state, SampledState)
         return np.asarray(self._data_means(state) - state.expectations(state.terms).value)
 
-    def mismatch(self, state: State) -> float:
+    def mismatch(self, state: State, slack: Array) -> float:
         """At the minimum of the loss, the model's moments are the data's, apart from the penalty's pull.
 
         A few chains are enough to show a model that is far off, whose precise samples would be the slowest.
@@ -86,7 +86,7 @@ class ContrastiveDivergence:
 
         def largest_miss(sampled: State) -> float:
             found = sampled.expectations(state.terms)
-            misses, errors = np.abs(expected - found.value)[self.free], found.error[self.free]
+            misses, errors = (np.abs(expected - found.value) - slack)[self.free], found.error[self.free]
             return float(misses.max(initial=0, where=misses > MOMENT_TOLERANCE + CHANCE * errors))
 
         effort, random = (
@@ -126,7 +126,8 @@ class ContrastiveDivergence:
         if len(data.bits) <= (most := self.sampler.spec.monitored_rows):
             return data
         rows, counts = np.unique(
-            resampled(data.weights, most, self.sampler.stream(MONITORING)), return_counts=True
+            resampled(data.weights, most, np.random.default_rng([self.sampler.task.seed, MONITORING])),
+            return_counts=True,
         )
         return Patterns(data.bits[rows], data.observed[rows], counts / most, data.valid_codes)
 

@@ -47,7 +47,7 @@ def fill(block: Array, amplitudes: Array) -> None:
 
 @kernel
 def sweep(tiles: Tiles, table: Array, begin: int, end: int, block: Array, coupled: bool) -> None:
-    """`sweep_in_team` in one thread."""
+    """Apply the gates from `begin` to `end` to a block of statevectors, in one thread."""
     sweep_in_team(join(new_team()), tiles, table, begin, end, block, coupled)
 
 

@@ -151,7 +151,7 @@ def test_splits_are_stratified_and_scaled_by_the_training_rows():
 def test_slow_libraries_are_imported_only_by_what_needs_them():
     code = """import sys, qbm_engine.jobs.registry, qbm_engine.data.loading
 assert not {"pyarrow", "numba", "scipy"} & set(sys.modules)
-import qbm_engine.methods.markov_chain.sampler
+import qbm_engine.methods.annealer.annealer
 assert not {"dimod", "dwave"} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -59,9 +59,11 @@ def test_nothing_is_chosen_by_the_test_rows(validation):
     np.testing.assert_array_equal(first.model.arrays["weights"], second.model.arrays["weights"])
 
 
-def test_the_verdict_tells_a_gain_from_none():
+def test_the_verdict_tells_a_gain_from_none_and_needs_a_rival_of_equal_size():
+    assert "undecided" in compare(dataset=MIXTURE | {"rows": 20_000}, models=PAIR).document["verdict"]
+    rival = {"type": "ising", "hidden": 6, "connectivity": "chain"}
     assert (
-        compare(dataset=MIXTURE | {"rows": 20_000}, models=PAIR)
+        compare(dataset=MIXTURE | {"rows": 20_000}, models=[*PAIR, rival])
         .document["verdict"]
         .startswith("A quantum model helps")
     )

@@ -202,6 +202,7 @@ def test_numbers_that_the_user_gave_come_back_as_they_were_not_as_their_bins(siz
 
 def test_a_stored_start_reads_columns_by_name(sizes):
     spec = {"dataset": {"id": "t", "columns": ["big", "size"]}, "model": {"initial_model_id": "m"}}
+    spec |= {"objective": sizes[0]["settings"]["objective"]}
     again = solve(spec | {"preparation": "exact", "optimizer": {"max_iterations": 0}}, sizes[1]).document
     assert again["metrics"]["loss"] == pytest.approx(sizes[0]["metrics"]["loss"])
 
