@@ -100,7 +100,10 @@ class PathIndex(TermIndex[PathNetwork]):
         """Γ starts weaker where one value is rare, since it alone would make that value too common."""
         means = np.tanh(base_for(means))
         present = self._by_unit(np.ones(len(self.terms)), self.transverse)
-        transverse, start = STARTING_FIELD * present * np.sqrt(1 - means**2), np.full(len(self.terms), np.nan)
+        transverse, start = (
+            STARTING_FIELD * self.step_scale * present * np.sqrt(1 - means**2),
+            np.full(len(self.terms), np.nan),
+        )
         units = self.terms.sites[:, 0]
         start[self.transverse] = -transverse[units[self.transverse]]
         visible = self.fields[units[self.fields] < self.visible]

@@ -19,6 +19,8 @@ second, fewer than half of the populations carry the weight, and errors can no l
 GOOD_ROW_VARIANCE, WORST_ROW_VARIANCE = 0.4, 2.0
 """The same for the variance of the log-weights of one row's runs. At the first, four runs leave a bias of
 less than 0.01 nats."""
+MANY_ROWS = 3_000
+"""More rows than this are allowed twice the variance, which halves the time and leaves a bias of 0.02."""
 PILOT_ROWS, PILOT_RUNS, MAX_ROW_TEMPERATURES = 32, 8, 4096
 SHARED_COPIES = 1_000
 """In a result, a row is annealed once for each 1/1,000 of the data that it holds."""
@@ -96,12 +98,13 @@ class Partition:
         runs, temperatures = self.effort.for_rows(len(spins))
         if not self.effort.refinements:
             return self._runs(spins, free, runs, temperatures)
+        good = GOOD_ROW_VARIANCE * (2 if len(spins) > MANY_ROWS else 1)
         pilot = self.random.permutation(len(spins))[:PILOT_ROWS]
         while temperatures < MAX_ROW_TEMPERATURES:
             variance = self._runs(spins[pilot], free[pilot], PILOT_RUNS, temperatures).var(1, ddof=1).mean()
-            if variance <= GOOD_ROW_VARIANCE:
+            if variance <= good:
                 break
-            temperatures = int(temperatures * np.clip(1.2 * variance / GOOD_ROW_VARIANCE, 1.3, 4))
+            temperatures = int(temperatures * np.clip(1.1 * variance / good, 1.3, 4))
         logs = self._runs(spins, free, runs, temperatures)
         while len(hard := np.flatnonzero(logs.var(axis=1, ddof=1) > 2 * WORST_ROW_VARIANCE)):
             if (temperatures := 4 * temperatures) > 2 * MAX_ROW_TEMPERATURES:
