@@ -25,7 +25,7 @@ class Minibatched(Problem, Protocol):
 
     @property
     def first_rate(self) -> float:
-        """The share of the spec's learning rate that training begins with."""
+        """The share of the spec's learning rate, and of its iterations, that training begins with."""
 
     def epoch(self, random: Generator) -> Sequence[Array]: ...
 
@@ -49,7 +49,9 @@ class Epochs(Minimization):
 
     def _start(self) -> None:
         if not self.points:
-            self.counters.rate_factor = self.problem.first_rate
+            share, iterations = self.problem.first_rate, self.spec.max_iterations
+            self.counters.rate_factor = share
+            self.counters.added_iterations = math.ceil(share * iterations) - iterations
         super()._start()
 
     def _visit(self, parameters: Array) -> Point:

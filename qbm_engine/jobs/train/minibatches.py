@@ -32,7 +32,8 @@ EARLY_MISMATCH = 0.3
 """Early stopping keeps a model from reaching the data's moments on purpose, and may miss them by this."""
 FAINT_FLIPS, CAUTIOUS_RATE = 1 / 6, 0.2
 """Where the classical twin has sharp modes, long steps would lose them. Training then starts from the twin,
-with the first share of the usual transverse fields, and takes the second share of the learning rate."""
+with the first share of the usual transverse fields, and takes the second share of the learning rate
+and of the iterations."""
 
 
 class CheckedPoint(NamedTuple):

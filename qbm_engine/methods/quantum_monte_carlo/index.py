@@ -24,8 +24,8 @@ STARTING_FIELD = 3.0
 """Γ at the start of training, for a unit that is 1 in half of the rows. From a weaker start, training settles
 near the classical model: what a quantum one gains lies far along a valley where Γ and the couplings grow."""
 FULL_STEP_UNITS = 30
-"""Past this many units, steps shrink as 1/√units. Their noise would otherwise open modes far from the
-data."""
+"""Past this many units, steps shrink as 1/√units, since their noise would open modes far from the data. So
+does the starting Γ, which such steps could not leave where it does not help."""
 
 
 class PathIndex(TermIndex[PathNetwork]):

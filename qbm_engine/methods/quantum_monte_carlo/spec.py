@@ -27,6 +27,7 @@ class QuantumMonteCarlo(ChainSpec):
     implementation = "qbm_engine.methods.quantum_monte_carlo.method:PathChains"
     monitored_rows: ClassVar[int] = 250
     share_error: ClassVar[float] = 0.02
+    most_chains: ClassVar[int] = 3072
 
     sampling_temperatures: Count = 200
     """The sweeps in which chains are first annealed, unless `ais` gives its own."""

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.methods.method import Task
 from qbm_engine.methods.sampling.annealing import anneal_populations, resampled
-from qbm_engine.methods.sampling.effort import MOST_CHAINS, Effort
+from qbm_engine.methods.sampling.effort import Effort
 from qbm_engine.methods.sampling.network import TermIndex
 from qbm_engine.methods.sampling.sampler import Sampler
 from qbm_engine.methods.sampling.spec import ChainSpec
@@ -57,7 +57,7 @@ class Chains(Sampler):
             self.count, self.checking = 2 * self.spec.first_chains, None
             return
         effort = state.partition.effort
-        self.count = min(effort.chains, MOST_CHAINS)
+        self.count = min(effort.chains, self.spec.most_chains)
         self.checking = [self.count, effort.temperatures]
         self.chains = state.partition.populations.drawn(self.count, state.sampling)
         self.log_weights, self.followed = np.zeros(self.count), state.coefficients

@@ -96,7 +96,7 @@ class ContrastiveDivergence:
         rough = SampledState(self.sampler, state.coefficients, effort, random, random)
         if self.sampler.spec.corrects_training and (miss := largest_miss(rough)) > LOST:
             return miss
-        state.refine_ensemble()
+        state.refine_ensemble(final=bool(self.corrections) or not self.sampler.spec.corrects_training)
         return largest_miss(state)
 
     def correction(self, state: State, mismatch: float) -> Correction | None:

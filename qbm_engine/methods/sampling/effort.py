@@ -7,8 +7,6 @@ POPULATIONS = 16
 """Errors are taken across this many independent populations, which gives each error to about 20%."""
 MONITORED_ROWS = 2_000
 """An iteration's loss is measured on at most this many rows of each dataset. The result's is on all."""
-MOST_CHAINS = 8192
-"""Corrections train with at most this many chains. Checks take more only where they would otherwise fail."""
 MAX_CHAIN_NUMBERS = 2**26
 """All the chains of one annealing together hold at most this many numbers."""
 FEWEST_ROW_RUNS, FEWEST_ROW_TEMPERATURES = 4, 4

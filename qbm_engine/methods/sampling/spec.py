@@ -45,6 +45,8 @@ class Sampled(MethodSpec):
     share_error: ClassVar[float] = 0.011
     """The goal for the standard error of a column's share of ones, in samples and in the check of
     training."""
+    most_chains: ClassVar[int] = 8192
+    """Corrections train with at most this many. Checks take more only where they would otherwise fail."""
     advice: ClassVar[str] = "Set ais.temperatures and ais.runs higher, or lower beta."
 
     batch_size: Count = 100

@@ -16,7 +16,7 @@ from qbm_engine.data.data import Patterns
 from qbm_engine.methods.sampling.annealing import Populations, anneal
 from qbm_engine.methods.sampling.columns import Columns
 from qbm_engine.methods.sampling.data_phase import SETTLING_TEMPERATURES
-from qbm_engine.methods.sampling.effort import MOST_CHAINS, POPULATIONS, Effort
+from qbm_engine.methods.sampling.effort import POPULATIONS, Effort
 from qbm_engine.methods.sampling.ensemble import Ensemble
 from qbm_engine.methods.sampling.partition import Partition
 from qbm_engine.methods.sampling.spec import ChainSpec
@@ -64,11 +64,17 @@ class SampledState(State):
         """The samples that the result's averages are taken over."""
         return self.method.ensemble(self, self.method.observed)
 
-    def refine_ensemble(self) -> None:
-        """Add chains until each column's share is known as well as the method asks."""
+    def refine_ensemble(self, final: bool) -> None:
+        """Add chains until each column's share is known as well as the method asks.
+
+        Unless the check is `final`, a correction follows it, so it neither fails nor spends more to avoid
+        that.
+        """
         if isinstance(self.method.spec, ChainSpec):
             first = self.ensemble
-            self.ensemble = self._refined(self.partition, first, self.sampling, self.method.observed)
+            self.ensemble = self._refined(
+                self.partition, first, self.sampling, self.method.observed, final=final
+            )
             self.enlarged = self.ensemble is not first
 
     def expectations(self, terms: Terms) -> Quantity:
@@ -156,6 +162,7 @@ class SampledState(State):
         random: Generator,
         observed: Terms | None,
         count: int = 0,
+        final: bool = True,
     ) -> Ensemble:
         """Where modes are sharp, each population has its own shares of them, and only more chains help.
 
@@ -164,9 +171,9 @@ class SampledState(State):
         """
         chance = 0.7 / count**0.5 if count else 0.0
         good = max(self.method.spec.share_error, chance)
-        worst = max(WORST_SHARE_ERROR, 2.5 * chance)
+        worst = max(WORST_SHARE_ERROR, 2.5 * chance) if final else np.inf
         while (error := ensemble.shares().error.max()) > NEAR_ENOUGH * good and partition.effort.refinements:
-            growth = min((error / good) ** 2, MOST_CHAINS / partition.effort.chains)
+            growth = min((error / good) ** 2, self.method.spec.most_chains / partition.effort.chains)
             if growth < NEAR_ENOUGH and error <= worst:
                 break
             partition.enlarge(growth if growth >= NEAR_ENOUGH else 2)
