@@ -24,8 +24,8 @@ class Minibatched(Problem, Protocol):
         """Whether the learning rate falls in a straight line, to reach 0 with the last iteration."""
 
     @property
-    def first_rate(self) -> float:
-        """The share of the spec's learning rate, and of its iterations, that training begins with."""
+    def corrects_only(self) -> bool:
+        """Whether the start is so near the minimum that training begins with its check and correction."""
 
     def epoch(self, random: Generator) -> Sequence[Array]: ...
 
@@ -48,10 +48,7 @@ class Epochs(Minimization):
     problem: Minibatched
 
     def _start(self) -> None:
-        if not self.points:
-            share, iterations = self.problem.first_rate, self.spec.max_iterations
-            self.counters.rate_factor = share
-            self.counters.added_iterations = math.ceil(share * iterations) - iterations
+        self.counters.added_iterations = -self.spec.max_iterations if self.problem.corrects_only else 0
         super()._start()
 
     def _visit(self, parameters: Array) -> Point:
@@ -76,10 +73,10 @@ class Epochs(Minimization):
         return True
 
     def _is_best(self, score: float, validated: bool) -> bool:
-        return bool(self.counters.correction_start) or super()._is_best(score, validated)
+        return self.counters.correction_start is not None or super()._is_best(score, validated)
 
     def _stop(self) -> Stop | None:
-        if not self.counters.correction_start:
+        if self.counters.correction_start is None:
             return super()._stop()
         return Stop.MAX_ITERATIONS if self.counters.attempt_iterations >= self.limit else None
 

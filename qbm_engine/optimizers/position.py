@@ -31,8 +31,8 @@ class Counters:
     """The number of iterates in the running mean."""
     added_iterations: int = 0
     """What corrections have added to the spec's `max_iterations`."""
-    correction_start: int = 0
-    """The attempt's iterations before the latest correction."""
+    correction_start: int | None = None
+    """The attempt's iterations before the latest correction, if there has been one."""
     rate_factor: float = 1.0
     """The share of the spec's learning rate that steps now take."""
 

@@ -30,10 +30,9 @@ NEAR_ZERO = 0.05
 """Noisy steps leave a term this near 0 where `l1` would hold it at 0, with a pull of either sign."""
 EARLY_MISMATCH = 0.3
 """Early stopping keeps a model from reaching the data's moments on purpose, and may miss them by this."""
-FAINT_FLIPS, CAUTIOUS_RATE = 1 / 6, 0.2
-"""Where the classical twin has sharp modes, long steps would lose them. Training then starts from the twin,
-with the first share of the usual transverse fields, and takes the second share of the learning rate
-and of the iterations."""
+FAINT_FLIPS = 1 / 6
+"""Where the classical twin has sharp modes, a few chains would lose them. Training then starts from the twin,
+with this share of the usual transverse fields, and takes only the steps of a correction."""
 
 
 class CheckedPoint(NamedTuple):
@@ -54,8 +53,8 @@ class MinibatchTraining(Training):
             data, parameters.free, lambda coefficients: self.penalty.gradient(coefficients[None])[0]
         )
         self._final: CheckedPoint | None = None
-        self._sharp_twin = twin.sharp if twin else None
-        self.first_rate = CAUTIOUS_RATE if self._sharp_twin else 1.0
+        self._sharp_twin = twin.sharp if twin and self._correctable and not spec.optimizer.restarts else None
+        self.corrects_only = bool(self._sharp_twin)
         self.decay, self.epoch, self.move = self.gradients.decay, self.gradients.epoch, self.gradients.move
         parts = {Part.TRAINING: self.objective, Part.VALIDATION: self.held_out.get(Part.VALIDATION)}
         self.monitored = {
