@@ -82,12 +82,8 @@ class Epochs(Minimization):
 
     @np.errstate(over="ignore", invalid="ignore")  # steps that diverge are caught at the end of the epoch
     def _step(self, before: Point) -> Point:
-        spec, problem, counters, first = (
-            self.spec,
-            self.problem,
-            self.counters,
-            self.counters.correction_start,
-        )
+        spec, problem, counters = self.spec, self.problem, self.counters
+        first = counters.correction_start or 0
         assert isinstance(spec, FirstOrder)
         began, batches = time.perf_counter(), problem.epoch(self.random)
         memory = self.position.memory = owned({"walker": before.parameters} | self.position.memory)
