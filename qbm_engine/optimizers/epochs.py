@@ -17,6 +17,9 @@ from qbm_engine.optimizers.problem import Correction, Point, Problem
 from qbm_engine.optimizers.spec import FirstOrder
 from qbm_engine.optimizers.steps import first_order, owned
 
+NEAR_RATE = 0.04
+"""The share of the learning rate for a start near the minimum, which longer steps would only leave."""
+
 
 class Minibatched(Problem, Protocol):
     @property
@@ -48,7 +51,8 @@ class Epochs(Minimization):
     problem: Minibatched
 
     def _start(self) -> None:
-        self.counters.added_iterations = -self.spec.max_iterations if self.problem.corrects_only else 0
+        if self.problem.corrects_only:
+            self.counters.added_iterations, self.counters.rate_factor = -self.spec.max_iterations, NEAR_RATE
         super()._start()
 
     def _visit(self, parameters: Array) -> Point:

@@ -12,6 +12,7 @@ from qbm_engine.core.events import Event, JobError, Progress
 from qbm_engine.core.parsing import adapter_for, parse
 from qbm_engine.core.protocol import Array, Bundle, Inputs, Json, Remote, documents
 from qbm_engine.data.codec import Codec
+from qbm_engine.data.data import Patterns
 from qbm_engine.data.loading import Splits, splits_for
 from qbm_engine.data.shapes import Shape
 from qbm_engine.jobs.train.baselines import Twin, as_baseline
@@ -66,11 +67,8 @@ def fit(
     parameters, problem = Parameters(spec, shape, splits.codec, inputs), saved and saved_problem(saved)
     if problem:
         problem = replace(problem, document={k: v for k, v in problem.document.items() if k != DECISIONS})
-    if (
-        isinstance(spec.optimizer, Moments)
-        and not spec.optimizer.epsilon
-        and getattr(splits.train, "count", 0)
-    ):
+    sampled = isinstance(splits.train, Patterns) and splits.train.count > 0
+    if isinstance(spec.optimizer, Moments) and not spec.optimizer.epsilon and sampled:
         spec = spec.with_optimizer(epsilon=spec.preparation.epsilon(shape.units))
     work, rehearse = spec.workload(shape, parameters.terms), partial(_rehearsal, spec, splits, parameters)
     with opened(spec.preparation, Task(work, spec.seed, remote, problem, rehearse)) as method:
