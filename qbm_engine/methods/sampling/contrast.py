@@ -121,7 +121,7 @@ class ContrastiveDivergence:
             self.corrections, self.started_over = 0, 1
             self.sampler.reweigh(None)
             return STARTING_OVER
-        if not (mismatch or (state.enlarged and not self.corrections)) or exhausted:
+        if not (mismatch or (state.sharp and not self.corrections)) or exhausted:
             return None
         self.sampler.reweigh(state)
         self.corrections += 1

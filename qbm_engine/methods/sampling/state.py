@@ -55,8 +55,8 @@ class SampledState(State):
         self.index, self.effort, self.sampling = method.index, effort, sampling
         network = (method.checked_network if effort.refinements else self.index.network)(coefficients)
         self.partition = Partition(network, method.base, effort, summing, self.index.all_free)
-        self.enlarged = False
-        """Whether the modes are so sharp that `refine_ensemble` had to add chains."""
+        self.sharp = False
+        """Whether the modes are so sharp that `refine_ensemble` found its first chains too few."""
         self._valid: Partition | None = None
         self._scored: list[tuple[Patterns, Quantity]] = []
 
@@ -72,11 +72,10 @@ class SampledState(State):
         that.
         """
         if isinstance(self.method.spec, ChainSpec):
-            first = self.ensemble
+            self.sharp = self.ensemble.shares().error.max() > NEAR_ENOUGH * self.method.spec.share_error
             self.ensemble = self._refined(
-                self.partition, first, self.sampling, self.method.observed, final=final
+                self.partition, self.ensemble, self.sampling, self.method.observed, final=final
             )
-            self.enlarged = self.ensemble is not first
 
     def expectations(self, terms: Terms) -> Quantity:
         own = len(self.terms)
