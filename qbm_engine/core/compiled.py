@@ -25,12 +25,20 @@ IMPORT = re.compile(r"^from (qbm_engine[\w.]*) import (\([^)]*|.*)", re.MULTILIN
 
 def kernel(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
     """With NUMBA_DISABLE_JIT=1 the function stays plain Python, which a debugger can step through."""
-    return _compiled(function)
+    return _compiled(function, _nrt=True)
+
+
+def inner_kernel(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """A kernel that makes no array and returns none, and so need not count references to those it is given.
+
+    Counting takes an atomic operation for each array in each call, and much of the compiler's time.
+    """
+    return _compiled(function, _nrt=False)
 
 
 def kernel_step(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    """A kernel that is inlined in the loops that call it, since a call would cost more than its work."""
-    return _compiled(function, forceinline=True)
+    """An inner kernel that is inlined in its callers, since a call would cost more than its work."""
+    return _compiled(function, _nrt=False, forceinline=True)
 
 
 def _compiled(function: Callable[Arguments, Returned], **options: Any) -> Callable[Arguments, Returned]:
@@ -83,7 +91,7 @@ def _digest(source: Path) -> bytes:
     for path in reached:
         reached += [imported for imported in _imports(path) if imported not in reached]
     texts = (path.read_bytes() for path in reached)
-    return sha256(b"".join(text for text in texts if b"@kernel" in text or b"numba" in text)).digest()
+    return sha256(b"".join(text for text in texts if b"core.compiled" in text or b"numba" in text)).digest()
 
 
 @cache

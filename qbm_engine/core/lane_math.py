@@ -35,15 +35,21 @@ def uniform(state: Array) -> Any:
 
 
 @kernel_step
-def exponential(state: Array) -> Any:
-    """−log u. With u = 2ᵏm and m near 1, log m = 2 artanh((m − 1)/(m + 1)) has a short series."""
-    bits = to_bits(uniform(state))
+def log(value: Any) -> Any:
+    """With value = 2ᵏm and m near 1, log m = 2 artanh((m − 1)/(m + 1)) has a short series."""
+    bits = to_bits(value)
     power = (bits + (_ONE - _ROOT_OF_HALF)) >> _MANTISSA_BITS
     mantissa = from_bits(bits + _ONE - (power << _MANTISSA_BITS))
     ratio = (mantissa - 1) / (mantissa + 1)
     square = ratio * ratio
     series = 2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7)))
-    return (127 - to_single(power)) * _LN_2 - ratio * series
+    return (to_single(power) - 127) * _LN_2 + ratio * series
+
+
+@kernel_step
+def exponential(state: Array) -> Any:
+    """A random number with the density e⁻ˣ."""
+    return 0 - log(uniform(state))
 
 
 @kernel_step

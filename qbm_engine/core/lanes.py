@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from qbm_engine.core.compiled import kernel
@@ -110,6 +111,15 @@ def _conversion(plain: Callable[[Array], Array], instruction: str, source: Any, 
 to_bits = _conversion(lambda value: value.astype(np.float32).view(np.uint32), "bitcast", _SINGLES, _WORDS)
 from_bits = _conversion(lambda value: value.view(np.float32), "bitcast", _WORDS, _SINGLES)
 to_single = _conversion(lambda value: value.view(np.int32).astype(np.float32), "sitofp", _WORDS, _SINGLES)
+
+
+@intrinsic(np.sqrt)
+def sqrt(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, name = ir.FunctionType(_SINGLES.vector, [_SINGLES.vector]), f"llvm.sqrt.v{SINGLE_LANES}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return _SINGLES(_SINGLES), emit
 
 
 @intrinsic(np.where)

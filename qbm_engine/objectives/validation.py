@@ -93,14 +93,23 @@ class Regression:
             column_of = np.repeat(np.arange(len(widths)), widths)
             chosen = random.permutation(codec.units)[:MAX_TARGETS]
             self.targets, joined = spins[:, chosen], column_of[:, None] != column_of[chosen]
-        self.inputs = np.column_stack([np.ones(len(inputs)), inputs])
+        self.inputs = np.column_stack([np.ones(len(inputs)), inputs]).astype(np.float32)
+        self._signs = (-2 * self.targets).astype(np.float32, order="C")
         self.mask = np.vstack([np.ones(joined.shape[1], bool), joined])
         """Which inputs each target may use. A missing target is 0, and adds a constant to the loss."""
 
     def losses(self, weights: Array) -> tuple[Array, Array]:
-        """Each row's negative log-likelihood in each fold, and its derivative in each target's w·x."""
-        odds = np.exp((-2 * self.targets * (self.inputs @ weights)).clip(-50, 50))
-        return np.log1p(odds).sum(axis=2), -2 * self.targets * odds / (1 + odds)
+        """Each row's negative log-likelihood in each fold, and its derivative in each target's w·x.
+
+        Single precision, and working in place, make this several times as fast.
+        """
+        odds = self.inputs @ weights.astype(np.float32)
+        odds *= self._signs
+        np.exp(odds.clip(-50, 50, out=odds), out=odds)
+        totals = 1 + odds
+        odds /= totals
+        odds *= self._signs
+        return (np.log(totals, out=totals) @ np.ones(totals.shape[2], np.float32)).astype(float), odds
 
     def fitted(self, start: Array, counts: Array, scale: float) -> Array:
         """The search is in coordinates whose curvature is about 1."""
@@ -112,13 +121,10 @@ class Regression:
         def penalized(scaled: Array) -> tuple[float, Array]:
             weights = scaled.reshape(start.shape) * units
             losses, slopes = self.losses(weights)
-            loss, gradient = (
-                np.vdot(counts, losses),
-                self.inputs.T @ (counts[:, :, None] * slopes) * self.mask,
-            )
-            return loss + np.vdot(strengths * weights, weights), (
-                (gradient + 2 * strengths * weights) * units
-            ).ravel()
+            slopes *= counts[:, :, None].astype(np.float32)
+            loss = np.vdot(counts, losses) + np.vdot(strengths * weights, weights)
+            gradient = self.inputs.T @ slopes * self.mask + 2 * strengths * weights
+            return loss, (gradient * units).ravel()
 
         options = {"maxiter": ITERATIONS, "gtol": 0.02}
         found = minimize(penalized, (start / units).ravel(), method="L-BFGS-B", jac=True, options=options)

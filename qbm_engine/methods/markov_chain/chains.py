@@ -15,6 +15,10 @@ from qbm_engine.methods.sampling.chains import Chains
 from qbm_engine.methods.sampling.partition import Partition
 from qbm_engine.methods.sampling.sampler import Sampler
 
+WEIGHTED_JUMPS = 50
+"""Weights already keep the modes' shares. So until a check has asked for more, weighted chains make at most
+this many jumps in a step, on average."""
+
 
 class SpinSampler(Sampler):
     """What Markov chains share with annealers."""
@@ -48,10 +52,15 @@ class SpinChains(Chains, SpinSampler):
         return AnchoredNetwork(**vars(network), anchors=anchors.copy())
 
     def advance(self, network: SpinNetwork, data: Array | None, random: Generator) -> None:
-        # Jumps cost more than a sweep, so where few are accepted, few are tried.
-        if self.jumping and data is not None and random.random() < max(0.1, 10 * self.acceptance):
+        if self.jumping and data is not None and random.random() < self._jump_rate:
             self.acceptance += (jump(network, self.chains, data, random) - self.acceptance) / 10
         super().advance(network, data, random)
+
+    @property
+    def _jump_rate(self) -> float:
+        """Jumps cost several sweeps, so where few are accepted, few are tried."""
+        most = WEIGHTED_JUMPS / self.count if self.weighted and not self.checks else 1.0
+        return min(most, max(0.1, 10 * self.acceptance))
 
     @property
     def metrics(self) -> dict[str, float]:

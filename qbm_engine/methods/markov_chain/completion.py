@@ -41,7 +41,7 @@ def _search(
     spins = anneal(network, partition.base, rows.repeat(runs, axis=0), free, temperatures, random).chains
     best, record = spins.copy(), np.full(len(spins), -np.inf)
     for beta in COOLING:
-        network.sweep(spins, random, free, float(beta))
+        network.sweep_at(np.full(2, float(beta)), np.zeros_like(network.biases), spins, free, random)
         weights = network.log_weight(spins)
         better = weights > record
         best[better], record[better] = spins[better], weights[better]

@@ -7,7 +7,8 @@ import numpy as np
 
 from qbm_engine.core.paulis import bit_rows
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.markov_chain import column_kernels, kernels
+from qbm_engine.core.threads import in_parallel
+from qbm_engine.methods.markov_chain import exact_kernels
 from qbm_engine.methods.markov_chain.cost import enumeration_operations, tracing_operations
 
 if TYPE_CHECKING:
@@ -35,9 +36,9 @@ def exact_sums(network: "SpinNetwork", spins: Array, free: Array, operations: fl
 def enumerated(network: "SpinNetwork", spins: Array, free: Array) -> tuple[Array, Array]:
     """For each row, the logarithm of the sum over its free spins, and the string that adds most to it."""
     local, fields = network.local_fields(spins), network.fields(spins)
-    own = network.direct_weight(spins, local)
+    own = network.direct_weight(spins)
     best, columns = spins.copy(), (network.columns.table, network.columns.values)
-    rest = column_kernels.sum_over_free(
+    rest = exact_kernels.sum_over_free(
         spins, local, network.lateral, fields, network.couplings, network.components, free, *columns, best
     )
     return own + rest, best
@@ -52,14 +53,16 @@ def _layer_enumerated(network: "SpinNetwork", spins: Array, free: Array) -> floa
     maps += [values @ local[units] for units, values in network.columns.spins if free[units.start]]
     inner = min(depth, max(8, (CHUNK_CELLS // sum(map(len, maps))).bit_length() - 1))
     own, fields, *logs = (affine[:, 1 : 1 + inner] @ _strings(inner).T for affine in maps)
-    fields, sums = np.ascontiguousarray(fields.T), []
-    for outer in _strings(depth - inner):
+    fields = np.ascontiguousarray(fields.T)
+
+    def log_sum(outer: Array) -> float:
         shift, pull, *offsets = (affine[:, 0] + affine[:, 1 + inner :] @ outer for affine in maps)
-        weights = own[0] + shift + kernels.log_traces(fields + pull, 1, 1.0)
+        weights = own[0] + shift + exact_kernels.log_traces(fields + pull, 1)
         for values, offset in zip(logs, offsets, strict=True):
-            weights += kernels.log_mixture(values, -offset)
-        sums.append(weights.max() + np.log(np.exp(weights - weights.max()).sum()))
-    return float(np.logaddexp.reduce(sums))
+            weights += exact_kernels.log_mixture(values, -offset)
+        return float(weights.max() + np.log(np.exp(weights - weights.max()).sum()))
+
+    return float(np.logaddexp.reduce(in_parallel(log_sum, list(_strings(depth - inner)))))
 
 
 @cache

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from qbm_engine.core.compiled import kernel
 from qbm_engine.core.paulis import Terms, X, Y, Z
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.structure import traced_units
-from qbm_engine.methods.markov_chain import kernels
 from qbm_engine.methods.markov_chain.network import SpinNetwork
 from qbm_engine.methods.sampling.network import TermIndex
 
@@ -45,7 +45,7 @@ class SpinIndex(TermIndex[SpinNetwork]):
 
     def network(self, coefficients: Array, precision: Any = np.float64) -> SpinNetwork:
         table: Array = np.zeros(self.one + self.size * (self.depth + self.joined), precision)
-        kernels.place(table, self.slots, coefficients)
+        _place(table, self.slots, coefficients)
         biases, upper, offsets, couplings = self._parts(table)
         lateral = upper + upper.T if self.joined else upper
         return SpinNetwork(biases, lateral, offsets, couplings, self.components)
@@ -82,3 +82,9 @@ class SpinIndex(TermIndex[SpinNetwork]):
         size, end = self.size, self.one + self.size * self.depth
         lateral, couplings = table[end:].reshape(-1, size), table[self.one : end].reshape(size, self.depth)
         return table[:size], lateral, table[size : self.one], couplings
+
+
+@kernel
+def _place(table: Array, slots: Array, coefficients: Array) -> None:
+    for term in range(len(slots)):
+        table[slots[term]] = -coefficients[term]

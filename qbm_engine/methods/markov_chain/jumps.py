@@ -7,16 +7,29 @@ min(1, p(new) q(old) / p(old) q(new)), so the chains still sample the model, wha
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from qbm_engine.core.compiled import inner_kernel, kernel
+from qbm_engine.core.lane_blocks import add_product, fill, read_singles, write_singles
+from qbm_engine.core.lane_math import exp, exponential, log
+from qbm_engine.core.lanes import SINGLE_LANES, load, maximum, single_block, single_splat, store, where
 from qbm_engine.core.protocol import Array
 from qbm_engine.data.distinct import distinct_bits
-from qbm_engine.methods.markov_chain import kernels
+from qbm_engine.methods.markov_chain import exact_kernels
 from qbm_engine.methods.markov_chain.cost import REBALANCING_ROUNDS
-from qbm_engine.methods.markov_chain.network import SpinAnnealing, SpinNetwork, independent_spins
+from qbm_engine.methods.markov_chain.network import (
+    TASK_OPERATIONS,
+    UNIT_OPERATIONS,
+    SpinAnnealing,
+    SpinNetwork,
+)
+from qbm_engine.methods.markov_chain.sweeps import drawn_spin
+from qbm_engine.methods.markov_chain.weights import Matrices, empty_batch, log_weight
 from qbm_engine.methods.sampling.annealing import resampled
+from qbm_engine.methods.sampling.tasks import in_tasks
 
 CHUNK_CELLS = 2**19
 ANCHORS = 100
@@ -29,13 +42,49 @@ def jump(network: SpinNetwork, spins: Array, rows: Array, random: Generator) -> 
     """Propose a jump for each chain, and return the share of the chains that moved."""
     rows = rows[:ANCHORS]
     local = network.local_fields(rows) + network.means(network.fields(rows)) @ network.couplings.T
-    proposed = independent_spins(local[random.integers(len(rows), size=len(spins))], random)
-    both = np.concatenate([spins, proposed])
-    mixture = kernels.log_mixture(local @ both.T, kernels.log_traces(local, 1, 1.0))
-    old, new = (network.log_weight(both) - mixture).reshape(2, -1)
-    taken = random.standard_exponential(len(spins)) > old - new
-    spins[taken] = proposed[taken]
-    return int(np.count_nonzero(taken)) / len(taken)
+    norms = exact_kernels.log_traces(local, 1)
+    mixture, picks = (local, -norms, network.matrices), random.integers(len(rows), size=len(spins))
+    least = TASK_OPERATIONS / (network.operations + 2 * local.size + UNIT_OPERATIONS * len(rows))
+    moved = in_tasks(
+        len(spins), least, random, lambda some, noise: _jump(spins[some], local[picks[some]], *mixture, noise)
+    )
+    return sum(moved) / len(spins)
+
+
+@kernel
+def _jump(chains: Array, picked: Array, local: Array, offsets: Array, network: Matrices, noise: Array) -> int:
+    """Each chain's proposal is drawn in its row of the `picked` fields. Returns how many were accepted."""
+    batch, old, logs = empty_batch(network), single_block(chains.shape[1]), single_block(len(local))
+    spins, accepted, moved = batch.spins, single_block(1), 0
+    for first in range(0, len(chains), SINGLE_LANES):
+        read_singles(chains, first, spins)
+        before = log_weight(batch, network) - _log_mixture(spins, local, offsets, logs)
+        read_singles(picked, first, batch.local)
+        for unit in range(len(spins)):
+            store(old, unit, load(spins, unit))
+            store(spins, unit, drawn_spin(load(batch.local, unit), noise))
+        after = log_weight(batch, network) - _log_mixture(spins, local, offsets, logs)
+        taken = exponential(noise) > before - after
+        for unit in range(len(spins)):
+            store(spins, unit, where(taken, load(spins, unit), load(old, unit)))
+        write_singles(spins, chains, first)
+        store(accepted, 0, where(taken, 1, 0))
+        for lane in range(min(SINGLE_LANES, len(chains) - first)):
+            moved += accepted[0, lane] > 0
+    return moved
+
+
+@inner_kernel
+def _log_mixture(spins: Array, local: Array, offsets: Array, logs: Array) -> Any:
+    """log Σₖ exp(localₖ·s + offsetₖ). `logs` is a workspace."""
+    fill(logs, offsets)
+    add_product(logs, local, spins)
+    peak, total = load(logs, 0), single_splat(0)
+    for k in range(len(logs)):
+        peak = maximum(peak, load(logs, k))
+    for k in range(len(logs)):
+        total = total + exp(load(logs, k) - peak)
+    return peak + log(total)
 
 
 def rebalance(network: SpinNetwork, spins: Array, random: Generator) -> None:
@@ -72,11 +121,12 @@ class JumpingAnnealing(SpinAnnealing):
     network: AnchoredNetwork
     steps = 0
 
-    def cool(self, before: float, after: float, random: Generator) -> None:
-        super().cool(before, after, random)
-        self.steps += 1
-        if self.steps % JUMP_INTERVAL == 0:
-            network, share = self.network, np.float32(after)
+    def cool(self, shares: Array, random: Generator) -> None:
+        super().cool(shares, random)
+        self.steps += len(shares) - 1
+        if self.steps >= JUMP_INTERVAL:
+            self.steps %= JUMP_INTERVAL
+            network, share = self.network, np.float32(shares[-1])
             parts = share * network.lateral, share * network.offsets, share * network.couplings
             warm = SpinNetwork(share * network.biases + (1 - share) * self.base, *parts, network.components)
             anchors = network.anchors[random.integers(len(network.anchors), size=ANCHORS)]

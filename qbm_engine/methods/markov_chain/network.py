@@ -9,33 +9,23 @@ a, L, c and W are minus the coefficients. A field fⱼ has one component, Z, or 
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.markov_chain import column_kernels, kernels
+from qbm_engine.methods.markov_chain import exact_kernels, sweeps, weights
 from qbm_engine.methods.markov_chain.cost import THINNING
 from qbm_engine.methods.markov_chain.enumeration import exact_sums
 from qbm_engine.methods.sampling.columns import ANY_STRING, Columns
 from qbm_engine.methods.sampling.network import ALL_FREE
+from qbm_engine.methods.sampling.tasks import in_tasks
 
-
-def noise(random: Generator, size: int) -> Array:
-    return np.asarray(random.bit_generator.random_raw((size + 1) // 2).view(np.uint32))
-
-
-def _thresholds(bits: Array) -> Array:
-    """½ log((1 − u)/u) for uniform u. A spin goes against any field that is weaker than its threshold."""
-    odds = np.add(~bits, 0.5, dtype=np.float32)
-    odds /= np.add(bits, 0.5, dtype=np.float32)
-    return np.asarray(np.multiply(np.log(odds, out=odds), 0.5, out=odds))
-
-
-def independent_spins(fields: Array, random: Generator, beta: float = 1.0) -> Array:
-    spins = np.empty_like(fields)
-    kernels.draw(spins, fields, beta, ALL_FREE, noise(random, spins.size))
-    return spins
+TASK_OPERATIONS = 10_000_000
+"""Chains are split among threads only into tasks of this many multiplications, or their equal in time."""
+UNIT_OPERATIONS = 40
+"""Drawing a spin takes as long as this many multiplications."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +49,10 @@ class SpinNetwork:
         biases, lateral, offsets, couplings = (array.astype(np.float32) for array in arrays)
         return replace(self, biases=biases, lateral=lateral, offsets=offsets, couplings=couplings)
 
+    @cached_property
+    def matrices(self) -> weights.Matrices:
+        return weights.Matrices(self.biases, self.lateral, self.offsets, self.couplings, self.components)
+
     def fields(self, spins: Array) -> Array:
         fields = spins @ self.couplings
         fields += self.offsets
@@ -72,18 +66,16 @@ class SpinNetwork:
         local += self.biases
         return np.asarray(local)
 
-    def direct_weight(self, spins: Array, local: Array | None = None) -> Array:
-        """a·s + ½ sᵀLs, from the `local` fields if they are at hand."""
-        linear = spins @ self.biases
-        if not len(self.lateral):
-            return np.asarray(linear)
-        local = self.local_fields(spins) if local is None else local
-        return np.asarray((linear + np.vecdot(local, spins)) / 2)
+    def direct_weight(self, spins: Array) -> Array:
+        """a·s + ½ sᵀLs."""
+        return np.asarray((spins @ self.biases + np.vecdot(self.local_fields(spins), spins)) / 2)
 
     def log_weight(self, spins: Array) -> Array:
-        return np.asarray(
-            self.direct_weight(spins) + kernels.log_traces(self.fields(spins), self.components, 1.0)
-        )
+        """In the network's own precision."""
+        if self.biases.dtype == np.float32:
+            return weights.log_weights(spins, self.matrices)
+        traces = exact_kernels.log_traces(self.fields(spins), self.components)
+        return np.asarray(self.direct_weight(spins) + traces)
 
     def means(self, fields: Array) -> Array:
         """The layer's expectations, f tanh‖f‖ / ‖f‖."""
@@ -93,36 +85,23 @@ class SpinNetwork:
         norms = np.sqrt(np.einsum("rkj,rkj->rj", vectors, vectors) + 1e-30)[:, None]
         return np.asarray((vectors * (np.tanh(norms) / norms)).reshape(fields.shape))
 
-    def sweep(
-        self,
-        spins: Array,
-        random: Generator,
-        free: Array = ALL_FREE,
-        beta: float = 1.0,
-        fields: Array | None = None,
-        local: Array | None = None,
-    ) -> None:
-        """Draw each free spin anew. The layer's `fields` and the `local` fields are overwritten, if given.
+    def sweep(self, spins: Array, random: Generator, free: Array = ALL_FREE, repeats: int = 1) -> None:
+        self.sweep_at(np.ones(1 + repeats), self.biases, spins, free, random)
 
-        A classical layer is drawn too, which makes the sampled units independent. For a quantum one no
-        such variable exists, since cosh‖f‖ is no mixture of exponentials.
+    def sweep_at(self, shares: Array, base: Array, spins: Array, free: Array, random: Generator) -> Array:
+        """Draw each free spin anew at each share after the first, and return the gains of the log weights.
+
+        At the share λ, the spins see λ times the network and 1 − λ times the `base` fields.
         """
-        fields = self.fields(spins) if fields is None else fields
-        local, couplings = self.local_fields(spins) if local is None else local, self.couplings
-        if self.components == 1:
-            local += independent_spins(fields, random, beta) @ couplings.T
-            couplings = couplings[:0]
-        joint = spins, local, self.lateral, fields, couplings, beta
-        if columns := self.columns:
-            bits = noise(random, len(spins) * len(columns))
-            column_kernels.draw_values(*joint, free, bits, columns.table, columns.values)
-            free = columns.loose(free if len(free) else np.ones(spins.shape, bool))
-            if not free.any():
-                return
-        if len(couplings) or len(self.lateral):
-            kernels.draw_in_turn(*joint, free, _thresholds(noise(random, spins.size)))
-        else:
-            kernels.draw(spins, local, beta, free, noise(random, spins.size))
+        given = self.matrices, self.columns.table, self.columns.values, base, shares
+        least = TASK_OPERATIONS / (self.operations * (len(shares) - 1))
+        gains = in_tasks(
+            len(spins),
+            least,
+            random,
+            lambda rows, noise: sweeps.sweep(spins[rows], free[rows], *given, noise),
+        )
+        return np.concatenate(gains)
 
     def annealing(self, base: Array, spins: Array, free: Array, random: Generator) -> "SpinAnnealing":
         return SpinAnnealing(self, base, spins, free, random)
@@ -136,6 +115,11 @@ class SpinNetwork:
     @property
     def chain_size(self) -> int:
         return len(self.biases) + len(self.offsets)
+
+    @property
+    def operations(self) -> int:
+        """About how many multiplications one chain's sweep takes."""
+        return 2 * (self.couplings.size + self.lateral.size) + UNIT_OPERATIONS * self.chain_size
 
     @property
     def thinning(self) -> int:
@@ -163,15 +147,8 @@ class SpinAnnealing:
         self.log_weights += len(network.offsets) // network.components * np.log(2)
         self.free = ALL_FREE if free.all() else free
 
-    def cool(self, before: float, after: float, random: Generator) -> None:
-        network, spins, components = self.network, self.chains, self.network.components
-        fields, local = network.fields(spins), network.local_fields(spins)
-        self.log_weights += (after - before) * (network.direct_weight(spins, local) - spins @ self.base)
-        if fields.size:
-            self.log_weights += kernels.log_traces(fields, components, after)
-            self.log_weights -= kernels.log_traces(fields, components, before)
-        local += self.base * np.float32(1 / after - 1)
-        network.sweep(spins, random, self.free, after, fields, local)
+    def cool(self, shares: Array, random: Generator) -> None:
+        self.log_weights += self.network.sweep_at(shares, self.base, self.chains, self.free, random)
 
     def keep(self, positions: Array) -> None:
         self.chains = self.chains[positions]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from qbm_engine.core.compiled import kernel, kernel_step
+from qbm_engine.core.lane_blocks import read_rows
 from qbm_engine.core.lane_math import exp, exponential, uniform
 from qbm_engine.core.lanes import (
     SINGLE_LANES,
@@ -29,7 +30,6 @@ from qbm_engine.methods.quantum_monte_carlo.paths import (
     Batch,
     empty_batch,
     pad,
-    read_rows,
     write_batch,
 )
 

@@ -9,9 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from qbm_engine.core.lane_math import seeded
-from qbm_engine.core.lanes import SINGLE_LANES
 from qbm_engine.core.protocol import Array
-from qbm_engine.core.threads import in_parallel
 from qbm_engine.methods.markov_chain.network import independent_draws
 from qbm_engine.methods.quantum_monte_carlo import sweeps
 from qbm_engine.methods.quantum_monte_carlo.clusters import flip_clusters
@@ -20,8 +18,9 @@ from qbm_engine.methods.quantum_monte_carlo.independent import draw_paths, field
 from qbm_engine.methods.quantum_monte_carlo.paths import SPIN, Graph
 from qbm_engine.methods.sampling.columns import ANY_STRING, Columns
 from qbm_engine.methods.sampling.network import ALL_FREE, Annealing
+from qbm_engine.methods.sampling.tasks import in_tasks
 
-TASK_PATHS, MAX_TASKS = 3000, 4
+TASK_PATHS = 3000
 """A sweep is split among threads only into tasks of at least this many paths, which take 0.1 ms or more."""
 
 
@@ -65,12 +64,13 @@ class PathNetwork:
     def exact_sums(self, spins: Array, free: Array, operations: float) -> Array:
         return np.full(len(spins), np.nan)
 
-    def sweep(self, chains: Array, random: Generator, free: Array = ALL_FREE) -> None:
+    def sweep(self, chains: Array, random: Generator, free: Array = ALL_FREE, repeats: int = 1) -> None:
         none = np.zeros((1, chains.shape[1]))
         clustered = self.takes_clusters(free)
-        self.redraw(chains, free, none, 1.0, random, SWEEPS_PER_CLUSTER if clustered else 1)
-        if clustered:
-            self.flip_clusters(chains, none[0], 1.0, random)
+        for _ in range(repeats):
+            self.redraw(chains, free, none, 1.0, random, SWEEPS_PER_CLUSTER if clustered else 1)
+            if clustered:
+                self.flip_clusters(chains, none[0], 1.0, random)
 
     def flip_clusters(self, chains: Array, base: Array, share: float, random: Generator) -> None:
         _in_tasks(
@@ -139,14 +139,15 @@ class PathAnnealing:
         )
         self.excess = network.excess_actions(self.chains, self.bases)
 
-    def cool(self, before: float, after: float, random: Generator) -> None:
+    def cool(self, shares: Array, random: Generator) -> None:
         network = self.network
-        self.log_weights += (after - before) * self.excess
-        self.excess += network.redraw(self.chains, self.free, self.bases, after, random)
-        self.steps += 1
-        if network.takes_clusters(self.free) and self.steps % CLUSTER_INTERVAL == 0:
-            network.flip_clusters(self.chains, self.bases[0], after, random)
-            self.excess = network.excess_actions(self.chains, self.bases)
+        for before, after in pairwise(shares):
+            self.log_weights += (after - before) * self.excess
+            self.excess += network.redraw(self.chains, self.free, self.bases, after, random)
+            self.steps += 1
+            if network.takes_clusters(self.free) and self.steps % CLUSTER_INTERVAL == 0:
+                network.flip_clusters(self.chains, self.bases[0], after, random)
+                self.excess = network.excess_actions(self.chains, self.bases)
 
     def keep(self, positions: Array) -> None:
         self.chains, self.excess = self.chains[positions], self.excess[positions]
@@ -157,8 +158,4 @@ def _part(values: Array, rows: slice) -> Array:
 
 
 def _in_tasks(chains: Array, random: Generator, work: Callable[[slice, Array], None]) -> None:
-    """Each task has whole batches and its own generator, so results do not depend on the threads."""
-    batches = -(-len(chains) // SINGLE_LANES)
-    count = max(1, min(MAX_TASKS, len(chains) * chains.shape[1] // TASK_PATHS // 2 * 2, batches))
-    bounds = [batches * task // count * SINGLE_LANES for task in range(count + 1)]
-    in_parallel(lambda task: work(*task), [(slice(*rows), seeded(random)) for rows in pairwise(bounds)])
+    in_tasks(len(chains), TASK_PATHS / chains.shape[1], random, work)

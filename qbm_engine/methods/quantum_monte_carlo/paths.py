@@ -89,12 +89,3 @@ def write_batch(batch: Batch, chains: Array, first: int) -> None:
             for slot in range(0, TIMES + most, 2):
                 chains[number, unit, np.uint64(slot)] = paths[np.uint64(row + slot), lane]
                 chains[number, unit, np.uint64(slot + 1)] = paths[np.uint64(row + slot + 1), lane]
-
-
-@kernel
-def read_rows(values: Array, first: int, block: Array) -> None:
-    """Take a number for each unit from the rows from `first` on. A single row serves every chain."""
-    for lane in range(SINGLE_LANES if len(values) > 1 or not first else 0):
-        number = np.uint64(min(first + lane, len(values) - 1))
-        for unit in range(len(block)):
-            block[unit, lane] = values[number, unit]

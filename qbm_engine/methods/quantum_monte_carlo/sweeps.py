@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from qbm_engine.core.compiled import kernel, kernel_step
+from qbm_engine.core.lane_blocks import read_rows
 from qbm_engine.core.lane_math import exponential, uniform
 from qbm_engine.core.lanes import (
     SINGLE_LANES,
@@ -31,7 +32,6 @@ from qbm_engine.methods.quantum_monte_carlo.paths import (
     Graph,
     empty_batch,
     read_batch,
-    read_rows,
     write_batch,
 )
 from qbm_engine.methods.quantum_monte_carlo.pieces import (

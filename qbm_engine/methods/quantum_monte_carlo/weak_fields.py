@@ -51,10 +51,10 @@ class FieldAnnealing:
         self.network, self.classical, self.temperatures = network, classical, 0
         self.chains, self.log_weights = classical.chains, classical.log_weights
 
-    def cool(self, before: float, after: float, random: Generator) -> None:
-        self.classical.cool(before, after, random)
-        self.temperatures += 1
-        if after == 1:
+    def cool(self, shares: Array, random: Generator) -> None:
+        self.classical.cool(shares, random)
+        self.temperatures += len(shares) - 1
+        if shares[-1] == 1:
             self._raise_fields(random)
 
     def keep(self, positions: Array) -> None:

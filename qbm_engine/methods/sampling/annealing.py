@@ -5,7 +5,6 @@ is then an unbiased estimate of the sum over the free spins.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -19,6 +18,8 @@ RESAMPLING_VARIANCE = 0.3
 """Populations are resampled when their log-weights have this variance, which leaves 3/4 of them effective."""
 SMALLEST_RESAMPLED = 8
 """Resampling a population of fewer chains than this would gain nothing."""
+LONGEST_STRIDE = 10
+"""That variance is checked after 1, 2, 4, … temperatures since the last resampling, but at most this many."""
 TASK_SPINS = 2**15
 """Populations are annealed in separate tasks of about this many spins, which stay in a core's cache."""
 
@@ -28,8 +29,7 @@ def anneal(
 ) -> Annealing:
     """One independent run for each row of spins."""
     annealing = network.annealing(base, spins, free, random)
-    for before, after in pairwise(_shares(network, temperatures)):
-        annealing.cool(before, after, random)
+    annealing.cool(_shares(network, temperatures), random)
     return annealing
 
 
@@ -75,13 +75,17 @@ def anneal_populations(
         spins, free = (np.tile(row, (count * size, 1)) for row in given)
         annealing = network.annealing(base, spins, free, random)
         logs = annealing.log_weights.reshape(count, size)
-        for before, after in pairwise(shares):
-            annealing.cool(before, after, random)
-            if after == 1 or (size >= SMALLEST_RESAMPLED and logs.var(axis=1).mean() > RESAMPLING_VARIANCE):
+        done, stride = 0, 1
+        while done < temperatures:
+            annealing.cool(shares[done : done + stride + 1], random)
+            done, stride = done + stride, min(2 * stride, LONGEST_STRIDE)
+            uneven = size >= SMALLEST_RESAMPLED and logs.var(axis=1).mean() > RESAMPLING_VARIANCE
+            if uneven or done >= temperatures:
                 peaks = logs.max(axis=1, keepdims=True)
                 weights = np.exp(logs - peaks)
                 annealing.keep(_systematic(weights, size, random))
                 logs[:] = peaks + np.log(weights.mean(axis=1, keepdims=True))
+                stride = 1
         return annealing.chains.reshape(count, size, *annealing.chains.shape[1:]), logs[:, 0]
 
     return Populations(*map(np.concatenate, zip(*in_parallel(run, streams(random, tasks)), strict=True)))
@@ -92,10 +96,10 @@ def streams(random: Generator, count: int) -> list[Generator]:
     return [random] if count == 1 else list(map(np.random.default_rng, random.integers(2**63, size=count)))
 
 
-def _shares(network: Network, temperatures: int) -> list[float]:
+def _shares(network: Network, temperatures: int) -> Array:
     """Even steps from 0 to 1 while fields are weak, and geometric ones once they are strong."""
     stretch = np.log1p(1e-3 + network.strength / 2)
-    return [*np.expm1(np.linspace(0, stretch, temperatures, endpoint=False)) / np.expm1(stretch), 1.0]
+    return np.append(np.expm1(np.linspace(0, stretch, temperatures, endpoint=False)) / np.expm1(stretch), 1.0)
 
 
 def log_mean(logs: Array) -> tuple[Array, Array]:

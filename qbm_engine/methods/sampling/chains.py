@@ -117,8 +117,7 @@ class Chains(Sampler):
 
     def advance(self, network: Any, data: Array | None, random: Generator) -> None:
         """Move the chains in a way that leaves the network's distribution as it is."""
-        for _ in range(self.spec.steps):
-            network.sweep(self.chains, random)
+        network.sweep(self.chains, random, repeats=self.spec.steps)
 
     def _first_chains(self, network: Any, data: Array | None, random: Generator) -> Array:
         """Weights are right only for chains that start in equilibrium. Others start at the data."""

@@ -48,8 +48,7 @@ class Ensemble:
             free = ALL_FREE if mask.all() else np.tile(mask, (len(chains), 1))
             bits, sums = np.empty((len(groups), rounds, size, index.visible), np.uint8), np.zeros(())
             for done in range(rounds):
-                for _ in range(network.thinning):
-                    network.sweep(chains, random, free)
+                network.sweep(chains, random, free, network.thinning)
                 bits[:, done] = index.bits(network.spins(chains)).reshape(len(groups), size, -1)
                 sums = sums + np.array([_means(index, network, group, observed) for group in groups])
             return bits.reshape(len(groups), rounds * size, -1), sums / rounds

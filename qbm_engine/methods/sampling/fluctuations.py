@@ -28,8 +28,7 @@ def heat_capacity(
     rounds, sums = -(-count // len(chains)), np.zeros((2, len(chains)))
     center = float(index.log_ratios(colder, warmer, chains).mean()) / (2 * STEP)
     for _ in range(rounds):
-        for _ in range(network.thinning):
-            network.sweep(chains, random)
+        network.sweep(chains, random, repeats=network.thinning)
         up, down = (index.log_ratios(other, own, chains).astype(float) for other in (colder, warmer))
         slopes = (up - down) / (2 * STEP)
         # A path is read at times that depend on its place in the array. In the product of two readings,

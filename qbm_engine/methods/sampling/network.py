@@ -26,8 +26,8 @@ class Annealing(Protocol):
     log_weights: Array
     """At first, the logarithm of each chain's partition function at the share 0."""
 
-    def cool(self, before: float, after: float, random: Generator) -> None:
-        """Add the step between two shares to the weights, and sweep the chains at the second."""
+    def cool(self, shares: Array, random: Generator) -> None:
+        """The chains are at the first share. For each later one, add the step to the weights, and sweep."""
 
     def keep(self, positions: Array) -> None:
         """Replace the chains by copies of those at the positions. All must have the same free spins."""
@@ -57,7 +57,7 @@ class Network(Protocol):
     def annealing(self, base: Array, spins: Array, free: Array, random: Generator) -> Annealing:
         """Chains whose free spins are drawn independently, in the fields `base`."""
 
-    def sweep(self, chains: Array, random: Generator, free: Array = ALL_FREE) -> None:
+    def sweep(self, chains: Array, random: Generator, free: Array = ALL_FREE, repeats: int = 1) -> None:
         """Draw each unit anew, given the others."""
 
     def spins(self, chains: Array) -> Array: ...

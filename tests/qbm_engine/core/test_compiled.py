@@ -1,11 +1,14 @@
+import gc
 import os
 import shutil
 import subprocess
 import sys
 
 import pytest
+from numba.core.runtime import _nrt_python, rtsys
 
 from qbm_engine.core import compiled, compiler
+from qbm_engine.jobs.running import warm_up
 
 KERNEL = "from qbm_engine.core.compiled import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
 ANSWER_AND_HITS = "outer(), len(outer.stats.cache_hits)"
@@ -97,3 +100,18 @@ def test_a_nested_kernel_has_no_code_of_its_own_until_python_calls_it_and_others
         "negative dimensions not allowed",
         "12.0 True",
     ]
+
+
+def test_inner_kernels_lose_no_memory():
+    """They count no references, so an array that one of them got from another kernel would never be freed."""
+    _nrt_python.memsys_enable_stats()
+    try:
+        warm_up()
+        gc.collect()
+        before = rtsys.get_allocation_stats()
+        warm_up()
+        gc.collect()
+        after = rtsys.get_allocation_stats()
+    finally:
+        _nrt_python.memsys_disable_stats()
+    assert after.mi_alloc - before.mi_alloc == after.mi_free - before.mi_free > 1000

@@ -155,13 +155,14 @@ def test_annealing_that_jumps_finds_a_narrow_mode_that_sweeps_alone_miss():
     exact = np.logaddexp.reduce(logs + 0.03 * spin_sums + 0.1 * (spin_sums**2 - units))
     anchors, given = np.float32([[1], [-1]]).repeat(units, axis=1), (np.ones(units), np.ones(units, bool))
 
-    def miss(network):
+    def miss(network, seed=0):
         found = anneal_populations(
-            network.single(), np.full(units, -0.3), given, 2048, temperatures, RANDOM(0)
+            network.single(), np.full(units, -0.3), given, 2048, temperatures, RANDOM(seed)
         )
         return log_mean(found.log_partitions)[0] - exact
 
-    assert miss(SpinNetwork(*parts)) < -1.5
+    # Annealing is unbiased, so a rare seed does find the mode with sweeps alone, and then overrates it.
+    assert np.median([miss(SpinNetwork(*parts), seed) for seed in range(5)]) < -1.5
     assert miss(AnchoredNetwork(*parts, anchors=anchors)) == pytest.approx(0, abs=0.1)
 
 

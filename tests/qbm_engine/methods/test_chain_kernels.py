@@ -1,24 +1,36 @@
 """Each compiled loop of the chains and of their training, against a plain twin with the same noise."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from scipy.special import expit, softmax
+from scipy.special import expit
 
+from qbm_engine.core import lane_math
+from qbm_engine.core.compiled import kernel
+from qbm_engine.core.lanes import SINGLE_LANES, store
 from qbm_engine.core.paulis import bit_rows
 from qbm_engine.data.data import ValidCodes
-from qbm_engine.methods.markov_chain import column_kernels, kernels
+from qbm_engine.methods.markov_chain import exact_kernels, sweeps
 from qbm_engine.methods.markov_chain.enumeration import enumerated
 from qbm_engine.methods.markov_chain.index import SpinIndex
-from qbm_engine.methods.markov_chain.network import _thresholds, noise
 from qbm_engine.methods.sampling import centering
-from qbm_engine.methods.sampling.columns import Columns
+from qbm_engine.methods.sampling.columns import ANY_STRING, Columns
 from qbm_engine.models.spec import Ising, SemiQuantum
 
-UNITS, CHAINS, BETA = 6, 20, 0.8
+UNITS, CHAINS = 6, 20
 COLUMNS = Columns([ValidCodes(slice(0, 2), bit_rows(np.arange(3), 2)), ValidCodes(slice(3, 6), np.eye(3))])
 
 
-@pytest.fixture(params=[Ising(), SemiQuantum(hidden=2, connectivity="semi_restricted")])
+MODELS = (
+    Ising(),
+    Ising(hidden=2, connectivity="restricted"),
+    Ising(hidden=2, connectivity="semi_restricted"),
+    SemiQuantum(hidden=2, connectivity="semi_restricted"),
+)
+
+
+@pytest.fixture(params=MODELS)
 def chains(request):
     terms, random = request.param.build(UNITS), np.random.default_rng(0)
     network = SpinIndex(terms, UNITS).network(random.normal(0, 0.5, len(terms)))
@@ -26,64 +38,73 @@ def chains(request):
     return network, random.choice([-1.0, 1.0], free.shape), free, random
 
 
-def log_weight(network, spins, beta=BETA):
-    norms = np.linalg.norm((network.offsets + spins @ network.couplings).reshape(3, -1), axis=0)
-    front = network.biases @ spins + spins @ network.lateral @ spins / 2
-    return beta * front + np.log(2 * np.cosh(beta * norms)).sum()
+def log_weight(network, spins, share=1, base=0, layer=None):
+    """With the layer traced out, unless its spins are given."""
+    fields = (network.offsets + spins @ network.couplings).reshape(network.components, -1)
+    pairs = spins @ network.lateral @ spins / 2 if len(network.lateral) else 0
+    direct = share * (network.biases @ spins + pairs) + (1 - share) * np.sum(base * spins)
+    norms = share * np.linalg.norm(fields, axis=0)
+    return direct + (np.logaddexp(norms, -norms).sum() if layer is None else share * fields[0] @ layer)
 
 
-def alternatives(network, row, units, values):
-    rows = np.tile(row, (len(values), 1))
-    rows[:, units] = values
-    return np.array([log_weight(network, other) for other in rows])
+@kernel
+def draw_uniforms(noise, rows):
+    for row in range(len(rows)):
+        store(rows, row, lane_math.uniform(noise))
 
 
-def plain_spin(field, bits):
-    against = (bits + 0.5) / 2**32 < expit(-2 * abs(field))
-    return np.where(against, -np.sign(field), np.sign(field))
+def plain_sweep(network, spins, free, columns, share, base, uniforms):
+    """One chain's sweep. It takes a random number for each unit of a classical layer, bit, and code."""
+    layer, codes = None, {units.start: values for units, values in columns.spins}
+    if network.components == 1:
+        fields = network.offsets + spins @ network.couplings
+        layer = np.array([1 if next(uniforms) < expit(2 * share * field) else -1 for field in fields])
+    for unit in sorted({*np.flatnonzero(columns.loose(np.ones(UNITS, bool))), *codes}):
+        values = codes.get(unit, np.array([[1], [-1]]))
+        rows = np.tile(spins, (len(values), 1))
+        rows[:, unit : unit + values.shape[1]] = values
+        logs = np.array([log_weight(network, row, share, base, layer) for row in rows])
+        if unit in codes:
+            chosen = np.argmax(logs - np.log(-np.log([next(uniforms) for _ in values])))
+        else:
+            chosen = int(next(uniforms) > expit(logs[0] - logs[1]))
+        spins[:] = rows[chosen] if free[unit] else spins
 
 
-def swept(kernel, network, spins, *rest):
-    network, spins = network.single(), spins.astype(np.float32)
-    couplings = network.couplings if network.components > 1 else network.couplings[:0]
-    kernel(spins, network.local_fields(spins), network.lateral, network.fields(spins), couplings, BETA, *rest)
-    return spins
-
-
-def test_independent_spins(chains):
-    _, spins, free, random = chains
-    fields, bits = random.normal(size=spins.shape).astype(np.float32), noise(random, spins.size)
-    kernels.draw(drawn := spins.astype(np.float32), fields, BETA, free, bits)
-    expected = plain_spin(BETA * fields, bits.reshape(spins.shape))
-    np.testing.assert_array_equal(drawn, np.where(free, expected, spins))
-
-
-def test_spins_in_turn(chains):
+@pytest.mark.parametrize("columns", [ANY_STRING, COLUMNS])
+def test_annealed_sweeps_and_their_weights(chains, columns):
     network, spins, free, random = chains
-    bits = noise(random, spins.size)
-    drawn = swept(kernels.draw_in_turn, network, spins, free, _thresholds(bits))
-    for chain, unit in np.argwhere(free):
-        up, down = alternatives(network, spins[chain], unit, [1, -1])
-        spins[chain, unit] = plain_spin((up - down) / 2, bits[chain * UNITS + unit])
+    base, shares, noise = random.normal(size=UNITS), np.array([0, 0.3, 0.3, 1]), lane_math.seeded(random)
+    draw_uniforms(noise.copy(), uniforms := np.empty((100, SINGLE_LANES), np.float32))
+    given = network.single().matrices, columns.table, columns.values, base.astype(np.float32), shares, noise
+    gains = sweeps.sweep(drawn := spins.astype(np.float32), free, *given)
+    lanes = list(map(iter, uniforms.T))
+    for chain, row in enumerate(spins):
+        gain = 0
+        for before, after in pairwise(shares):
+            gain += log_weight(network, row, after, base) - log_weight(network, row, before, base)
+            plain_sweep(network, row, free[chain], columns, after, base, lanes[chain % SINGLE_LANES])
+        assert gains[chain] == pytest.approx(gain, abs=1e-5)
     np.testing.assert_array_equal(drawn, spins)
 
 
-def test_whole_columns(chains):
-    network, spins, free, random = chains
-    bits = noise(random, 2 * CHAINS)
-    drawn = swept(column_kernels.draw_values, network, spins, free, bits, COLUMNS.table, COLUMNS.values)
-    for (units, values), marks in zip(COLUMNS.spins, bits.reshape(2, -1) / 2**32, strict=True):
-        for chain in np.flatnonzero(free[:, units.start]):
-            ends = softmax(alternatives(network, spins[chain], units, values)).cumsum()
-            spins[chain, units] = values[np.searchsorted(ends, marks[chain])]
-    np.testing.assert_array_equal(drawn, spins)
+@pytest.mark.parametrize("model", [*MODELS, Ising(hidden=300, connectivity="restricted")])
+@pytest.mark.parametrize("scale", [0.01, 30])
+def test_weights_in_both_precisions(model, scale):
+    terms, random = model.build(37), np.random.default_rng(0)
+    network = SpinIndex(terms, 37).network(random.normal(0, scale, len(terms)))
+    spins = random.choice([-1.0, 1.0], (CHAINS, 37))
+    expected = [log_weight(network, row) for row in spins]
+    np.testing.assert_allclose(network.log_weight(spins), expected, rtol=1e-10)
+    single = network.single().log_weight(spins.astype(np.float32))
+    np.testing.assert_allclose(single, expected, rtol=1e-6, atol=1e-4 * scale)
 
 
 def test_sums_and_likeliest_strings(chains):
     network, _, free, random = chains
     bits = bit_rows(np.arange(2**UNITS), UNITS)
     valid = 1.0 - 2 * bits[~bits[:, :2].all(axis=1) & (bits[:, 3:].sum(axis=1) == 1)]
-    spins, weights = random.choice(valid, CHAINS), [log_weight(network, row, 1) for row in valid]
+    spins, weights = random.choice(valid, CHAINS), [log_weight(network, row) for row in valid]
     logs = np.where(((spins[:, None] == valid) | free[:, None]).all(axis=2), weights, -np.inf)
     sums, best = enumerated(network.within(COLUMNS), spins, free)
     np.testing.assert_allclose(sums, np.logaddexp.reduce(logs, axis=1))
@@ -92,7 +113,7 @@ def test_sums_and_likeliest_strings(chains):
 
 def test_the_series_for_log_cosh_holds_at_every_strength():
     fields = np.concatenate([np.linspace(-40, 40, 4001), [1e-12, 1e6, -1e30]])
-    found = kernels.log_traces(fields[:, None], 1, 1.0)
+    found = exact_kernels.log_traces(fields[:, None], 1)
     np.testing.assert_allclose(found, np.logaddexp(fields, -fields), rtol=1e-15, atol=1e-11)
 
 
@@ -100,7 +121,7 @@ def test_a_mixture_is_the_sum_of_its_components():
     random = np.random.default_rng(0)
     exponents, norms = random.normal(0, 20, (5, 30)), random.normal(size=5)
     expected = np.logaddexp.reduce(exponents - norms[:, None])
-    np.testing.assert_allclose(kernels.log_mixture(exponents, norms), expected, atol=1e-10)
+    np.testing.assert_allclose(exact_kernels.log_mixture(exponents, norms), expected, atol=1e-10)
 
 
 def test_coefficients_are_placed_so_that_a_weight_is_minus_the_energy():

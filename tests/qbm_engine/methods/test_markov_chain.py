@@ -29,7 +29,7 @@ MODELS = {
     "mixed": Custom(hidden=3, terms=["ZIIIZII", "IIIIZXI", "IZIIIYI", "IIIIIZI", "IIZZIII", "IIIIZIZ"]),
     "fields": Custom(terms=["ZIII", "IIZI"]),
 }
-EXACT = Effort(exact_operations=2**34, chains=400, temperatures=100, row_sweeps=8_000)
+EXACT = Effort(exact_operations=2**34, chains=1600, temperatures=100, row_sweeps=8_000)
 ANNEALED = replace(EXACT, exact_operations=0)
 STRINGS = bit_rows(np.arange(2**VISIBLE), VISIBLE)
 CATEGORY, ONE_HOT = bit_rows(np.arange(3), 2), np.eye(3, dtype=np.uint8)

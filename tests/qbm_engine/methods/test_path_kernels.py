@@ -186,8 +186,8 @@ def test_the_tracked_action_is_that_of_the_paths(shape, coded):
     free = random.random((21, UNITS)) < 0.5
     free[:, 2] = free[:, 1]
     annealing = network.annealing(random.normal(0, 0.5, UNITS), np.ones((21, UNITS), np.int8), free, random)
-    for before, after in pairwise(np.linspace(0, 1, 8)):
-        annealing.cool(before, after, random)
+    for shares in pairwise(np.linspace(0, 1, 8)):
+        annealing.cool(np.array(shares), random)
     slow = [model.slow_excess(*pair) for pair in zip(annealing.chains, annealing.bases, strict=True)]
     np.testing.assert_allclose(annealing.excess, slow, atol=1e-4)
     np.testing.assert_allclose(network.excess_actions(annealing.chains, annealing.bases), slow, atol=1e-4)
@@ -202,8 +202,7 @@ def test_annealing_weights_give_the_partition_function(shape, coded, pinned):
     network, free = within_codes(model.network) if coded else model.network, ~np.isin(range(UNITS), pinned)
     spins, base = np.ones((CHAINS, UNITS), np.int8), random.normal(0, 0.3, UNITS)
     annealing = network.annealing(base, spins, np.tile(free, (CHAINS, 1)), random)
-    for before, after in pairwise(np.linspace(0, 1, 30)):
-        annealing.cool(before, after, random)
+    annealing.cool(np.linspace(0, 1, 30), random)
     allowed = (free | (STRINGS == 1)).all(axis=1) & (valid_strings() | (not coded))
     assert_means(np.exp(annealing.log_weights) / (np.diag(expm(model.exponent)) @ allowed), 1)
 
@@ -237,7 +236,6 @@ def test_a_model_without_transverse_fields_anneals_to_its_classical_sum():
     network = PathIndex(Terms.from_labels(["ZI", "IZ", "ZZ"]), 2).network(coefficients)
     spins = np.ones((CHAINS, 2), np.int8)
     annealing = network.annealing(np.array([0.3, -0.3]), spins, spins > 0, random)
-    for before, after in pairwise(np.linspace(0, 1, 20)):
-        annealing.cool(before, after, random)
+    annealing.cool(np.linspace(0, 1, 20), random)
     values = np.array([[first, second, first * second] for first, second in product([1, -1], repeat=2)])
     assert_means(np.exp(annealing.log_weights), np.exp(-values @ coefficients).sum())
