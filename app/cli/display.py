@@ -5,7 +5,9 @@ import io
 import math
 import re
 import sys
+import time
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import lru_cache
 
 import orjson
@@ -13,6 +15,9 @@ import orjson
 from app.spreadsheets import cell
 from qbm_client.progress import printable
 
+MOST_SHOWN = 8
+"""How many entries of a long list are printed."""
+TIME_UNITS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 STYLES = {"succeeded": "green", "failed": "red", "cancelled": "yellow", "running": "cyan"}
 
 
@@ -35,9 +40,7 @@ def print_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     )
     titles.writerow(map(cell, header))
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    written = lru_cache(typed=True, maxsize=4096)(
-        cell
-    )  # a million samples usually hold only a few different values
+    written = lru_cache(typed=True, maxsize=4096)(cell)  # many samples hold only a few different values
     writer.writerows(map(written, row) for row in rows)
 
 
@@ -64,6 +67,11 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Iterable[object]], 
     Console().print(table)
 
 
+def print_section(title: str, rows: Iterable[Iterable[object]]) -> None:
+    print(f"\n{title}")
+    print_table(None, rows)
+
+
 def text(value: object) -> str:
     match value:
         case None:
@@ -84,3 +92,33 @@ def with_deviation(mean: float | None, deviation: float | None) -> str:
     if deviation:
         mean = round(mean, 1 - math.floor(math.log10(deviation)))
     return f"{text(mean)} ± {deviation:.2g}"
+
+
+def first_few(values: Sequence[object]) -> str:
+    shown = ", ".join(text(value) or "(blank)" for value in values[:MOST_SHOWN])
+    return f"{shown}, …" if len(values) > MOST_SHOWN else shown
+
+
+def moment(stamp: str) -> str:
+    return f"{datetime.fromisoformat(stamp).astimezone():%Y-%m-%d %H:%M}"
+
+
+def age(stamp: str) -> str:
+    """How long ago that was on a terminal, and the timestamp itself for a script."""
+    if not sys.stdout.isatty():
+        return stamp
+    return duration(max(0.0, time.time() - datetime.fromisoformat(stamp).timestamp())) + " ago"
+
+
+def size_text(size_bytes: int) -> str:
+    """Rounded on a terminal, and in bytes for a script."""
+    if not sys.stdout.isatty():
+        return str(size_bytes)
+    from rich.filesize import decimal
+
+    return decimal(size_bytes)
+
+
+def duration(seconds: float) -> str:
+    unit = next((unit for unit, length in TIME_UNITS.items() if seconds >= length), "s")
+    return f"{seconds // TIME_UNITS[unit]:.0f}{unit}"

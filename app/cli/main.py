@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from app.cli.commands import hardware, managing, operating, results, starting, users
+from app.cli.commands import hamiltonians, hardware, managing, operating, results, spec_files, tables, users
 from app.cli.exits import run_with_plain_errors
 
 cli = Typer(
@@ -17,7 +17,7 @@ cli = Typer(
     epilog="QBM_URL and QBM_KEY name the service; on its own machine neither is needed. "
     "The exit status is 0 for success, 1 for a failure, and 2 for a request that must be corrected.",
 )
-for group in starting, managing, results, hardware, operating, users:
+for group in tables, hamiltonians, spec_files, managing, results, hardware, operating, users:
     cli.add_typer(group.commands)
 
 

@@ -6,9 +6,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from app.cli.exits import REFUSED, Stop
 from qbm_client import Client, QbmError
 
 COMPLETIONS = 50
+PLOT_FORMATS = (".png", ".pdf", ".svg")
 
 
 class Kind(StrEnum):
@@ -31,6 +33,15 @@ def _complete_id(incomplete: str) -> list[tuple[str, str]]:
     return [(id, status) for id, status in described if id.startswith(incomplete)]
 
 
+def checked_plot_file(path: Path | None) -> Path | None:
+    """Refuse a bad path now, and not after waiting for the job."""
+    if path and path.suffix.lower() not in PLOT_FORMATS:
+        raise Stop(f"Expected a file that ends in {', '.join(PLOT_FORMATS)}, got {path}.", REFUSED)
+    if path and not path.parent.is_dir():
+        raise Stop(f"There is no folder {path.parent}.", REFUSED)
+    return path
+
+
 SpecPath = Annotated[str, Argument(metavar="SPEC", help="A JSON or YAML file, or - for standard input.")]
 Id = Annotated[str, Argument(metavar="ID", help="An id, or `last`.", autocompletion=_complete_id)]
 Ids = Annotated[list[str], Argument(metavar="ID...", help="Ids, or `last`.", autocompletion=_complete_id)]
@@ -51,7 +62,13 @@ AsCsv = Annotated[bool, Option("--csv", help="Print a sweep's table as CSV.")]
 Wait = Annotated[bool, Option("--wait", "-w", help="Follow it to its end, and print its result instead.")]
 PlotFile = Annotated[
     Path | None,
-    Option("--plot", dir_okay=False, metavar="FILE", help="Wait, and draw it as PNG, PDF or SVG."),
+    Option(
+        "--plot",
+        dir_okay=False,
+        metavar="FILE",
+        callback=checked_plot_file,
+        help="Wait, and draw it as PNG, PDF or SVG.",
+    ),
 ]
 MaxSeconds = Annotated[
     str | None, Option(metavar="S", help="A time limit for each job, such as 90 or 2h, below your own limit.")

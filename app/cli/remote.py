@@ -20,7 +20,6 @@ Thing = TypeVar("Thing", bound=Owned)
 
 INFERENCE_JOBS = ("sample", "score", "predict", "transform")
 """`last` skips these jobs, so that it still names the trained model after that model has been used."""
-PLOT_FORMATS = (".png", ".pdf", ".svg")
 
 
 @cache
@@ -117,14 +116,6 @@ def report_sweep(sweep: Sweep, as_json: bool, as_csv: bool, **ranking: Any) -> N
         print_json(sweep.document | {"table": sweep.rows(**ranking)})
     else:
         views.show_sweep(sweep, sweep.rows(**ranking))
-
-
-def check_plot_file(path: Path | None) -> None:
-    """Refuse a bad path now, and not after waiting for the job."""
-    if path and path.suffix.lower() not in PLOT_FORMATS:
-        raise Stop(f"Expected a file that ends in {', '.join(PLOT_FORMATS)}, got {path}.", REFUSED)
-    if path and not path.parent.is_dir():
-        raise Stop(f"There is no folder {path.parent}.", REFUSED)
 
 
 def draw(subject: Result | Sweep, path: Path | None, **options: Any) -> None:

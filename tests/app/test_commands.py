@@ -14,9 +14,9 @@ import numpy as np
 import pytest
 
 from app.cli import remote
+from app.cli.display import with_deviation
 from app.cli.exits import run_with_plain_errors
 from app.cli.main import cli
-from app.cli.views import with_deviation
 from qbm_client import Job, Result
 from qbm_client.connection import Connection
 from tests.support.client import BELL, COPIES, ENDLESS, GIBBS, TABLE

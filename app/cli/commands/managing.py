@@ -1,6 +1,7 @@
-"""Commands that list, show, stop, resume, rename, share and delete."""
+"""Commands that upload, list, show, stop, resume, rename, share and delete."""
 
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option, Typer, confirm
@@ -8,6 +9,7 @@ from typer import Argument, Option, Typer, confirm
 from app.cli import remote, views
 from app.cli.display import print_json, text
 from app.cli.exits import REFUSED, Stop
+from app.cli.option_groups import with_option_groups
 from app.cli.options import (
     AsCsv,
     AsJson,
@@ -21,10 +23,30 @@ from app.cli.options import (
     RankGoal,
     Wait,
 )
+from app.cli.reading import Reading
 from qbm_client import ApiError, Dataset, Job, Model, Sweep
 from qbm_client.records import Asset, Owned
 
 commands = Typer()
+
+
+@commands.command()
+@with_option_groups
+def upload(
+    file: Annotated[
+        Path, Argument(exists=True, dir_okay=False, help="CSV, Excel, JSON, Parquet, ARFF or .npy.")
+    ],
+    name: Annotated[str | None, Option(help="A name for the table. The file's by default.")] = None,
+    as_json: AsJson = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Store a table, and show how it was read."""
+    dataset = remote.client().upload(file, name, **reading)
+    if as_json:
+        print_json(dataset.document)
+    else:
+        views.show_dataset(dataset)
 
 
 @commands.command("list")
@@ -96,7 +118,6 @@ def watch(
 
     The exit status is 0 only if it succeeds. Ctrl-C leaves it running.
     """
-    remote.check_plot_file(plot)
     remote.follow(remote.find(id, Sweep) if as_csv else remote.find_work(id), as_json, as_csv, plot)
 
 

@@ -11,8 +11,9 @@ from typer import Argument, Option, Typer
 
 from app.cli import remote, views
 from app.cli.display import print_csv, print_json, text
-from app.cli.options import AsJson, Id, LatestId
-from app.cli.reading import with_reading_options
+from app.cli.option_groups import with_option_groups
+from app.cli.options import AsJson, Id, LatestId, checked_plot_file
+from app.cli.reading import Reading
 from app.cli.specs import assignment
 from app.spreadsheets import result_table
 from qbm_client import Model, Result, Sweep
@@ -33,7 +34,7 @@ def plot(
     by: Annotated[str | None, Option(metavar="FIGURE", help="The figure of a sweep to draw.")] = None,
 ) -> None:
     """Draw a job's result or a sweep into a file."""
-    remote.check_plot_file(output)
+    checked_plot_file(output)
     work = remote.find(id, Sweep) if by else remote.find_work(id)
     path = output or Path(f"{work.id}.png")
     if isinstance(work, Sweep):
@@ -113,22 +114,22 @@ def sample(
 
 
 @commands.command()
-@with_reading_options
-def predict(id: Id, table: Rows, as_json: AsJson = False, *, reading: Json) -> None:
+@with_option_groups
+def predict(id: Id, table: Rows, as_json: AsJson = False, *, reading: Reading) -> None:
     """Predict a table's classes or gaps, as CSV with a line for each of its rows."""
     _print(_apply(id, "predict", table, reading), as_json)
 
 
 @commands.command()
-@with_reading_options
-def score(id: Id, table: Rows, as_json: AsJson = False, *, reading: Json) -> None:
+@with_option_groups
+def score(id: Id, table: Rows, as_json: AsJson = False, *, reading: Reading) -> None:
     """Print the log-likelihood of each row of a table, as CSV. The metrics of the whole go to stderr."""
     _print(_apply(id, "score", table, reading), as_json)
 
 
 @commands.command()
-@with_reading_options
-def transform(id: Id, table: Rows, as_json: AsJson = False, *, reading: Json) -> None:
+@with_option_groups
+def transform(id: Id, table: Rows, as_json: AsJson = False, *, reading: Reading) -> None:
     """Print the activations of a model's hidden units, as CSV with a line for each row of a table."""
     _print(_apply(id, "transform", table, reading), as_json)
 

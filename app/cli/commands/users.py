@@ -6,11 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option, Typer
 
 from app.cli import remote
-from app.cli.display import print_json, print_table
+from app.cli.display import moment, print_json, print_table
 from app.cli.exits import REFUSED, Stop
 from app.cli.options import AsJson
 from app.cli.specs import assignment, value
-from app.cli.views import moment
 from qbm_client import Key, User
 
 commands = Typer(name="users", help="Manage users and their keys.")

@@ -1,4 +1,4 @@
-from app.cli.views import with_deviation
+from app.cli.display import with_deviation
 
 
 def test_a_deviation_and_its_mean_show_only_significant_digits():
