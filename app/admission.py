@@ -16,7 +16,7 @@ from app.store.users import AnyRow, Caller
 from app.store.views import JobLimits
 from app.sweeps.grid import Sweep
 from app.units import bytes_text, seconds_text
-from qbm_engine.backends.spec import qpu_cap, with_qpu_cap
+from qbm_engine.backends.qpu_caps import qpu_cap, with_qpu_cap
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.job import Job
 from qbm_engine.core.protocol import Json

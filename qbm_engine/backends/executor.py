@@ -14,10 +14,11 @@ from typing import NamedTuple
 import numpy as np
 from qiskit import QuantumCircuit
 
+from qbm_engine.backends.demand import Demand
 from qbm_engine.backends.extrapolation import folded
 from qbm_engine.backends.layout import Transpiler
 from qbm_engine.backends.outcomes import Outcomes, corrections
-from qbm_engine.backends.spec import CALIBRATION_CIRCUITS, MAX_EXECUTIONS, Demand, Sampling
+from qbm_engine.backends.sampling_spec import CALIBRATION_CIRCUITS, MAX_EXECUTIONS, Sampling
 from qbm_engine.backends.submission import CircuitUsage, Submission, SubmissionCounts, Template
 from qbm_engine.core.protocol import Array, Json
 

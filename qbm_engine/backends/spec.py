@@ -1,184 +1,31 @@
 """Where circuits run, and what that costs."""
 
 import math
-from abc import abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import product
-from typing import Annotated, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import AfterValidator, Field, model_validator
 
 from qbm_engine.backends import prices
+from qbm_engine.backends.demand import Demand
 from qbm_engine.backends.devices import SNAPSHOT_QUBITS, known_qubits
+from qbm_engine.backends.sampling_spec import Sampling
 from qbm_engine.core.errors import nearest, shown
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import too_large
 from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Choice, Spec, invalid
 
-Runs: TypeAlias = Literal["evolution", "feedback", "readout"]
-AnySpec = TypeVar("AnySpec", bound=Spec)
-
-MAX_EXECUTIONS = 10_000_000
-"""IBM's limit on the number of circuits times shots in one submission."""
-CALIBRATION_CIRCUITS = 2
 IDEAL_QUBITS, NOISY_QUBITS, DENSITY_QUBITS = 24, 16, 10
 """The most qubits on Aer: without noise, with noise shot by shot, and with noise on a density matrix."""
 QISKIT_BYTES = 300 * 2**20
 IDEAL_CIRCUITS = 200_000
 """Aer has no cap. Without noise, an open `runs` measures every step if that takes at most these circuits."""
-ROUTING, NATIVE_DEPTH = 1.6, 1.3
-"""About how much a device's swaps lengthen a circuit, and then its own gates deepen it."""
-LINE_DEPTH = 2.2
-"""The latter for a long line, which is mostly CX. Wide devices make each from three layers or so."""
-
-
-@dataclass(frozen=True)
-class Demand:
-    """What a job asks of a backend, without the calibration that the backend adds."""
-
-    qubits: int
-    circuits: int
-    submissions: int = 1
-    gates: int = 50
-    """The approximate number of gates in one circuit."""
-    draws: int = 0
-    """The number of shots wanted as samples. Any beyond one circuit's shots need a further submission."""
-    two_qubit_gates: int | None = None
-    depth: int | None = None
-    """Both are for one circuit before it is transpiled. If unknown, they are guessed from `gates`."""
-    linear: bool = False
-    """Whether the gates join only neighbors on a line, so that a device needs no swaps."""
-    bond: int | None = None
-    """The state's bond dimension as a matrix product, if that is how Aer is to simulate it."""
-    idle: int = 0
-    """How many of the qubits no gate touches. Aer leaves those out."""
-
-    def times(self, count: int) -> "Demand":
-        return replace(self, circuits=count * self.circuits, submissions=count * self.submissions, draws=0)
-
-    def there_and_back(self) -> "Demand":
-        """The demand of overlaps, which run the circuit and then its inverse."""
-        pairs, depth = self.size(on_device=False)
-        return replace(self, gates=2 * self.gates, two_qubit_gates=2 * pairs, depth=2 * depth)
-
-    def __add__(self, other: "Demand") -> "Demand":
-        return replace(
-            max(self, other, key=lambda demand: demand.gates),
-            qubits=max(self.qubits, other.qubits),
-            circuits=self.circuits + other.circuits,
-            submissions=self.submissions + other.submissions,
-            draws=0,
-        )
-
-    def size(self, on_device: bool) -> tuple[int, int]:
-        """The expected two-qubit gates and depth of one circuit, as it runs."""
-        pairs = self.gates // 3 if self.two_qubit_gates is None else self.two_qubit_gates
-        depth = self.gates // 2 if self.depth is None else self.depth
-        if not on_device:
-            return pairs, depth
-        routing = 1 if self.linear else ROUTING
-        native = LINE_DEPTH if self.linear and self.qubits > NOISY_QUBITS else NATIVE_DEPTH
-        return round(routing * pairs), round(routing * native * depth)
 
 
 class Statevector(Spec):
     """An exact simulation, with no shots and no noise."""
 
     type: Literal["statevector"] = "statevector"
-
-
-class Sampling(Spec):
-    """A backend that runs circuits and counts their outcomes."""
-
-    type: str
-    runs: Runs | None = None
-    """What the backend measures. `evolution` is every step of VarQITE, `feedback` is a few states whose
-    counts correct a model that was trained on the statevector, and `readout` is only the final state. The
-    default is the first of these that the cap on QPU time allows."""
-    mitigate_readout: bool = True
-    """On a device, add two calibration circuits to each submission, and correct the counts by them."""
-    zero_noise_extrapolation: bool = False
-    """Measure VarQITE's final state with tripled two-qubit gates too, and extrapolate its expectations."""
-
-    @property
-    @abstractmethod
-    def shot_choices(self) -> list[int]:
-        """The numbers of shots per circuit to choose from, the preferred one first."""
-
-    @property
-    def noisy(self) -> bool:
-        """Whether gates and readout have errors."""
-        return True
-
-    @property
-    def calibrates(self) -> bool:
-        return self.mitigate_readout and self.noisy
-
-    def running(self, runs: Runs) -> Self:
-        return self.model_copy(update={"runs": runs})
-
-    def fits(self, demand: Demand, shots: int) -> bool:
-        return True
-
-    @abstractmethod
-    def affords(self, demand: Demand) -> bool:
-        """Whether an open `runs` may measure every step, if that has this demand."""
-
-    def executions(self, shots: int) -> int:
-        """How often the backend runs a circuit that asks for so many shots."""
-        return shots
-
-    def totals(self, demand: Demand, shots: int) -> tuple[int, int]:
-        """The circuits and submissions, after adding calibration and splitting what exceeds IBM's limit."""
-        extra = CALIBRATION_CIRCUITS * self.calibrates
-        drawing = max(demand.draws - 1, 0) // shots
-        circuits = demand.circuits + drawing
-        submissions = max(
-            demand.submissions + (drawing > 0), -(-circuits // (MAX_EXECUTIONS // shots - extra))
-        )
-        return circuits + extra * submissions, submissions
-
-    def smaller(self, readout: bool = False) -> Iterator[Json]:
-        """Backends that might fit a job that this one does not, the nearest first. None has a higher cap."""
-        written = self.model_dump(mode="json", exclude_unset=True) | {"type": self.type}
-        runs: list[Json] = [{}, {"runs": None}, {"runs": "readout"}] if readout else [{}]
-        for changes in product(self._fewer_shots(), runs, [{}, *self._wider_devices()]):
-            yield written | {name: value for change in changes for name, value in change.items()}
-        yield from ({"type": "aer"} | change for change in runs)
-        yield {"type": "statevector"}
-
-    @abstractmethod
-    def _wider_devices(self) -> list[Json]: ...
-
-    def _fewer_shots(self) -> list[Json]:
-        return [{}]
-
-    @abstractmethod
-    def estimate(self, demand: Demand, pointer: str, least: Demand | None = None) -> Estimate:
-        """The cost of the demand on this backend. Raises `too_large` at `pointer` if it cannot be met.
-
-        If the demand is only a guess, `least` is a lower bound on it, and the job is refused by that alone.
-        """
-
-    def _counted(self, demand: Demand, shots: int, on_device: bool) -> Json:
-        """The fields of an estimate that count circuits and their gates."""
-        (circuits, submissions), (pairs, depth) = self.totals(demand, shots), demand.size(on_device)
-        # Extrapolation triples the final state's two-qubit gates. An evolution's overlaps have twice as many.
-        amplified = (1.5 if self.runs == "evolution" else 3) if self.zero_noise_extrapolation else 1
-        return {
-            "qubits": demand.qubits,
-            "circuits": circuits,
-            "shots": circuits * shots,
-            "depth": round(amplified * depth),
-            "two_qubit_gates": pairs * (circuits - CALIBRATION_CIRCUITS * self.calibrates * submissions),
-            "max_two_qubit_gates": round(amplified * pairs),
-        }
-
-    def _check_width(self, qubits: int, limit: int | None, where: str, pointer: str) -> None:
-        if limit and qubits > limit:
-            raise too_large(f"The circuits need {qubits:,} qubits, and {where} has {limit}.", pointer)
 
 
 def _snapshot(name: str) -> str:
@@ -335,22 +182,3 @@ def runs_circuits(spec: Spec) -> bool:
     return isinstance(spec, Sampling) or any(
         isinstance(part, Spec) and runs_circuits(part) for _, part in spec
     )
-
-
-def qpu_cap(spec: Spec) -> float | None:
-    """The `max_qpu_seconds` of a job of any type, if it runs on something that costs money."""
-    caps = (qpu_cap(part) for _, part in spec if isinstance(part, Spec))
-    return getattr(spec, "max_qpu_seconds", None) or next(filter(None, caps), None)
-
-
-def with_qpu_cap(spec: AnySpec, seconds: float) -> AnySpec:
-    """The same job with another `max_qpu_seconds`."""
-    if hasattr(spec, "max_qpu_seconds"):
-        return spec.model_copy(update={"max_qpu_seconds": seconds})
-    parts = {name: part for name, part in spec if isinstance(part, Spec) and qpu_cap(part)}
-    return spec.model_copy(update={name: with_qpu_cap(part, seconds) for name, part in parts.items()})
-
-
-def affordable(spec: Spec, estimate: Estimate) -> bool:
-    """Whether a job is likely to stay within its cap. It is refused only if it surely would not."""
-    return estimate.qpu_seconds <= (qpu_cap(spec) or 0.0)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter
 
-from qbm_engine.backends.spec import affordable
+from qbm_engine.backends.qpu_caps import affordable
 from qbm_engine.core.errors import SpecError, printable
 from qbm_engine.core.job import Estimate, Job
 from qbm_engine.core.parsing import parse

@@ -7,7 +7,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, model_validator
 
-from qbm_engine.backends.spec import Backend, Demand, Sampling, Statevector
+from qbm_engine.backends.demand import Demand
+from qbm_engine.backends.sampling_spec import Sampling
+from qbm_engine.backends.spec import Backend, Statevector
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import check_memory, too_large

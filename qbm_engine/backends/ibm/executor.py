@@ -7,13 +7,14 @@ from functools import cached_property, reduce
 from qiskit_ibm_runtime import IBMBackend
 
 from qbm_engine.backends import prices
+from qbm_engine.backends.demand import Demand
 from qbm_engine.backends.executor import Executor
 from qbm_engine.backends.ibm.device_choice import choose_device
 from qbm_engine.backends.ibm.job_manager import JobManager
 from qbm_engine.backends.ibm.submission_log import LoggedSubmission
 from qbm_engine.backends.layout import Transpiler
 from qbm_engine.backends.outcomes import Outcomes
-from qbm_engine.backends.spec import Demand, Ibm
+from qbm_engine.backends.spec import Ibm
 from qbm_engine.backends.submission import CircuitUsage, Submission, SubmissionCounts, counted
 from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Json, Remote

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from qbm_engine.backends.spec import Backend, Sampling, Statevector, affordable
+from qbm_engine.backends.qpu_caps import affordable
+from qbm_engine.backends.sampling_spec import Sampling
+from qbm_engine.backends.spec import Backend, Statevector
 from qbm_engine.core.errors import Fault, SpecError, shown
 from qbm_engine.core.job import Estimate, Job
 from qbm_engine.core.limits import DENSE_LABEL_UNITS, too_large

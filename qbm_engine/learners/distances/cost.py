@@ -2,7 +2,7 @@
 
 from math import ceil
 
-from qbm_engine.backends.spec import Demand
+from qbm_engine.backends.demand import Demand
 from qbm_engine.data.encodings import bits_for
 
 

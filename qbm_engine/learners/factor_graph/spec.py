@@ -6,7 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from qbm_engine.backends.spec import Demand, Sampling
+from qbm_engine.backends.demand import Demand
+from qbm_engine.backends.sampling_spec import Sampling
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents, Json
 from qbm_engine.core.spec import Spec, invalid

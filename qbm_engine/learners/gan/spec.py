@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from qbm_engine.backends.spec import Demand
+from qbm_engine.backends.demand import Demand
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents, Json
 from qbm_engine.core.spec import Choice, Spec, invalid

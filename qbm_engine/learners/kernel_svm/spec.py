@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from qbm_engine.backends.spec import Demand
+from qbm_engine.backends.demand import Demand
 from qbm_engine.core.protocol import Documents
 from qbm_engine.learners.classifiers.spec import ClassifierSpec
 from qbm_engine.learners.spec import LearnerCost, check_count, sweep_seconds

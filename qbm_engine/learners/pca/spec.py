@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from qbm_engine.backends.spec import Demand
+from qbm_engine.backends.demand import Demand
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents
 from qbm_engine.data.encodings import bits_for

@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from qbm_engine.backends.spec import Demand, Sampling
+from qbm_engine.backends.demand import Demand
+from qbm_engine.backends.sampling_spec import Sampling
 from qbm_engine.core.protocol import Documents, Json
 from qbm_engine.core.spec import invalid
 from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from qbm_engine.backends.spec import Backend, Demand, Sampling, Statevector
+from qbm_engine.backends.demand import Demand
+from qbm_engine.backends.sampling_spec import Sampling
+from qbm_engine.backends.spec import Backend, Statevector
 from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.errors import Fault, SpecError, shown
 from qbm_engine.core.job import Estimate

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from qbm_engine.backends.spec import Aer, Ibm, Sampling, Statevector
+from qbm_engine.backends.sampling_spec import Sampling
+from qbm_engine.backends.spec import Aer, Ibm, Statevector
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Json

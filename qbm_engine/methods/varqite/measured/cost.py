@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import takewhile
 
-from qbm_engine.backends.spec import Demand, Runs, Sampling
+from qbm_engine.backends.demand import Demand
+from qbm_engine.backends.sampling_spec import Runs, Sampling
 from qbm_engine.circuits.ansatz import from_hamiltonian
 from qbm_engine.circuits.circuit import Circuit
 from qbm_engine.circuits.decomposition import plain_gates

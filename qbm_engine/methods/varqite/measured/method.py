@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from qbm_engine.backends.executor import Executor
-from qbm_engine.backends.spec import Runs
+from qbm_engine.backends.sampling_spec import Runs
 from qbm_engine.circuits.shift_circuits import measurement_bases
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Bundle, Json

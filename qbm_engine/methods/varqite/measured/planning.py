@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qbm_engine.backends.demand import Demand
 from qbm_engine.backends.executor import Executor
-from qbm_engine.backends.spec import Demand, Runs
+from qbm_engine.backends.sampling_spec import Runs
 from qbm_engine.circuits.shift_circuits import MAX_MEASURED_ANGLES, ShiftCircuits
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array

@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
-from qbm_engine.backends.spec import Aer, Demand, Runs, Sampling
+from qbm_engine.backends.demand import Demand
+from qbm_engine.backends.sampling_spec import Runs, Sampling
+from qbm_engine.backends.spec import Aer
 from qbm_engine.circuits import lines
 from qbm_engine.circuits.circuit import Circuit
 from qbm_engine.circuits.parallel_shifts import ParallelShifts

@@ -9,7 +9,8 @@ import numpy as np
 
 from qbm_engine.backends import executor_for
 from qbm_engine.backends.executor import Executor
-from qbm_engine.backends.spec import Aer, Ibm, Runs
+from qbm_engine.backends.sampling_spec import Runs
+from qbm_engine.backends.spec import Aer, Ibm
 from qbm_engine.circuits.shift_circuits import measurement_bases
 from qbm_engine.core.events import Progress
 from qbm_engine.core.protocol import Array, Json

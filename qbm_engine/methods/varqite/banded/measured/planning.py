@@ -5,8 +5,9 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
+from qbm_engine.backends.demand import Demand
 from qbm_engine.backends.executor import Executor
-from qbm_engine.backends.spec import Demand, Sampling
+from qbm_engine.backends.sampling_spec import Sampling
 from qbm_engine.circuits.parallel_shifts import ParallelShifts
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.spec import Workload
