@@ -13,7 +13,6 @@ from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.events import JobError
 from qbm_engine.core.paulis import Z, bit_rows
 from qbm_engine.core.protocol import Array
-from qbm_engine.core.threads import take_over_threads
 from qbm_engine.data.data import Patterns
 from qbm_engine.jobs.inference.hidden_spec import CHUNK_NUMBERS, RUNS, SWEEPS, TEMPERATURES, joint_method
 from qbm_engine.methods.exact.spec import Exact
@@ -39,8 +38,7 @@ def activations(machine: Machine, rows: Patterns, random: Generator) -> Quantity
     if isinstance(method, Exact):
         return Quantity(_listed(machine, rows))
     index = (SpinIndex if isinstance(method, MarkovChain) else PathIndex)(machine.terms, machine.visible)
-    with take_over_threads():
-        return ClampedChains(index, machine.weights[0], rows, random).refined()
+    return ClampedChains(index, machine.weights[0], rows, random).refined()
 
 
 @dataclass

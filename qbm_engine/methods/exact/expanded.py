@@ -16,7 +16,7 @@ from qbm_engine.core.lanes import LANES, blocks
 from qbm_engine.core.matrices import density_from, visible_rows
 from qbm_engine.core.paulis import Terms, Y
 from qbm_engine.core.protocol import Array
-from qbm_engine.core.threads import in_parallel, take_over_threads
+from qbm_engine.core.threads import in_parallel
 from qbm_engine.methods.exact.dense import DenseState, Diagonalization
 from qbm_engine.methods.exact.products import TILE, Pattern, add_overlaps, recur
 from qbm_engine.methods.exact.series import Costs, Series
@@ -143,8 +143,7 @@ class ExpandedState(ExactState):
         groups, count = strings.reshape(-1, LANES), max(4, TASK_ROWS // self._real.size)
         tasks = [groups[first : first + count] for first in range(0, len(groups), count)]
         rounds = (tasks[first : first + TASKS_AT_ONCE] for first in range(0, len(tasks), TASKS_AT_ONCE))
-        with take_over_threads():
-            return [found for some in rounds for found in in_parallel(work, some)]
+        return [found for some in rounds for found in in_parallel(work, some)]
 
     def _evolved(self, strings: Array, work: Array) -> Array:
         """Ψ|b⟩ for eight strings b, but for a constant factor. `work` is three blocks."""
