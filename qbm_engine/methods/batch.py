@@ -12,7 +12,7 @@ from qbm_engine.methods.method import Method
 from qbm_engine.methods.state import Quality, State
 
 
-class Batch(State):
+class StateBatch(State):
     """Each of `states` stands for the rows of coefficients in its group, or else for one row."""
 
     def __init__(

@@ -16,7 +16,7 @@ from qbm_engine.data.data import Patterns
 from qbm_engine.methods.method import Method
 
 
-class Distribution:
+class StringDistribution:
     """A distribution over the strings of the visible units.
 
     A string is valid if its bits are the code of a value in every column of the rows that are passed in.
@@ -62,7 +62,7 @@ class Quality:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
-class State(Distribution):
+class State(StringDistribution):
     """ρ ≈ exp(−H)/Z, or a batch with one such state for each row of a matrix of coefficients.
 
     A pull-back differentiates this very state, with the method's errors, in the coefficients of H.

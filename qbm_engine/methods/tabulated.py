@@ -12,13 +12,13 @@ from qbm_engine.core.events import JobError
 from qbm_engine.core.paulis import bit_rows
 from qbm_engine.core.protocol import Array
 from qbm_engine.data.data import TINY, Patterns
-from qbm_engine.methods.state import Distribution
+from qbm_engine.methods.state import StringDistribution
 
 TABULATED = Capability.PROBABILITIES | Capability.LOG_PROBABILITIES | Capability.SAMPLES
 """What a method offers if its states are `Tabulated`."""
 
 
-class Tabulated(Distribution, ABC):
+class Tabulated(StringDistribution, ABC):
     @abstractmethod
     def probabilities(self) -> Quantity: ...
 

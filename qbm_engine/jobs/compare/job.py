@@ -51,10 +51,10 @@ class OutOfTime(Exception):
 
 
 def compare(spec: Compare, inputs: Inputs, saved: Bundle | None, remote: Remote | None) -> Iterator[Event]:
-    return Comparison(spec, inputs, saved).events()
+    return CompareRun(spec, inputs, saved).events()
 
 
-class Comparison:
+class CompareRun:
     """A trial is one model with one penalty. A checkpoint holds the finished trials and the winner's model.
 
     A resumed job goes through the same steps, and takes each finished trial from the checkpoint.

@@ -48,18 +48,18 @@ def ground_state(
     rehearse = partial(_rehearsal, spec, energy, parameters)
     task = Task(work, spec.seed, remote, saved and saved_problem(saved), rehearse)
     with opened(spec.preparation, task) as method:
-        cooling, optimizer = Cooling(spec, energy, parameters, method), spec.training.optimizer
+        lowering, optimizer = EnergyMinimization(spec, energy, parameters, method), spec.training.optimizer
         unit = 1.0 if spec.model else OWN_TERMS_UNIT
-        problem = FreeTemperature(cooling, unit) if spec.trains_temperature else cooling
+        problem = FreeTemperature(lowering, unit) if spec.trains_temperature else lowering
         loop = Minimization(
             problem, optimizer, tolerance=spec.tolerance, patience=1, seed=spec.seed, saved=saved
         )
         best, summary = yield from loop.run()
-        yield from cooling.read_out(best)
+        yield from lowering.read_out(best)
         yield problem.result(best, summary)
 
 
-class Cooling:
+class EnergyMinimization:
     """Lowering the energy, as a problem for an optimizer. A point's state is the machine's."""
 
     sparse = None
@@ -215,9 +215,10 @@ class Cooling:
 
 def _rehearsal(spec: GroundState, energy: Energy, parameters: Parameters) -> Array:
     """Hamiltonians like those that training will meet, as found on the exact state."""
-    cooling = Cooling(spec, energy, parameters, method_for(Exact(), parameters.terms, parameters.visible))
+    method = method_for(Exact(), parameters.terms, parameters.visible)
+    problem = EnergyMinimization(spec, energy, parameters, method)
     loop = Minimization(
-        cooling, REHEARSAL, tolerance=REHEARSED_TOLERANCE, patience=1, seed=spec.seed, saved=None
+        problem, REHEARSAL, tolerance=REHEARSED_TOLERANCE, patience=1, seed=spec.seed, saved=None
     )
     deque(loop.run(), maxlen=0)
     return np.outer([0.5, 0.75, 1], parameters.machine(loop.points["best"].parameters).weights[0])

@@ -8,7 +8,7 @@ from qbm_engine.core.protocol import Array
 from qbm_engine.core.result import Report, Result, Values
 from qbm_engine.data.data import Patterns, QuantumState
 from qbm_engine.data.shots import Shots
-from qbm_engine.methods.state import Distribution
+from qbm_engine.methods.state import StringDistribution
 
 
 class RowModel(ABC):
@@ -16,7 +16,7 @@ class RowModel(ABC):
 
     @property
     @abstractmethod
-    def distribution(self) -> Distribution: ...
+    def distribution(self) -> StringDistribution: ...
 
     @abstractmethod
     def score_state(self, data: QuantumState) -> Values: ...

@@ -27,7 +27,7 @@ def thermal_curve(
 
 
 @dataclass
-class Position:
+class CurveProgress:
     """How far a curve has come. It is all that a checkpoint holds."""
 
     points: list[Json] = field(default_factory=list)
@@ -42,7 +42,10 @@ class Position:
 
 class CurveRun:
     def __init__(self, spec: ThermalCurve, saved: Bundle | None) -> None:
-        self.spec, self.position = spec, Position(**deepcopy(saved.document)) if saved else Position()
+        self.spec, self.position = (
+            spec,
+            CurveProgress(**deepcopy(saved.document)) if saved else CurveProgress(),
+        )
         self.began = time.perf_counter() - self.position.seconds
         self.hamiltonian, self.observables = spec.acting()[1], spec.named_observables(spec.width)
         self.betas, self.order = np.unique(spec.chosen_betas, return_inverse=True)

@@ -34,7 +34,9 @@ def most_deflated(amplitudes: int) -> int:
 
 
 @dataclass(frozen=True)
-class Size:
+class ProductSize:
+    """The size of one product of the Hamiltonian with a vector."""
+
     amplitudes: int
     pairs: int
     """The passes that the off-diagonal terms take. Two that flip the same bits share one."""

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from qbm_engine.methods.lanczos.state import LanczosState
 
 
-class Rows:
+class RowProbabilities:
     """A string here has the bits of the hidden units too, which are its lowest."""
 
     def __init__(self, state: "LanczosState") -> None:

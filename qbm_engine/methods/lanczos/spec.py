@@ -45,7 +45,9 @@ class Lanczos(MethodSpec):
             return self.vectors or cost.MOST_VECTORS
         allowed = cost.TRAINING_WORK if work.training else cost.STATE_WORK
         return int(
-            np.clip(allowed / cost.Size.of(work.terms).work(steps), cost.FEWEST_VECTORS, cost.MOST_VECTORS)
+            np.clip(
+                allowed / cost.ProductSize.of(work.terms).work(steps), cost.FEWEST_VECTORS, cost.MOST_VECTORS
+            )
         )
 
     def tolerance(self, convex: bool) -> float:
@@ -64,7 +66,7 @@ class Lanczos(MethodSpec):
         if work.norm > cost.MAX_NORM:
             message = f"Expected β·√Σθ² of at most {cost.MAX_NORM:,g} for lanczos, got {work.norm:.3g}."
             raise too_large(f"{message} Lower beta, or use the job ground_state.")
-        size, steps = cost.Size.of(terms), cost.expected_steps(terms, work.norm, work.training)
+        size, steps = cost.ProductSize.of(terms), cost.expected_steps(terms, work.norm, work.training)
         # A warm state of a chain needs about this many vectors, and a cold one is deflated.
         needed = self.vectors or 0.005 / self.aim**2
         vectors = min(max(needed, cost.FIRST_VECTORS), self.most_vectors(work, steps), size.amplitudes)
@@ -93,4 +95,4 @@ class Lanczos(MethodSpec):
 
 def _string_seconds(usage: Usage) -> float:
     """The time of one Krylov space, for a model with two off-diagonal passes to a unit."""
-    return cost.PASS_SECONDS * cost.Size(2**usage.qubits, 2 * usage.qubits).work(25)
+    return cost.PASS_SECONDS * cost.ProductSize(2**usage.qubits, 2 * usage.qubits).work(25)

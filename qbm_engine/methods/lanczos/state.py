@@ -12,9 +12,9 @@ from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.lanczos.krylov import Hamiltonian
-from qbm_engine.methods.lanczos.rows import Rows
+from qbm_engine.methods.lanczos.rows import RowProbabilities
 from qbm_engine.methods.lanczos.run import Run
-from qbm_engine.methods.lanczos.traces import Mixture, estimated, thermal_vector
+from qbm_engine.methods.lanczos.traces import VectorMixture, estimated, thermal_vector
 from qbm_engine.methods.state import State
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class LanczosState(State):
     def __init__(self, run: Run, position: int) -> None:
         self.run, self.position, self.beta = run, position, float(run.betas[position])
         super().__init__(run.method, self.beta * run.hamiltonian.coefficients)
-        self.mixture = Mixture.of(run.logs[:, position], self.method.vectors.plan.random)
+        self.mixture = VectorMixture.of(run.logs[:, position], self.method.vectors.plan.random)
         self._powers = self.mixture.means(run.powers[:, position]).T
         self._log_partitions = self.mixture.log_trace - np.log(run.hamiltonian.space.copies)
         self._precision = ROUNDING + CONCENTRATED_ROUNDING * self.method.vectors.concentration
@@ -117,7 +117,7 @@ class LanczosState(State):
     @cached_property
     def purity(self) -> float:
         """Tr ρ², roughly: the Krylov spaces were not grown for twice the β."""
-        squared = Mixture.of(self.run.doubled_logs[:, self.position], self.mixture.random)
+        squared = VectorMixture.of(self.run.doubled_logs[:, self.position], self.mixture.random)
         return float(np.exp(squared.log_trace[0] - 2 * self.mixture.log_trace[0]))
 
     @cached_property
@@ -172,5 +172,5 @@ class LanczosState(State):
         return estimated(self._log_partitions + self.beta * self._powers[0], self.rounding)
 
     @cached_property
-    def _rows(self) -> Rows:
-        return Rows(self)
+    def _rows(self) -> RowProbabilities:
+        return RowProbabilities(self)

@@ -50,7 +50,7 @@ def _gauss_legendre(nodes: int) -> tuple[Array, Array]:
     return (1 + points[:nodes]) / 2, weights[:nodes].astype(np.float32)
 
 
-class Mixture(NamedTuple):
+class VectorMixture(NamedTuple):
     """The state as a mixture of the vectors' thermal vectors, and again without each random vector."""
 
     log_trace: Array

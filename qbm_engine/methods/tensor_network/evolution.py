@@ -43,7 +43,7 @@ class BondLimitError(Exception):
     """The truncation that was asked for needs a larger bond dimension than is allowed."""
 
 
-class Sweep(NamedTuple):
+class SweepResult(NamedTuple):
     """What a sweep leaves, in the order and with the axes in which the sweep back will meet it."""
 
     tensors: list[Array]
@@ -57,14 +57,14 @@ class Sweep(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evolution:
+class OperatorEvolution:
     """exp(−time · H), where `operators` are those of H in both directions and `scale` is its local size."""
 
     operators: tuple[list[SiteOperator], list[SiteOperator]]
     scale: float
     resolution: Resolution
     max_bond: int
-    latest: Sweep
+    latest: SweepResult
     time: float = 0.0
 
     @classmethod
@@ -74,15 +74,15 @@ class Evolution:
         scale: float,
         resolution: Resolution,
         max_bond: int,
-    ) -> "Evolution":
+    ) -> "OperatorEvolution":
         identity = [np.eye(4)[0].reshape(1, 4, 1) for _ in operators[0]]
         environments = [_edge(AFTER, len(site.mixing)) for site in operators[0]]
-        start = cls(operators, scale, resolution, max_bond, Sweep(identity, environments))
+        start = cls(operators, scale, resolution, max_bond, SweepResult(identity, environments))
         if start._whole:  # sweeps of no duration complete the bases
             return replace(start, latest=start._swept(start._swept(start.latest, BEFORE, 0.0), AFTER, 0.0))
         return start
 
-    def until(self, end: float) -> "Evolution":
+    def until(self, end: float) -> "OperatorEvolution":
         """A step is a sweep to the right and one back, which together are accurate to the second order."""
         step, truncation = self.resolution
         time, sweep = self.time, self.latest
@@ -123,7 +123,7 @@ class Evolution:
             and max(len(site.mixing) for site in sites) > DENSE_CHANNELS
         )
 
-    def _swept(self, last: Sweep, direction: int, time: float) -> Sweep:
+    def _swept(self, last: SweepResult, direction: int, time: float) -> SweepResult:
         """`direction` is the idle channel at the end where the sweep starts."""
         behind, carried = _edge(direction, 2), np.ones((1, 1))
         truncation = WHOLE_TRUNCATION if self._whole else self.resolution.truncation
@@ -151,7 +151,7 @@ class Evolution:
             tensors.append(np.ascontiguousarray(basis.reshape(len(basis), -1, 4).swapaxes(1, 2)))
         # The last bond is the whole state, whose evolution backward must not count.
         log_norm -= time * behind[0, 1 - direction, 0]
-        return Sweep(tensors[::-1], environments[::-1], log_norm, variance, work)
+        return SweepResult(tensors[::-1], environments[::-1], log_norm, variance, work)
 
 
 def _edge(channel: int, channels: int) -> Array:

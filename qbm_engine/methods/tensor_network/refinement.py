@@ -9,7 +9,7 @@ import numpy as np
 
 from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Array
-from qbm_engine.methods.tensor_network.evolution import BondLimitError, Evolution, Resolution
+from qbm_engine.methods.tensor_network.evolution import BondLimitError, OperatorEvolution, Resolution
 from qbm_engine.methods.tensor_network.generator import SiteOperator
 from qbm_engine.methods.tensor_network.spec import ACCEPTED, AIM, TensorNetwork
 
@@ -22,7 +22,7 @@ class Measure(NamedTuple):
     """A figure of an evolution, with what its error is judged by."""
 
     name: str
-    of: Callable[[Evolution], Array | float]
+    of: Callable[[OperatorEvolution], Array | float]
     unit: Callable[[Array], Array | float] = lambda value: 1.0
     """Gives, from its value, the figure's allowed error as a multiple of that of an expectation."""
     floors: Array | float = 1.0
@@ -32,7 +32,7 @@ class Measure(NamedTuple):
 class Converged(NamedTuple):
     value: Array
     error: Array
-    evolution: Evolution
+    evolution: OperatorEvolution
     level: int
 
 
@@ -44,10 +44,10 @@ class Refinement:
     operators: tuple[list[SiteOperator], list[SiteOperator]]
     scale: float
     long_work: float
-    _evolutions: dict[Resolution, Evolution | None] = field(default_factory=dict)
+    _evolutions: dict[Resolution, OperatorEvolution | None] = field(default_factory=dict)
 
-    def _started(self, resolution: Resolution) -> Evolution:
-        return Evolution.start(self.operators, self.scale, resolution, self.spec.max_bond)
+    def _started(self, resolution: Resolution) -> OperatorEvolution:
+        return OperatorEvolution.start(self.operators, self.scale, resolution, self.spec.max_bond)
 
     def converged(self, measure: Measure, time: float, first: int) -> Converged:
         """The figure at the lowest level from `first` on where it differs little from a coarser evolution's.
@@ -76,7 +76,7 @@ class Refinement:
             return found
         raise JobError("accuracy_not_reached", self._why_not(measure, found, worst))
 
-    def along(self, resolution: Resolution, times: Array) -> Iterator[Evolution]:
+    def along(self, resolution: Resolution, times: Array) -> Iterator[OperatorEvolution]:
         """An evolution of its own, at each of some ascending times."""
         evolution = self._started(resolution)
         try:
@@ -100,7 +100,7 @@ class Refinement:
         levels = (map(Resolution, *settings) for settings in zip(steps, truncations, strict=True))
         return list(dict.fromkeys((coarse, fine) for coarse, fine in levels))
 
-    def _evolved(self, resolution: Resolution, time: float) -> Evolution | None:
+    def _evolved(self, resolution: Resolution, time: float) -> OperatorEvolution | None:
         """None if it needs too large a bond."""
         if resolution not in self._evolutions:
             self._evolutions[resolution] = self._started(resolution)

@@ -15,7 +15,7 @@ from qbm_engine.core.result import Report
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.state import State
 from qbm_engine.methods.tensor_network import outcomes
-from qbm_engine.methods.tensor_network.evolution import Evolution
+from qbm_engine.methods.tensor_network.evolution import OperatorEvolution
 from qbm_engine.methods.tensor_network.refinement import Converged, Measure, Refinement
 from qbm_engine.simulators.mps import correlations
 from qbm_engine.simulators.mps.contraction import Operator, compressed
@@ -157,7 +157,7 @@ class Purification(State):
             lambda it: outcomes.log_traces(self._valid(it.tensors, rows), it.tensors, cells)
         )
 
-    def _logarithms(self, of: Callable[[Evolution], Array]) -> Converged:
+    def _logarithms(self, of: Callable[[OperatorEvolution], Array]) -> Converged:
         return self._converged(
             Measure(
                 "a row's log-probability",

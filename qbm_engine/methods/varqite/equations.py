@@ -32,13 +32,13 @@ class AdjointTerm(NamedTuple):
     """f, which is 1 or 0."""
 
 
-class Source(Protocol):
+class ForwardSource(Protocol):
     """Computes the equations of one circuit under one Hamiltonian, by simulation or by measurement."""
 
     def equations(self, angles: Array) -> Equations: ...
 
 
-class EquationSource(Source, Protocol):
+class EquationSource(ForwardSource, Protocol):
     """A source that can also be differentiated."""
 
     def pull_back(self, angles: Array, terms: Sequence[AdjointTerm]) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from qbm_engine.core.events import JobError
 from qbm_engine.core.protocol import Array, Json
-from qbm_engine.methods.varqite.equations import Source
+from qbm_engine.methods.varqite.equations import ForwardSource
 from qbm_engine.methods.varqite.flows import flow_for
 from qbm_engine.methods.varqite.settings import VarqiteSettings
 from qbm_engine.methods.varqite.settings_spec import AdaptiveSteps, Euler
@@ -29,7 +29,7 @@ class Stage(NamedTuple):
 class Evolution:
     def __init__(
         self,
-        source: Source,
+        source: ForwardSource,
         angles: Array,
         settings: VarqiteSettings,
         differentiable: bool,
@@ -84,7 +84,7 @@ class Evolution:
         gradient = self._flow.pull_back(self._tape, self.settings.tableau, cotangents)
         return gradient.reshape(*self.angles.shape[:-1], -1)
 
-    def details(self, simulated: Source) -> Json:
+    def details(self, simulated: ForwardSource) -> Json:
         """What a result shows under `evolution`."""
         count, times = len(self.sizes), np.cumsum([0, *self.sizes]).tolist()
         shown = range(0, count, -(-count // SHOWN_STEPS))

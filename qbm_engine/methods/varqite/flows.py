@@ -7,7 +7,7 @@ import numpy as np
 from qbm_engine.core.compiled import kernel
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.varqite import cholesky
-from qbm_engine.methods.varqite.equations import AdjointTerm, Equations, EquationSource, Source
+from qbm_engine.methods.varqite.equations import AdjointTerm, Equations, EquationSource, ForwardSource
 from qbm_engine.methods.varqite.runge_kutta import Tableau, add_rows, rates_cotangent
 from qbm_engine.methods.varqite.settings_spec import Regularization, Ridge
 from qbm_engine.methods.varqite.statevector import StatevectorSource, stage_equations, stage_pull_back
@@ -22,7 +22,7 @@ FUSED_METRIC_ENTRIES = 2**15
 
 
 def flow_for(
-    source: Source,
+    source: ForwardSource,
     angles: Array,
     regularization: Regularization,
     differentiable: bool,
@@ -45,7 +45,7 @@ class Flow:
     """
 
     def __init__(
-        self, source: Source, shape: tuple[int, ...], regularization: Regularization, keeps: bool
+        self, source: ForwardSource, shape: tuple[int, ...], regularization: Regularization, keeps: bool
     ) -> None:
         self.source, self.shape, self.regularization, self.keeps = source, shape, regularization, keeps
         self.kept: dict[int, Velocity] = {}

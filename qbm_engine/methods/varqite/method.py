@@ -11,7 +11,7 @@ import numpy as np
 
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Json
-from qbm_engine.methods.batch import Batch
+from qbm_engine.methods.batch import StateBatch
 from qbm_engine.methods.method import AccuracyTarget, Method, Task
 from qbm_engine.methods.state import State
 from qbm_engine.methods.varqite import spec as specs
@@ -90,7 +90,7 @@ class StatevectorVarqite(SimulatedVarqite[AnsatzSimulator]):
         most, low_memory = max(GROUP_METRIC // metric, 1), len(coefficients) * metric > KEPT_METRIC
         groups = [rows[first : first + most] for rows in alike for first in range(0, len(rows), most)]
         states = [self.evolve(coefficients[rows], differentiable, low_memory=low_memory) for rows in groups]
-        return Batch(self, coefficients, states, groups)
+        return StateBatch(self, coefficients, states, groups)
 
     def evolve(
         self,
@@ -147,4 +147,4 @@ class StatevectorVarqite(SimulatedVarqite[AnsatzSimulator]):
 
 
 def _worst(state: State) -> PreparedState:
-    return cast(PreparedState, state.worst if isinstance(state, Batch) else state)
+    return cast(PreparedState, state.worst if isinstance(state, StateBatch) else state)

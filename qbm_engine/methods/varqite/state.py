@@ -18,7 +18,7 @@ from qbm_engine.methods.exact.state import ExactState
 from qbm_engine.methods.method import method_for
 from qbm_engine.methods.state import Quality, State
 from qbm_engine.methods.tabulated import Tabulated
-from qbm_engine.methods.varqite.equations import Source
+from qbm_engine.methods.varqite.equations import ForwardSource
 from qbm_engine.methods.varqite.evolution import Evolution
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def evolution_report(
-    evolution: Evolution, simulated: Source, circuit: Circuit, beta: float, offset: float
+    evolution: Evolution, simulated: ForwardSource, circuit: Circuit, beta: float, offset: float
 ) -> Report:
     """The evolution ran under βH to τ = 1/2, and is shown under H to τ = β/2."""
     path, scale = evolution.details(simulated), beta or 1.0

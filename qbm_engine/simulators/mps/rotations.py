@@ -26,7 +26,7 @@ NEGLIGIBLE = 1e-13
 """An angle's correlation with the sites ahead is dropped below this. Past its light cone it is rounding."""
 
 
-class Factor(NamedTuple):
+class SiteTensor(NamedTuple):
     """A rotation's tensor on one site, with axes for its two bonds and for the states in and out.
 
     On its first site that is cos(ω/2) times `plain` plus sin(ω/2) times `turned`. Elsewhere it is their sum.
@@ -44,7 +44,7 @@ class RotationChain:
         self.circuit, self.terms, self.line = circuit, terms, line
         rotations = Terms.from_labels(circuit.generators, circuit.qubits)
         letters = rotations.grid().reshape(circuit.size, 2, -1)[:, :, line.order]
-        self._factors: list[list[Factor]] = [[] for _ in line.order]
+        self._factors: list[list[SiteTensor]] = [[] for _ in line.order]
         for angle, (pairs, phase) in enumerate(
             zip(letters, np.real_if_close(-1j * rotations.phases), strict=True)
         ):
@@ -53,7 +53,7 @@ class RotationChain:
                 plain, turned = np.zeros((2, 1 + (site > first), 1 + (site < last), 4, 4), phase.dtype)
                 plain[0, 0] = np.eye(4)
                 turned[-1, -1] = SITE_PAULIS[*pairs[:, site]].T * (phase if site == first else 1)
-                self._factors[site].append(Factor(angle if site == first else None, plain, turned))
+                self._factors[site].append(SiteTensor(angle if site == first else None, plain, turned))
         self._links, self._channels = links_of(line.strings(terms), len(line))
 
     def tensors(self, angles: Array) -> list[Array]:
@@ -125,7 +125,7 @@ class RotationChain:
         energy = float(left[AFTER, 0, 0].real)
         return metric, gradient, energy, float(squared[-1, 0, 0].real) - energy**2
 
-    def _site(self, factors: list[Factor], angles: Array, with_tangents: bool) -> Array:
+    def _site(self, factors: list[SiteTensor], angles: Array, with_tangents: bool) -> Array:
         """A site's tensor and then, if they are wanted, its derivative in each of its angles."""
         stack = BELL_PAIR.reshape(1, 1, 1, 4)
         for angle, plain, turned in factors:

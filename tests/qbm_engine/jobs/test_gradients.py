@@ -8,7 +8,7 @@ from qbm_engine.core.paulis import Terms, bit_rows
 from qbm_engine.data.data import Examples, Expectations, Patterns, QuantumState, ValidCodes
 from qbm_engine.data.shapes import Shape
 from qbm_engine.jobs.ground_state.energy import Energy
-from qbm_engine.jobs.ground_state.job import Cooling
+from qbm_engine.jobs.ground_state.job import EnergyMinimization
 from qbm_engine.jobs.ground_state.temperature import FreeTemperature
 from qbm_engine.jobs.registry import parse_job
 from qbm_engine.jobs.train.fit import Fit
@@ -152,16 +152,16 @@ def test_the_gradient_of_the_energy_matches_finite_differences(hamiltonian, mode
     fields = {"hamiltonian": hamiltonian, "model": model, "preparation": preparation}
     spec = parse_job({"type": "ground_state", **fields})
     parameters, method, point, direction = drawn(spec.training)
-    cooling = Cooling(spec, Energy(spec, parameters.terms.units), parameters, method)
-    expected = plain.slope(lambda p: cooling.evaluate(p, None, True).loss, point, direction, 1e-3)
+    problem = EnergyMinimization(spec, Energy(spec, parameters.terms.units), parameters, method)
+    expected = plain.slope(lambda p: problem.evaluate(p, None, True).loss, point, direction, 1e-3)
     assert abs(expected) > max(0.01, 10 * error)
-    assert cooling.evaluate(point, None, True).gradient @ direction == pytest.approx(expected, abs=error)
+    assert problem.evaluate(point, None, True).gradient @ direction == pytest.approx(expected, abs=error)
 
 
 def test_the_gradient_in_the_temperature_matches_finite_differences():
     spec = parse_job({"type": "ground_state", "hamiltonian": "XY - 0.4 ZI + 2 IX", "preparation": "exact"})
     parameters, method, point, direction = drawn(spec.training)
-    problem = FreeTemperature(Cooling(spec, Energy(spec, 2), parameters, method), unit=0.5)
+    problem = FreeTemperature(EnergyMinimization(spec, Energy(spec, 2), parameters, method), unit=0.5)
     point, direction = np.append(point, 0.4), np.append(direction, 1)
     expected = plain.slope(lambda p: problem.evaluate(p, None, True).loss, point, direction, 1e-3)
     assert abs(expected) > 0.01

@@ -12,7 +12,7 @@ from qbm_engine.methods.varqite import settings_spec as specs
 from qbm_engine.methods.varqite.banded.cost import UNCHECKED_ADVICE
 from qbm_engine.methods.varqite.banded.spec import LONG_UNITS, OFFERS, ansatzes, circuit_for, target_fidelity
 from qbm_engine.methods.varqite.banded.state import BandedState
-from qbm_engine.methods.varqite.equations import Equations, Source
+from qbm_engine.methods.varqite.equations import Equations, ForwardSource
 from qbm_engine.methods.varqite.evolution import Evolution
 from qbm_engine.methods.varqite.method import SimulatedVarqite
 from qbm_engine.methods.varqite.refinement import refine
@@ -95,7 +95,7 @@ class BandedVarqite(SimulatedVarqite[RotationChain]):
         return ChainSource(self.simulator, coefficients)
 
     def evolve(
-        self, coefficients: Array, source: Source | None = None, sizes: Array | None = None
+        self, coefficients: Array, source: ForwardSource | None = None, sizes: Array | None = None
     ) -> BandedState:
         """Run one evolution. `source` replaces the simulated equations, and `sizes` the steps."""
         start = self.simulator.circuit.initial_angles

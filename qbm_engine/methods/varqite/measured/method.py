@@ -13,7 +13,7 @@ from qbm_engine.circuits.shift_circuits import measurement_bases
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Report
-from qbm_engine.methods.batch import Batch
+from qbm_engine.methods.batch import StateBatch
 from qbm_engine.methods.method import Method
 from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.state import State
@@ -90,7 +90,7 @@ class MeasuredVarqite(Method):
             MeasuredState(self, state, {basis: read.row(row) for basis, read in readings.items()})
             for row, state in enumerate(noiseless)
         ]
-        return Batch(self, coefficients, states) if coefficients.ndim > 1 else states[0]
+        return StateBatch(self, coefficients, states) if coefficients.ndim > 1 else states[0]
 
     def for_hidden(self, terms: Terms) -> Method:
         """The method for the hidden units' terms. It is cached, so that its circuits are transpiled once."""

@@ -63,7 +63,7 @@ class CircuitPlan(Spec):
     """None in the plans that release 0.1.0 stored, whose specs always say what runs."""
 
 
-class Candidate(NamedTuple):
+class PlanCandidate(NamedTuple):
     settings: VarqiteSettings
     error: float
     """The expected infidelity, for the worst of the Hamiltonians."""
@@ -100,10 +100,10 @@ def _plan_for(
     backend = executor.spec.running(runs)
     measured, choices = runs == "evolution", backend.shot_choices
 
-    def needs(candidate: Candidate) -> Demand:
+    def needs(candidate: PlanCandidate) -> Demand:
         return demand(work, backend, candidate.settings.ansatz.circuit(work.terms), candidate.stages)
 
-    def expected(choice: tuple[Candidate, int]) -> float:
+    def expected(choice: tuple[PlanCandidate, int]) -> float:
         return choice[0].total + SHOT_INFIDELITY * (1 << work.visible) / choice[1]
 
     planner = Planner(spec, executor, work, hamiltonians, choices[0] if measured else None)
@@ -139,12 +139,12 @@ class Planner:
         self.spec, self.terms, self.hamiltonians, self.shots = spec, work.terms, hamiltonians, shots
         self.first, self.training = first_settings(spec, self.terms), work.training
         self.executor = executor
-        self._tried: list[Candidate] = []
+        self._tried: list[PlanCandidate] = []
         self.goal = 1 - (spec.target_fidelity or varqite.DEFAULT_FIDELITY)
         if shots:
             self.goal = max(MARGIN * self.goal, SHOT_INFIDELITY * self.terms.units / shots)
 
-    def choose(self) -> Candidate:
+    def choose(self) -> PlanCandidate:
         """Try ansatzes of rising size, until one would meet the goal if there were no shot noise.
 
         On a device the search also ends once the gates alone lose more than the best ansatz so far.
@@ -154,7 +154,7 @@ class Planner:
             noise = self._noise(method, states)
             if best and noise > WORTHWHILE * best.total:
                 break
-            candidate = Candidate(
+            candidate = PlanCandidate(
                 method.chosen, max(1 - state.quality.fidelity for state in states), 1, noise
             )
             good_enough = candidate.error <= self.goal
@@ -167,7 +167,7 @@ class Planner:
         assert best
         return best
 
-    def tried(self) -> list[Candidate]:
+    def tried(self) -> list[PlanCandidate]:
         """Every candidate that the search ran under shot noise, those that it rejected too."""
         if not self._tried:
             self.choose()
@@ -202,12 +202,12 @@ class Planner:
         noisy = (1 - mixed) * spectra + mixed / spectra.shape[1]
         return 1 - classical_fidelity(spectra, noisy)
 
-    def _fewest_steps(self, method: StatevectorVarqite, shots: int, noise: float) -> Candidate:
+    def _fewest_steps(self, method: StatevectorVarqite, shots: int, noise: float) -> PlanCandidate:
         """The fewest steps that meet the goal, or that come near to the best that this ansatz can do."""
         shift_circuits, asked = ShiftCircuits(method.simulator.circuit, self.terms), self.spec.integrator
         regularizations = self._regularizations(shift_circuits, shots)
 
-        def best_with(integrator: varqite.Integrator) -> Candidate:
+        def best_with(integrator: varqite.Integrator) -> PlanCandidate:
             choices = (
                 VarqiteSettings(
                     ansatz=method.chosen.ansatz, integrator=integrator, regularization=regularization
@@ -253,7 +253,7 @@ class Planner:
 
     def _with_shot_noise(
         self, method: StatevectorVarqite, shift_circuits: ShiftCircuits, settings: VarqiteSettings, shots: int
-    ) -> Candidate:
+    ) -> PlanCandidate:
         method, errors, steps = method.with_settings(settings), [], 0
         for row in self.hamiltonians:
             sizes, known = method.step_sizes(row, self.training), method.simulator.source(row)
@@ -261,7 +261,7 @@ class Planner:
             states = [method.evolve(row, source=source, sizes=sizes) for source in sources]
             errors.append(1 - sum(map(_fidelity, states)) / NOISY_RUNS)
             steps = max(steps, len(states[0].evolution.sizes))
-        return Candidate(settings, max(errors), steps * len(settings.tableau.weights))
+        return PlanCandidate(settings, max(errors), steps * len(settings.tableau.weights))
 
 
 def shallow_ansatzes(
@@ -291,7 +291,7 @@ def _fidelity(state: PreparedState) -> float:
     return state.quality.fidelity
 
 
-def _error(candidate: Candidate) -> float:
+def _error(candidate: PlanCandidate) -> float:
     return candidate.error
 
 

@@ -29,7 +29,7 @@ MORE_STEPS = 1, 2, 4
 """The multiples of the fewest steps that are tried. Euler takes four for each one of Runge and Kutta."""
 
 
-class Candidate(NamedTuple):
+class PlanCandidate(NamedTuple):
     settings: VarqiteSettings
     stages: int
     error: float = 0.0
@@ -42,7 +42,7 @@ def plan(
     """The plan at the most shots that fit the cap. If none do, the executor refuses the last."""
     backend = cast(Sampling, method.spec.backend)
     for shots in backend.shot_choices:
-        chosen = Candidate(method.chosen, 1)
+        chosen = PlanCandidate(method.chosen, 1)
         if method.spec.noisy:
             chosen = _measured(method, coefficients, shots, fewest_steps(backend, work))
         needed = demand(backend, work, method.simulator.circuit, chosen.stages)
@@ -51,7 +51,7 @@ def plan(
     return CircuitPlan(settings=chosen.settings, shots=shots, runs=backend.runs), needed
 
 
-def _measured(method: BandedVarqite, coefficients: Array, shots: int, fewest: int) -> Candidate:
+def _measured(method: BandedVarqite, coefficients: Array, shots: int, fewest: int) -> PlanCandidate:
     """More steps are taken only while they cut the error by enough to be worth their circuits."""
     shifts, asked = parallel_shifts(method.simulator.circuit, method.terms), method.spec.integrator
     regularizations = _regularizations(method.spec.regularization, shifts, shots)
@@ -60,9 +60,9 @@ def _measured(method: BandedVarqite, coefficients: Array, shots: int, fewest: in
         steps = getattr(settings.integrator, "steps", None) or len(
             method.evolve(coefficients).evolution.sizes
         )
-        return Candidate(settings, steps * len(settings.tableau.weights))
+        return PlanCandidate(settings, steps * len(settings.tableau.weights))
 
-    def rehearsed(integrator: specs.Integrator, regularization: specs.Regularization) -> Candidate:
+    def rehearsed(integrator: specs.Integrator, regularization: specs.Regularization) -> PlanCandidate:
         settings = method.chosen.model_copy(
             update={"integrator": integrator, "regularization": regularization}
         )
@@ -71,7 +71,7 @@ def _measured(method: BandedVarqite, coefficients: Array, shots: int, fewest: in
         state = trial.evolve(coefficients, source, trial.step_sizes(coefficients))
         assert state.quality
         stages = len(state.evolution.sizes) * len(settings.tableau.weights)
-        return Candidate(settings, stages, -float(np.log(max(state.quality.fidelity, 1e-300))))
+        return PlanCandidate(settings, stages, -float(np.log(max(state.quality.fidelity, 1e-300))))
 
     best = None
     for integrator in _integrators(asked, fewest):

@@ -17,7 +17,7 @@ from qbm_engine.circuits.parallel_shifts import ParallelShifts
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.varqite.banded.measured.cost import parallel_shifts
-from qbm_engine.methods.varqite.equations import Equations, Source
+from qbm_engine.methods.varqite.equations import Equations, ForwardSource
 from qbm_engine.simulators.mps.aer import ALONG_A_LINE
 from qbm_engine.simulators.mps.line import line_for
 
@@ -110,7 +110,9 @@ class MeasuredLineSource:
     The variance is only shown in results, and does not affect the angles.
     """
 
-    def __init__(self, estimator: LineEstimator, coefficients: Array, simulated: Source | None) -> None:
+    def __init__(
+        self, estimator: LineEstimator, coefficients: Array, simulated: ForwardSource | None
+    ) -> None:
         self.estimator, self.coefficients, self.simulated = estimator, coefficients, simulated
 
     def equations(self, angles: Array) -> Equations:
@@ -127,7 +129,12 @@ class RehearsedSource:
     """Simulated equations, with about the noise that so many shots would give them."""
 
     def __init__(
-        self, simulated: Source, shifts: ParallelShifts, coefficients: Array, shots: int, random: Generator
+        self,
+        simulated: ForwardSource,
+        shifts: ParallelShifts,
+        coefficients: Array,
+        shots: int,
+        random: Generator,
     ) -> None:
         self.simulated, self.random, stencil = simulated, random, shifts.overlaps.stencil
         self.metric_errors = np.zeros((shifts.depends.shape[1],) * 2)
