@@ -9,7 +9,7 @@ from qbm_engine.backends.demand import Demand
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import too_large
 from qbm_engine.core.protocol import Json
-from qbm_engine.core.spec import Spec
+from qbm_engine.core.spec import Spec, as_written
 
 Runs: TypeAlias = Literal["evolution", "feedback", "readout"]
 
@@ -71,7 +71,7 @@ class Sampling(Spec):
 
     def smaller(self, readout: bool = False) -> Iterator[Json]:
         """Backends that might fit a job that this one does not, the nearest first. None has a higher cap."""
-        written = self.model_dump(mode="json", exclude_unset=True) | {"type": self.type}
+        written = as_written(self)
         runs: list[Json] = [{}, {"runs": None}, {"runs": "readout"}] if readout else [{}]
         for changes in product(self._fewer_shots(), runs, [{}, *self._wider_devices()]):
             yield written | {name: value for change in changes for name, value in change.items()}

@@ -79,6 +79,11 @@ class Own(Spec):
     """The base class of the choices whose place it can take."""
 
 
+def as_written(choice: Spec) -> dict[str, Any]:
+    """A choice as JSON, with its type and only those other fields that were given."""
+    return {"type": dict(choice)["type"]} | choice.model_dump(mode="json", exclude_unset=True)
+
+
 def by_type(specs: Iterable[type[Spec]]) -> dict[str, Any]:
     return {spec.model_fields["type"].default: spec for spec in specs}
 

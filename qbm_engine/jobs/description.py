@@ -26,10 +26,8 @@ def by_string(probabilities: Array) -> dict[str, float]:
 
 def given_hamiltonian(spec: HamiltonianJob) -> Report:
     """The Hamiltonian of a spec as trained models show theirs. Sparse labels leave out its width."""
-    terms, coefficients = (
-        Terms.from_labels(spec.hamiltonian, spec.width),
-        np.array([*spec.hamiltonian.values()]),
-    )
+    terms = Terms.from_labels(spec.hamiltonian, spec.width)
+    coefficients = np.array([*spec.hamiltonian.values()])
     by_label = terms.by_label(coefficients)
     files = exports(terms, coefficients, by_label) if terms.units > DENSE_LABEL_UNITS else {}
     return Report(details={"hamiltonian": by_label}, artifacts=files)
@@ -47,13 +45,7 @@ def describe(
     offers, metrics = state.method.offers, {}
     own = state.coefficients if hamiltonian is None else hamiltonian
     if Capability.EXPECTATIONS | Capability.LOG_PARTITION in offers:
-        energy = state.energy(own)
-        log_partition = state.log_partition()
-        metrics = {
-            "energy": Quantity(energy.value + offset, energy.error),
-            "log_partition": Quantity(log_partition.value - beta * offset, log_partition.error),
-            "entropy": Quantity(state.entropy(), state.entropy_error()),
-        }
+        metrics = thermodynamics(state, own, beta, offset)
     report = Report([Figures(metrics)], details={"probabilities": None}) + state.report(beta, offset)
     observed = Observed(state, observables, described=hamiltonian is not None)
     if metrics and (reference := observed.reference) and not state.quality:
@@ -67,6 +59,16 @@ def describe(
     if Capability.DENSITY_MATRIX in offers:
         report += _density_matrix(state, final)
     return report + observed.report()
+
+
+def thermodynamics(state: State, hamiltonian: Array, beta: float, offset: float) -> dict[str, Quantity]:
+    """The energy, log Z and entropy of the state of β(H + offset). `hamiltonian` has H's coefficients."""
+    energy, log_partition = state.energy(hamiltonian), state.log_partition()
+    return {
+        "energy": Quantity(energy.value + offset, energy.error),
+        "log_partition": Quantity(log_partition.value - beta * offset, log_partition.error),
+        "entropy": Quantity(state.entropy(), state.entropy_error()),
+    }
 
 
 def _distribution(state: State, final: bool) -> Report:

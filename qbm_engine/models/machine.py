@@ -8,6 +8,7 @@ import numpy as np
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Report
+from qbm_engine.core.spec import as_written
 from qbm_engine.data.codec import Codec
 from qbm_engine.data.data import Data, Examples
 from qbm_engine.methods.method import Method
@@ -76,7 +77,7 @@ class Machine:
             "visible": self.visible,
             "hidden": self.terms.units - self.visible,
             "features": self.features,
-            "method": {"type": reader.type} | reader.model_dump(mode="json", exclude_unset=True),
+            "method": as_written(reader),
         }
         arrays = {"sites": self.terms.sites, "letters": self.terms.letters, "weights": self.weights}
         usage = reader.usage(self.terms, self.visible, bool(self.features))

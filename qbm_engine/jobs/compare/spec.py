@@ -11,7 +11,7 @@ from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.job import Estimate, Job
 from qbm_engine.core.parsing import adapter_for, parse
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import AssetReference, Choice, Spec, invalid
+from qbm_engine.core.spec import AssetReference, Choice, Spec, as_written, invalid
 from qbm_engine.data.bit_spec import BarsAndStripes, Bell, Distribution, Ghz, Parity
 from qbm_engine.data.example_spec import ExampleSet
 from qbm_engine.data.shapes import Shape
@@ -97,7 +97,7 @@ class Compare(Job):
         listed, seen = [], Counter[str]()
         for model in self.models:
             if not isinstance(model, Independent):
-                candidate = named({"type": model.type} | model.model_dump(mode="json", exclude_unset=True))
+                candidate = named(as_written(model))
                 seen[candidate.name] += 1
                 repeat = f" ({seen[candidate.name]})" if seen[candidate.name] > 1 else ""
                 listed.append(replace(candidate, name=candidate.name + repeat))
@@ -152,20 +152,13 @@ class Compare(Job):
 
     def _pointed(self, error: SpecError, candidate: Candidate) -> SpecError:
         """A training job's refusal, with its pointers led to this job's fields."""
-        listed = [(it.type, it.model_dump(mode="json", exclude_unset=True)) for it in self.models or ()]
-        positions = [
-            at for at, (kind, fields) in enumerate(listed) if {"type": kind} | fields == candidate.model
-        ]
+        positions = [at for at, it in enumerate(self.models or ()) if as_written(it) == candidate.model]
         model = f"/models/{positions[0]}" if positions else "/dataset"
 
         def pointed(fault: Fault) -> Fault:
             if "dataset" in fault.pointer:
                 return fault
-            inside = (
-                fault.pointer.removeprefix("/model")
-                if fault.pointer.startswith("/model") and positions
-                else ""
-            )
-            return Fault(model + inside, fault.message)
+            in_model = positions and fault.pointer.startswith("/model")
+            return Fault(model + (fault.pointer.removeprefix("/model") if in_model else ""), fault.message)
 
         return SpecError(*map(pointed, error.faults), code=error.code)

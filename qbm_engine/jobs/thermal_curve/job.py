@@ -14,7 +14,7 @@ from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.events import Checkpoint, Event, Progress
 from qbm_engine.core.protocol import Bundle, Inputs, Json, Remote
 from qbm_engine.core.result import Figures, Report, Result, Source, Stop, Summary
-from qbm_engine.jobs.description import given_hamiltonian
+from qbm_engine.jobs.description import given_hamiltonian, thermodynamics
 from qbm_engine.jobs.thermal_curve.spec import THERMODYNAMICS, ThermalCurve
 from qbm_engine.methods.method import Method, Task, opened
 from qbm_engine.methods.state import State
@@ -62,11 +62,8 @@ class CurveRun:
                     position.preparations += 1
                     state = check.state
                     if check.improvable and (better := state.method.refined(state)):
-                        method, position.settings, position.cooled_from = (
-                            better,
-                            better.settings,
-                            len(position.points),
-                        )
+                        method, position.settings = better, better.settings
+                        position.cooled_from = len(position.points)
                         yield Progress(f"Refining at β = {beta:g}", len(position.points) / len(self.betas))
                         break
                     if check.missed and state.method.binding:
@@ -83,9 +80,8 @@ class CurveRun:
         references = reference.cooled(self.hamiltonian, betas) if reference else repeat(None)
         states = zip(betas.tolist(), method.cooled(self.hamiltonian, betas), references, strict=False)
         for beta, state, expected in states:
-            state.reference, state.chain_reference = (
-                (expected, None) if method.reference else (None, expected)
-            )
+            state.reference = expected if method.reference else None
+            state.chain_reference = None if method.reference else expected
             yield beta, AccuracyCheck(state, observed=Observed(state, self.observables, curve=True))
 
     def _point(self, beta: float, check: AccuracyCheck) -> Json:
@@ -108,17 +104,7 @@ class CurveRun:
         }
 
     def _thermodynamics(self, beta: float, state: State, capacity: Quantity) -> dict[str, Quantity]:
-        energy, log_partition, offset = (
-            state.energy(self.hamiltonian),
-            state.log_partition(),
-            self.spec.offset,
-        )
-        return {
-            "energy": Quantity(energy.value + offset, energy.error),
-            "specific_heat": capacity,
-            "entropy": Quantity(state.entropy(), state.entropy_error()),
-            "log_partition": Quantity(log_partition.value - beta * offset, log_partition.error),
-        }
+        return thermodynamics(state, self.hamiltonian, beta, self.spec.offset) | {"specific_heat": capacity}
 
     def _checkpoint(self) -> Checkpoint:
         position = replace(self.position, seconds=time.perf_counter() - self.began)

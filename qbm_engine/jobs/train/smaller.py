@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from qbm_engine.core.limits import MAX_ENUMERATED_UNITS
 from qbm_engine.core.protocol import Documents, Json
+from qbm_engine.core.spec import as_written
 from qbm_engine.data.shapes import WIDEST_MODEL
 from qbm_engine.data.spec import Dataset
 
@@ -23,8 +24,7 @@ def smaller(job: "Train", documents: Documents) -> Iterator[Json]:
     yield from (*methods, {"preparation": "quantum_monte_carlo"})
     yield {"preparation": "auto", "optimizer": None}
     if graph == "full" and job.dataset.shape(documents, "").by_moments:
-        written = job.model.model_dump(mode="json", exclude_unset=True)
-        yield {"model": written | {"type": job.model.type, "connectivity": "chain"}}
+        yield {"model": as_written(job.model) | {"connectivity": "chain"}}
     if job.model.type == "semi_quantum":
         unjoined = {"type": "semi_quantum", "hidden": hidden, "connectivity": "semi_restricted"}
         yield from (plain | method | {"model": unjoined} for method in methods)
@@ -53,5 +53,4 @@ def smaller(job: "Train", documents: Documents) -> Iterator[Json]:
 
 
 def _on(dataset: Dataset, model: Json) -> Json:
-    written = dataset.model_dump(mode="json", exclude_unset=True) | {"type": dataset.type}
-    return {"dataset": written, "model": model, "test_dataset": None, "validation_dataset": None}
+    return {"dataset": as_written(dataset), "model": model, "test_dataset": None, "validation_dataset": None}

@@ -10,7 +10,7 @@ from qbm_engine.backends.demand import Demand
 from qbm_engine.backends.sampling_spec import Sampling
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import Spec, invalid
+from qbm_engine.core.spec import Spec, as_written, invalid
 from qbm_engine.data.shapes import Shape
 from qbm_engine.data.spec import Dataset, check_compatible, check_fractions
 from qbm_engine.learners.spec import MAX_QUBITS, LearnerCost, OptimizedLearner, TestedLearner, check_count
@@ -171,5 +171,4 @@ class FactorGraph(TestedLearner, OptimizedLearner):
             yield from ({"backend": "aer"}, {"backend": None})
         for units in range(MAX_UNITS, 0, -1):
             if self.dataset and (dataset := self.dataset.narrowed(units, documents)):
-                written = dataset.model_dump(mode="json", exclude_unset=True) | {"type": dataset.type}
-                yield {"dataset": written, "test_dataset": None, "hidden": None, "edges": None}
+                yield {"dataset": as_written(dataset), "test_dataset": None, "hidden": None, "edges": None}

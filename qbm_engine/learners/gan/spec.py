@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from qbm_engine.backends.demand import Demand
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import Choice, Spec, invalid
+from qbm_engine.core.spec import Choice, Spec, as_written, invalid
 from qbm_engine.data.quantum_spec import DensityMatrix, Thermal
 from qbm_engine.data.shapes import Shape
 from qbm_engine.data.spec import Dataset, check_compatible, check_fractions
@@ -186,8 +186,7 @@ class Gan(TestedLearner, OptimizedLearner):
         yield from super()._smaller(documents)
         for units in range(MAX_UNITS, 0, -1):
             if dataset := self.dataset.narrowed(units, documents):
-                written = dataset.model_dump(mode="json", exclude_unset=True) | {"type": dataset.type}
-                yield {"dataset": written, "test_dataset": None}
+                yield {"dataset": as_written(dataset), "test_dataset": None}
 
 
 def _depth(given: int | None, needed: float) -> int:

@@ -15,7 +15,7 @@ from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import MATRIX_UNITS, check_memory, too_large
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Json
-from qbm_engine.core.spec import invalid
+from qbm_engine.core.spec import as_written, invalid
 from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.spec import MethodSpec, Workload
 
@@ -64,8 +64,7 @@ class Qaoa(MethodSpec):
 
     def smaller(self) -> Iterator[Json]:
         if isinstance(self.backend, Sampling):
-            written = self.model_dump(mode="json", exclude_unset=True) | {"type": self.type}
-            yield from (written | {"backend": backend} for backend in self.backend.smaller())
+            yield from (as_written(self) | {"backend": backend} for backend in self.backend.smaller())
 
     def demand(self, terms: Terms, draws: int) -> Demand:
         gates = 3 * terms.units + self.layers * (terms.units + int((2 * terms.weights - 1).sum()))

@@ -11,7 +11,7 @@ from qbm_engine.backends.spec import Aer, Ibm, Statevector
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Json
-from qbm_engine.core.spec import Choice
+from qbm_engine.core.spec import Choice, as_written
 from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.spec import MethodSpec, Workload
 from qbm_engine.methods.varqite import cost as varqite_cost
@@ -80,8 +80,9 @@ class Varqite(MethodSpec):
 
     def smaller(self) -> Iterator[Json]:
         if isinstance(self.backend, Sampling):
-            written = self.model_dump(mode="json", exclude_unset=True) | {"type": self.type}
-            yield from (written | {"backend": backend} for backend in self.backend.smaller(readout=True))
+            yield from (
+                as_written(self) | {"backend": backend} for backend in self.backend.smaller(readout=True)
+            )
 
     def estimate(self, work: Workload) -> Estimate:
         if banded.along_a_line(self, work.terms):

@@ -8,6 +8,7 @@ from qbm_engine.core.errors import SpecError, shown
 from qbm_engine.core.limits import DENSE_LABEL_UNITS
 from qbm_engine.core.pauli_fields import MAX_COEFFICIENT
 from qbm_engine.core.paulis import Terms, X
+from qbm_engine.core.spec import as_written
 from qbm_engine.core.structure import traced_units
 from qbm_engine.data.shapes import WIDEST_MODEL
 from qbm_engine.methods.markov_chain.spec import MarkovChain
@@ -92,7 +93,7 @@ def _reader(claims: Claims, machine: Machine) -> MethodSpec:
     reads = plain_chains or reader == reader.reader(machine.terms, machine.visible)
     require(reads and not runs_circuits(reader), f"{reader.type}, as it is set there, does not read models")
     require(Capability.BATCHES in reader.offers or not machine.features, f"{reader.type} reads no classifier")
-    claims.document["method"] = {"type": reader.type} | reader.model_dump(mode="json", exclude_unset=True)
+    claims.document["method"] = as_written(reader)
     return reader
 
 

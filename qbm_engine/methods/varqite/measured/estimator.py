@@ -1,7 +1,7 @@
 """Measuring one ansatz on one backend. Each form of measurement circuit is built only once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -68,3 +68,10 @@ def gate_error(executor: Executor, circuit: Circuit) -> float:
 def supports(terms: Terms) -> Array:
     """The bits whose parity is each term's value, when measured in its basis."""
     return np.asarray(terms.flips | terms.signs)
+
+
+def first_basis_of(terms: Terms, bases: Iterable[str]) -> Array:
+    """For each term, the position of the first of the bases that measures it, or −1."""
+    grid = terms.grid()[:, None]
+    suits = ((grid == Terms.from_labels(bases).grid()) | (grid == 0)).all(axis=2)
+    return np.where(suits.any(axis=1), suits.argmax(axis=1), -1)

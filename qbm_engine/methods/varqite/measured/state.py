@@ -20,7 +20,7 @@ from qbm_engine.data.data import Patterns
 from qbm_engine.methods.shots import kept_shots
 from qbm_engine.methods.state import Quality, State, classical_fidelity
 from qbm_engine.methods.tabulated import Tabulated
-from qbm_engine.methods.varqite.measured.estimator import supports
+from qbm_engine.methods.varqite.measured.estimator import first_basis_of, supports
 from qbm_engine.methods.varqite.state import PreparedState
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class MeasuredState(Tabulated, State):
 
     def expectations(self, terms: Terms) -> Quantity:
         """Terms that are read in one basis share their shots, so their errors go together."""
-        (means, errors), basis_of, blocks = self._read(terms), self._reading_of(terms), []
+        (means, errors), basis_of, blocks = self._read(terms), first_basis_of(terms, self.readings), []
         for position, outcomes in enumerate(self.readings.values()):
             own = outcomes.parity_deviations(supports(terms)[basis_of == position])
             blocks.append(np.zeros((len(own), len(terms))))
@@ -167,7 +167,7 @@ class MeasuredState(Tabulated, State):
 
     def _by_covariances(self, weights: Array) -> Array:
         """Where H leaves the visible strings alone, ∂p(v)/∂θ = p(v)·(⟨P⟩ − ⟨P⟩ᵥ), with ⟨P⟩ᵥ given v."""
-        masks, basis_of = supports(self.terms), self._reading_of(self.terms)
+        masks, basis_of = supports(self.terms), first_basis_of(self.terms, self.readings)
         in_logs, gradient = weights * self._probabilities, np.zeros(len(masks))
         for position, outcomes in enumerate(self.readings.values()):
             joint = outcomes.probabilities().reshape(len(in_logs), -1) + 1e-12
@@ -178,19 +178,17 @@ class MeasuredState(Tabulated, State):
             )
         return np.asarray(gradient + in_logs.sum() * self._means[0])
 
-    def _reading_of(self, terms: Terms) -> Array:
-        """For each term, the position of the first reading whose basis measures it, or −1."""
-        grid, bases = terms.grid()[:, None], Terms.from_labels(self.readings).grid()
-        suits = ((grid == bases) | (grid == 0)).all(axis=2)
-        return np.where(suits.any(axis=1), suits.argmax(axis=1), -1)
-
     def _read(self, terms: Terms) -> Array:
         """The terms' means and standard errors, after measuring any bases that they lack."""
-        if (lacking := self._reading_of(terms) < 0).any():
+        if (lacking := first_basis_of(terms, self.readings) < 0).any():
             bases = measurement_bases(terms[lacking])[0]
             answers = self.estimator.read_out([(basis, self.angles[None]) for basis in bases])
             self.readings |= zip(bases, answers, strict=True)
-        basis_of, masks, found = self._reading_of(terms), supports(terms), np.zeros((2, len(terms)))
+        basis_of, masks, found = (
+            first_basis_of(terms, self.readings),
+            supports(terms),
+            np.zeros((2, len(terms))),
+        )
         for position, outcomes in enumerate(self.readings.values()):
             chosen = masks[basis_of == position]
             (means,), (errors,) = outcomes.parities_with_errors(chosen)

@@ -18,6 +18,7 @@ from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.varqite.banded.measured.cost import parallel_shifts
 from qbm_engine.methods.varqite.equations import Equations, ForwardSource
+from qbm_engine.methods.varqite.measured.estimator import supports
 from qbm_engine.simulators.mps.aer import ALONG_A_LINE
 from qbm_engine.simulators.mps.line import line_for
 
@@ -59,7 +60,7 @@ class LineEstimator:
         ]
         answers = (row for outcomes in self.executor.run(requests) for row in _rows(outcomes))
         metric, force, energy = self._metric(list(islice(answers, len(kets)))), np.zeros(size), 0.0
-        masks = self.terms.flips | self.terms.signs
+        masks = supports(self.terms)
         for basis, (stencil, _, _, circuit_of) in enumerate(shifts.slopes):
             own = shifts.basis_of == basis
             means = np.vstack([it.parities(masks[own]) for it in islice(answers, len(runs[1 + basis][1]))])

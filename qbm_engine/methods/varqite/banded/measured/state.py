@@ -16,7 +16,7 @@ from qbm_engine.methods.state import Quality
 from qbm_engine.methods.varqite.banded.state import BandedState
 from qbm_engine.methods.varqite.equations import Equations
 from qbm_engine.methods.varqite.evolution import Evolution
-from qbm_engine.methods.varqite.measured.estimator import supports
+from qbm_engine.methods.varqite.measured.estimator import first_basis_of, supports
 from qbm_engine.methods.varqite.state import evolution_report
 
 if TYPE_CHECKING:
@@ -98,11 +98,15 @@ class MeasuredLineState(BandedState):
 
     def _read(self, terms: Terms) -> Quantity:
         """The terms' means with their errors, after measuring any bases that they lack."""
-        if (lacking := self._reading_of(terms) < 0).any():
+        if (lacking := first_basis_of(terms, self.readings) < 0).any():
             bases = measurement_bases(terms[lacking])[0]
             answers = self.method.estimator.read(bases, self.evolution.angles, self.method.repeats)
             self.readings |= zip(bases, answers, strict=True)
-        reading_of, masks, random = self._reading_of(terms), supports(terms), np.random.default_rng(0)
+        reading_of, masks, random = (
+            first_basis_of(terms, self.readings),
+            supports(terms),
+            np.random.default_rng(0),
+        )
         (means, errors), signs = np.zeros((2, len(terms))), np.zeros((CORRELATED_SHOTS, len(terms)))
         for position, outcomes in enumerate(self.readings.values()):
             if (own := reading_of == position).any():
@@ -113,12 +117,6 @@ class MeasuredLineState(BandedState):
         deviations = signs * errors / np.linalg.norm(signs, axis=0).clip(1e-9)
         least = 1 / min(outcomes.shots for outcomes in self.readings.values())
         return Quantity(means.clip(-1, 1), errors, deviations=deviations, resolution=least)
-
-    def _reading_of(self, terms: Terms) -> Array:
-        """For each term, the position of the first reading whose basis measures it, or −1."""
-        grid, bases = terms.grid()[:, None], Terms.from_labels(self.readings).grid()
-        suits = ((grid == bases) | (grid == 0)).all(axis=2)
-        return np.where(suits.any(axis=1), suits.argmax(axis=1), -1)
 
 
 class AtRest:
