@@ -17,11 +17,12 @@ from qbm_engine.core.events import Progress
 from qbm_engine.core.protocol import Array, Json
 from qbm_engine.methods.method import TrainingProblem
 from qbm_engine.methods.spec import Workload
+from qbm_engine.methods.varqite.measured.candidates import shallow_ansatzes
 from qbm_engine.methods.varqite.measured.corrected import Anchor, CorrectedVarqite
 from qbm_engine.methods.varqite.measured.cost import measures_loss, needs_tomography, readout_demand
 from qbm_engine.methods.varqite.measured.estimator import gate_error
 from qbm_engine.methods.varqite.measured.method import MeasuredVarqite
-from qbm_engine.methods.varqite.measured.planning import Planner, shallow_ansatzes
+from qbm_engine.methods.varqite.measured.planning import Planner
 from qbm_engine.methods.varqite.method import StatevectorVarqite
 from qbm_engine.methods.varqite.settings import VarqiteSettings, first_settings
 from qbm_engine.methods.varqite.spec import Varqite

@@ -6,7 +6,6 @@ On a device, the errors of its gates count against each candidate too.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +13,18 @@ from qbm_engine.backends.demand import Demand
 from qbm_engine.backends.executor import Executor
 from qbm_engine.backends.sampling_spec import Runs
 from qbm_engine.circuits.shift_circuits import MAX_MEASURED_ANGLES, ShiftCircuits
-from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.spec import Spec
 from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.state import classical_fidelity
 from qbm_engine.methods.varqite import settings_spec as varqite
 from qbm_engine.methods.varqite import spec as preparations
+from qbm_engine.methods.varqite.measured.candidates import (
+    PlanCandidate,
+    fixed_steps,
+    ridges_and_cutoffs,
+    shallow_ansatzes,
+)
 from qbm_engine.methods.varqite.measured.cost import affords_evolution, demand
 from qbm_engine.methods.varqite.measured.estimator import gate_error
 from qbm_engine.methods.varqite.measured.shot_noise import NoisySource
@@ -33,11 +37,6 @@ MARGIN = 0.8
 SHOT_INFIDELITY = 0.25
 """N shots of a distribution over K strings have an infidelity of about (K − 1)/4N. K − 1 is at least the
 number of units, so no plan pays for an error below units/4N."""
-RIDGES = (0.5, 0.15, 0.05)
-"""The ridges to try, in units of √(measured entries in a row of A / shots). In those units the noise in A
-has a norm of about 0.3. A weaker ridge amplifies that noise, and a stronger one slows the evolution."""
-CUTOFF_PER_RIDGE, MAX_CUTOFF = 4, 0.5
-"""A cutoff is relative to A's largest eigenvalue, which is about its diagonal of 1/4, and must keep that."""
 WORTHWHILE = 0.7
 """A more expensive candidate is chosen only if it cuts the infidelity to this fraction."""
 WORST_INFIDELITY = 0.02
@@ -47,13 +46,6 @@ NOISY_RUNS = 3
 PATIENCE = 4
 """Once fixed steps come near the accuracy of adaptive ones, more steps help only by averaging out noise.
 So only this many further integrators are tried."""
-STEP_COUNTS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64)
-"""The numbers of fixed steps to try. They grow about geometrically, which keeps the search short."""
-LAYERED = [
-    varqite.HamiltonianAnsatz(layers=layers, commutators=bool(commutators))
-    for layers, commutators in ((1, 0), (2, 0), (1, 1), (3, 0), (4, 0), (2, 1), (3, 1), (4, 1))
-]
-"""The ansatzes to try, up to four layers: a measured stage takes about angles² circuits."""
 
 
 class CircuitPlan(Spec):
@@ -61,19 +53,6 @@ class CircuitPlan(Spec):
     shots: int
     runs: Runs | None = None
     """None in the plans that release 0.1.0 stored, whose specs always say what runs."""
-
-
-class PlanCandidate(NamedTuple):
-    settings: VarqiteSettings
-    error: float
-    """The expected infidelity, for the worst of the Hamiltonians."""
-    stages: int
-    noise: float = 0.0
-    """The further infidelity from the errors of a device's gates."""
-
-    @property
-    def total(self) -> float:
-        return self.error + self.noise
 
 
 def plan(
@@ -226,7 +205,7 @@ class Planner:
         candidates = []
         near_best = 0
         adaptive = isinstance(asked, varqite.AdaptiveSteps)
-        for integrator in _fixed_steps(asked, fine.stages if adaptive else None):
+        for integrator in fixed_steps(asked, fine.stages if adaptive else None):
             candidates.append(best_with(integrator))
             if candidates[-1].error <= self.goal:
                 return candidates[-1]
@@ -238,18 +217,11 @@ class Planner:
         return next(candidate for candidate in candidates if candidate.error <= enough)
 
     def _regularizations(self, shift_circuits: ShiftCircuits, shots: int) -> list[varqite.Regularization]:
-        asked, stencil = self.spec.regularization, shift_circuits.overlaps[0]
-        entries = np.bincount(np.unique([stencil.first, stencil.second], axis=1).ravel()).max(initial=1)
-        strengths = [float(f"{ridge * (entries / shots) ** 0.5:.2g}") for ridge in RIDGES]
-        match asked:
-            case varqite.Ridge(strength=None):
-                return [varqite.Ridge(strength=strength) for strength in strengths]
-            case varqite.PseudoInverse(cutoff=None):
-                return [
-                    varqite.PseudoInverse(cutoff=min(CUTOFF_PER_RIDGE * strength, MAX_CUTOFF))
-                    for strength in strengths
-                ]
-        return [asked]
+        asked = self.spec.regularization
+        if asked.pinned or isinstance(asked, varqite.LCurve):
+            return [asked]
+        ridges, cutoffs = ridges_and_cutoffs(shift_circuits.overlaps[0], shots)
+        return [*ridges] if isinstance(asked, varqite.Ridge) else [*cutoffs]
 
     def _with_shot_noise(
         self, method: StatevectorVarqite, shift_circuits: ShiftCircuits, settings: VarqiteSettings, shots: int
@@ -264,23 +236,6 @@ class Planner:
         return PlanCandidate(settings, max(errors), steps * len(settings.tableau.weights))
 
 
-def shallow_ansatzes(
-    spec: preparations.Varqite, terms: Terms, most_angles: int = varqite.MAX_ANGLES
-) -> Iterator[varqite.Ansatz]:
-    """The shallow ansatzes that the spec allows, the smallest first."""
-    found = [first_settings(spec, terms).ansatz]
-    match spec.ansatz:
-        case varqite.AutoAnsatz() | varqite.HamiltonianAnsatz(layers=None, commutators=None):
-            found = [each for each in LAYERED if not (each.commutators and terms.diagonal)]
-        case varqite.HamiltonianAnsatz(layers=None, commutators=commutators):
-            found = [each for each in LAYERED if each.commutators == commutators]
-        case varqite.HardwareEfficientAnsatz(layers=None):
-            found = [varqite.HardwareEfficientAnsatz(layers=layers) for layers in range(1, 5)]
-    first, *others = sorted(found, key=lambda ansatz: ansatz.size(terms))
-    yield first
-    yield from (ansatz for ansatz in others if ansatz.size(terms) <= most_angles)
-
-
 def _spectrum(state: PreparedState) -> Array:
     if isinstance(state, DiagonalState):
         return state.amplitudes**2
@@ -293,12 +248,3 @@ def _fidelity(state: PreparedState) -> float:
 
 def _error(candidate: PlanCandidate) -> float:
     return candidate.error
-
-
-def _fixed_steps(asked: varqite.Integrator, most_stages: int | None) -> list[varqite.Integrator]:
-    """Fixed steps, the cheapest first: of both kinds up to `most_stages`, or else of the kind asked for."""
-    options = [kind(steps=steps) for kind in (varqite.Euler, varqite.RungeKutta4) for steps in STEP_COUNTS]
-    options.sort(key=lambda option: option.stages)
-    return [
-        each for each in options if (each.stages <= most_stages if most_stages else each.type == asked.type)
-    ]

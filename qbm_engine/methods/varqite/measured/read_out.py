@@ -10,10 +10,11 @@ from qbm_engine.core.events import Progress
 from qbm_engine.core.protocol import Array, Json
 from qbm_engine.methods.method import Method, Task, TrainingProblem
 from qbm_engine.methods.varqite import spec as specs
+from qbm_engine.methods.varqite.measured.candidates import shallow_ansatzes
 from qbm_engine.methods.varqite.measured.cost import feedback_budget, readout_demand
 from qbm_engine.methods.varqite.measured.feedback import choose_start, feed_back
 from qbm_engine.methods.varqite.measured.method import MeasuredVarqite
-from qbm_engine.methods.varqite.measured.planning import CircuitPlan, shallow_ansatzes
+from qbm_engine.methods.varqite.measured.planning import CircuitPlan
 from qbm_engine.methods.varqite.method import StatevectorVarqite, starting_settings
 
 

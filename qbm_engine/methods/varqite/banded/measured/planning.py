@@ -1,7 +1,7 @@
 """Choosing open settings for wide circuits, on the matrix product state and before anything is submitted."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
@@ -16,24 +16,11 @@ from qbm_engine.methods.varqite.banded.measured.cost import demand, fewest_steps
 from qbm_engine.methods.varqite.banded.measured.source import RehearsedSource
 from qbm_engine.methods.varqite.banded.method import BandedVarqite
 from qbm_engine.methods.varqite.banded.spec import simulable
-from qbm_engine.methods.varqite.measured.planning import (
-    CUTOFF_PER_RIDGE,
-    MAX_CUTOFF,
-    RIDGES,
-    WORTHWHILE,
-    CircuitPlan,
-)
-from qbm_engine.methods.varqite.settings import VarqiteSettings
+from qbm_engine.methods.varqite.measured.candidates import PlanCandidate, ridges_and_cutoffs
+from qbm_engine.methods.varqite.measured.planning import WORTHWHILE, CircuitPlan
 
 MORE_STEPS = 1, 2, 4
 """The multiples of the fewest steps that are tried. Euler takes four for each one of Runge and Kutta."""
-
-
-class PlanCandidate(NamedTuple):
-    settings: VarqiteSettings
-    stages: int
-    error: float = 0.0
-    """−log of the fidelity under shot noise, which grows in proportion to the length."""
 
 
 def plan(
@@ -42,7 +29,7 @@ def plan(
     """The plan at the most shots that fit the cap. If none do, the executor refuses the last."""
     backend = cast(Sampling, method.spec.backend)
     for shots in backend.shot_choices:
-        chosen = PlanCandidate(method.chosen, 1)
+        chosen = PlanCandidate(method.chosen, error=0.0, stages=1)
         if method.spec.noisy:
             chosen = _measured(method, coefficients, shots, fewest_steps(backend, work))
         needed = demand(backend, work, method.simulator.circuit, chosen.stages)
@@ -60,7 +47,7 @@ def _measured(method: BandedVarqite, coefficients: Array, shots: int, fewest: in
         steps = getattr(settings.integrator, "steps", None) or len(
             method.evolve(coefficients).evolution.sizes
         )
-        return PlanCandidate(settings, steps * len(settings.tableau.weights))
+        return PlanCandidate(settings, error=0.0, stages=steps * len(settings.tableau.weights))
 
     def rehearsed(integrator: specs.Integrator, regularization: specs.Regularization) -> PlanCandidate:
         settings = method.chosen.model_copy(
@@ -71,7 +58,7 @@ def _measured(method: BandedVarqite, coefficients: Array, shots: int, fewest: in
         state = trial.evolve(coefficients, source, trial.step_sizes(coefficients))
         assert state.quality
         stages = len(state.evolution.sizes) * len(settings.tableau.weights)
-        return PlanCandidate(settings, stages, -float(np.log(max(state.quality.fidelity, 1e-300))))
+        return PlanCandidate(settings, -float(np.log(max(state.quality.fidelity, 1e-300))), stages)
 
     best = None
     for integrator in _integrators(asked, fewest):
@@ -101,8 +88,5 @@ def _regularizations(
     """
     if asked.pinned or isinstance(asked, specs.LCurve):
         return [asked]
-    stencil = shifts.overlaps.stencil
-    entries = np.bincount(np.unique([stencil.first, stencil.second], axis=1).ravel()).max(initial=1)
-    strengths = [float(f"{ridge * (entries / shots) ** 0.5:.2g}") for ridge in RIDGES[:2]]
-    cutoffs = [specs.PseudoInverse(cutoff=min(CUTOFF_PER_RIDGE * it, MAX_CUTOFF)) for it in strengths]
-    return [*cutoffs, specs.Ridge(strength=strengths[1])] if isinstance(asked, specs.Ridge) else [*cutoffs]
+    ridges, cutoffs = ridges_and_cutoffs(shifts.overlaps.stencil, shots)
+    return [*cutoffs[:2], ridges[1]] if isinstance(asked, specs.Ridge) else [*cutoffs[:2]]
