@@ -3,26 +3,33 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise, repeat
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
 
-from qbm_engine.core.errors import Fault, SpecError, shown
-from qbm_engine.core.errors import pointer as step
-from qbm_engine.core.paulis import basis_indices, bit_rows
+from qbm_engine.core.errors import Fault, SpecError, pointer, shown
+from qbm_engine.core.paulis import bit_rows
 from qbm_engine.core.protocol import Array, Json
 from qbm_engine.data.binning import even_edges, medians, tally
+from qbm_engine.data.column_codes import (
+    MISSING,
+    as_number,
+    as_value,
+    cell_codes,
+    codes_of_bits,
+    has_unused_codes,
+    valid_bits,
+    value_labels,
+)
 from qbm_engine.data.data import Patterns, ValidCodes
 from qbm_engine.data.distinct import distinct_bits
 from qbm_engine.data.encodings import Bins, Listed, OneHot
 from qbm_engine.data.layouts import Layout, Variable
 from qbm_engine.data.rows import Bits, Subset
-from qbm_engine.data.table_spec import Column, ColumnNames
-from qbm_engine.data.values import BLANK, Value, date_of, days_of, key, plain
-
-MISSING = -1
+from qbm_engine.data.table_spec import ColumnNames
+from qbm_engine.data.values import Value, plain
 
 
 class Codec(Layout):
@@ -73,21 +80,21 @@ class Codec(Layout):
     @property
     def valid_codes(self) -> list[ValidCodes]:
         """The valid codes of the columns that leave some codes unused."""
-        return [ValidCodes(units, _valid_bits(it)) for it, units in self._spans() if _has_unused_codes(it)]
+        return [ValidCodes(units, valid_bits(it)) for it, units in self._spans() if has_unused_codes(it)]
 
     @property
     def columns(self) -> list[ValidCodes]:
         """Every column's units and the codes of its values. For a classifier, the target is the only one."""
         if self.target:
             return [ValidCodes(slice(0, self.units), bit_rows(np.arange(len(self.classes)), self.units))]
-        return [ValidCodes(units, _valid_bits(variable)) for variable, units in self._spans()]
+        return [ValidCodes(units, valid_bits(variable)) for variable, units in self._spans()]
 
     def values_by_bits(self) -> list[tuple[str, dict[str, str]]]:
         """For each column that is encoded as units, the value that each code stands for: {"00": "red", …}."""
         columns = []
         for variable, _ in self._spans():
-            strings = ("".join(map(str, bits)) for bits in _valid_bits(variable))
-            columns.append((variable.name, dict(zip(strings, _labels(variable), strict=True))))
+            strings = ("".join(map(str, bits)) for bits in valid_bits(variable))
+            columns.append((variable.name, dict(zip(strings, value_labels(variable), strict=True))))
         return columns
 
     def encode(self, columns: Sequence[Array]) -> Bits:
@@ -95,24 +102,26 @@ class Codec(Layout):
         bits = np.empty((self.units, len(columns[0])), np.uint8)
         observed = np.empty(bits.shape, bool)
         for (variable, units), column in zip(self._spans(), columns, strict=True):
-            codes = _levels(variable, column)
+            codes = cell_codes(variable, column)
             observed[units] = codes != MISSING
-            bits[units] = _valid_bits(variable).T.take(codes, axis=1) & observed[units]
+            bits[units] = valid_bits(variable).T.take(codes, axis=1) & observed[units]
         seen = None if observed.all() else np.ascontiguousarray(observed.T)
         return Bits(np.ascontiguousarray(bits.T), seen, valid_codes=self.valid_codes)
 
-    def checked_strings(self, rows: Bits, pointer: str) -> Bits:
+    def checked_strings(self, rows: Bits, where: str) -> Bits:
         """Check that in each bit string, every column's bits are a valid code or are all missing."""
         observed = np.ones(rows.bits.shape, bool) if rows.observed is None else rows.observed
         for variable, units in self._spans():
-            if _has_unused_codes(variable):
-                spelled = observed[:, units].all(axis=1) & (_codes(variable, rows.bits[:, units]) != MISSING)
+            if has_unused_codes(variable):
+                spelled = observed[:, units].all(axis=1) & (
+                    codes_of_bits(variable, rows.bits[:, units]) != MISSING
+                )
                 if len(wrong := np.flatnonzero(~spelled & observed[:, units].any(axis=1))):
                     message = (
                         f"In row {wrong[0]}, the bits of the model's column {shown(variable.name)} are not "
                         "the code of any of its values. Give the rows as a table, in its own values."
                     )
-                    raise SpecError(Fault(pointer, message))
+                    raise SpecError(Fault(where, message))
         return replace(rows, valid_codes=self.valid_codes)
 
     def decode(self, bits: Array, numbers: Mapping[str, Array] | None = None) -> list[Any]:
@@ -129,8 +138,8 @@ class Codec(Layout):
             if isinstance(variable.encoding, Listed):
                 values = np.array(variable.encoding.values, object)
             else:
-                values = np.array([_written(variable, it) for it in self.typical[variable.name]], object)
-            columns[variable.name] = values[_codes(variable, bits[first, units])].tolist()
+                values = np.array([as_value(variable, it) for it in self.typical[variable.name]], object)
+            columns[variable.name] = values[codes_of_bits(variable, bits[first, units])].tolist()
         built = map(dict, map(zip, repeat(list(columns)), zip(*columns.values(), strict=True)))
         rows = np.fromiter(built, object, len(first))[group_of]
         repeated = first[group_of] != np.arange(len(group_of))
@@ -139,24 +148,24 @@ class Codec(Layout):
             if numbers and variable.name in numbers:
                 for row, number in zip(rows, numbers[variable.name].tolist(), strict=True):
                     if not math.isnan(number):
-                        row[variable.name] = _written(variable, number)
+                        row[variable.name] = as_value(variable, number)
         return list(rows)
 
-    def condition(self, given: Mapping[str, Value | None], pointer: str = "/given") -> Patterns:
+    def condition(self, given: Mapping[str, Value | None]) -> Patterns:
         """Encode the given values as one row. Other columns, and any given as None, are missing."""
         bits, observed = np.zeros(self.units, np.uint8), np.zeros(self.units, bool)
         spans = list(self._spans())
         names = ColumnNames([variable.name for variable, _ in spans])
         for name, value in given.items():
-            where = pointer + step(name)
+            where = pointer("given", name)
             variable, units = spans[names.find(str(name), where, positions=False)]
             if value is None:
                 continue
             if isinstance(variable.encoding, Bins):
-                code = int(np.searchsorted(variable.encoding.cuts, _number(variable, value, where)))
+                code = int(np.searchsorted(variable.encoding.cuts, as_number(variable, value, where)))
             else:
                 code = variable.codes([value], where)[0]
-            bits[units], observed[units] = _valid_bits(variable)[code], True
+            bits[units], observed[units] = valid_bits(variable)[code], True
         return Patterns(bits[None], observed[None], np.ones(1), self.valid_codes)
 
     def given_numbers(self, given: Mapping[str, Value | None]) -> dict[str, float]:
@@ -164,7 +173,7 @@ class Codec(Layout):
         names = ColumnNames([variable.name for variable in self.variables])
         found = [(self.variables[names.find(name, "", positions=False)], given[name]) for name in given]
         return {
-            variable.name: _number(variable, value, "")
+            variable.name: as_number(variable, value, "")
             for variable, value in found
             if variable.name in self.typical and value is not None
         }
@@ -173,11 +182,7 @@ class Codec(Layout):
         """Fit each feature's mean and spread to the training rows. Indicators are only centered."""
         centers, scales = [], []
         for feature, scaled in self._features([column[training.rows] for column in columns]):
-            known = (
-                ~np.isnan(feature)
-                if training.weights is None
-                else ~np.isnan(feature) & (training.weights > 0)
-            )
+            known = ~np.isnan(feature) & (training.weights is None or training.weights > 0)
             seen, weights = feature[known], None if training.weights is None else training.weights[known]
             centers.append(float(np.average(seen, weights=weights)) if len(seen) else 0.0)
             varies = scaled and len(seen) and np.ptp(seen)
@@ -200,7 +205,7 @@ class Codec(Layout):
         """Each raw feature, NaN where it is missing, and whether it is scaled as well as centered."""
         for variable, column in zip(self.variables, columns, strict=True):
             if isinstance(variable.encoding, Listed | Bins):
-                column = _levels(variable, column)
+                column = cell_codes(variable, column)
                 missing, levels = column == MISSING, variable.encoding.levels
                 for level in range(levels == 2, levels):
                     yield np.where(missing, np.nan, column == level), levels == 2
@@ -215,87 +220,3 @@ class Codec(Layout):
         start = 0
         for variable in [self.target] if self.target else self.variables:
             yield variable, slice(start, start := start + variable.encoding.units)
-
-
-def read_column(variable: Variable, column: Column, cells: Array, empty: Array | None, pointer: str) -> Array:
-    """Read a stored column as numbers or, if the encoding lists values, as their codes with −1 for missing.
-
-    `empty` tells which NaN cells are empty ones, where the column also has marks for missing cells.
-    """
-    numbers, values = cells.astype(float), column.spellings or column.values or []
-    if not isinstance(variable.encoding, Listed):
-        if column.kind != "text":
-            return numbers
-        return np.array([*map(key, values), np.nan])[np.searchsorted(np.arange(len(values)), numbers)]
-    if column.kind == "text":
-        known = np.arange(len(values), dtype=float)
-    elif column.kind == "number" and column.values is not None:
-        known = np.array(column.values)
-    else:
-        known = np.unique(numbers[~np.isnan(numbers)])
-        values = values or [plain(number) for number in known[:1000]]  # more than any encoding lists
-    # NaN sorts past every value, to the last entry
-    codes = np.array([*variable.codes(values, pointer), MISSING], np.int16)[np.searchsorted(known, numbers)]
-    if column.blanks:
-        codes[np.isnan(numbers) if empty is None else empty] = blank_value(variable)
-    return codes
-
-
-def blank_value(variable: Variable) -> float:
-    """What `read_column` gives for an empty cell."""
-    if not isinstance(variable.encoding, Listed):
-        return math.nan
-    return variable.encoding.values.index(BLANK) if BLANK in variable.encoding.values else MISSING
-
-
-def _levels(variable: Variable, column: Array) -> Array:
-    """The code of each cell's value or bin, for a column that `read_column` returned."""
-    if not isinstance(variable.encoding, Bins):
-        return column
-    bins = np.searchsorted(variable.encoding.cuts, column).astype(np.int16)
-    bins[np.isnan(column)] = MISSING
-    return bins
-
-
-def _number(variable: Variable, value: Value, pointer: str) -> float:
-    number = days_of(str(value)) if variable.dates else key(value)
-    if not isinstance(number, float):
-        wanted = "a date such as 2024-02-29" if variable.dates else "a number"
-        message = f"Expected {wanted} for column {shown(variable.name)}, got {shown(value)}."
-        raise SpecError(Fault(pointer, message))
-    return number
-
-
-def _written(variable: Variable, number: float) -> Value:
-    return date_of(number) if variable.dates else plain(number)
-
-
-def _labels(variable: Variable) -> list[str]:
-    """Each value or bin as text."""
-    if isinstance(variable.encoding, Listed):
-        return list(map(str, variable.encoding.values))
-    assert isinstance(variable.encoding, Bins)
-    edges = [_written(variable, cut) if variable.dates else f"{cut:.8g}" for cut in variable.encoding.cuts]
-    return [f"≤ {edges[0]}", *(f"{low} to {high}" for low, high in pairwise(edges)), f"> {edges[-1]}"]
-
-
-def _has_unused_codes(variable: Variable) -> bool:
-    encoding = variable.encoding
-    return isinstance(encoding, Listed | Bins) and encoding.levels < 1 << encoding.units
-
-
-def _valid_bits(variable: Variable) -> Array:
-    """A matrix with a row of bits for each of the variable's values or bins."""
-    encoding = variable.encoding
-    assert isinstance(encoding, Listed | Bins)
-    if isinstance(encoding, OneHot):
-        return np.eye(encoding.levels, dtype=np.uint8)
-    return bit_rows(np.arange(encoding.levels), encoding.units)
-
-
-def _codes(variable: Variable, bits: Array) -> Array:
-    """The position of each row's value or bin, or −1 if its bits are an unused code."""
-    if isinstance(variable.encoding, OneHot):
-        return np.where(bits.sum(axis=1) == 1, bits.argmax(axis=1), MISSING)
-    codes = basis_indices(bits)
-    return np.where(codes < len(_valid_bits(variable)), codes, MISSING)

@@ -8,7 +8,8 @@ import numpy as np
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.job import Job
 from qbm_engine.core.protocol import Array, Inputs, documents
-from qbm_engine.data.codec import MISSING, Codec
+from qbm_engine.data.codec import Codec
+from qbm_engine.data.column_codes import MISSING
 from qbm_engine.data.data import Data
 from qbm_engine.data.example_spec import ExampleSet
 from qbm_engine.data.generators import QuantumData, quantum

@@ -9,7 +9,8 @@ import numpy as np
 
 from qbm_engine.core.errors import shown
 from qbm_engine.core.protocol import Array, Inputs, documents
-from qbm_engine.data.codec import MISSING, Codec, blank_value, read_column
+from qbm_engine.data.codec import Codec
+from qbm_engine.data.column_codes import MISSING, blank_value, read_column
 from qbm_engine.data.encodings import Bins, Ignored, Listed
 from qbm_engine.data.example_spec import ExampleSet
 from qbm_engine.data.examples import example_rows

@@ -3,65 +3,23 @@
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
+from pydantic import AfterValidator, Field
 
-from qbm_engine.core.errors import Fault, SpecError, nearest, pointer, shown
+from qbm_engine.core.errors import Fault, SpecError, pointer, shown
 from qbm_engine.core.limits import too_large
-from qbm_engine.core.notation import MAX_TERMS
 from qbm_engine.core.pauli_fields import Labels, PauliSum, check_width
 from qbm_engine.core.paulis import LETTERS, Terms, X, dense, is_identity
 from qbm_engine.core.protocol import Array
-from qbm_engine.core.spec import TAG, AssetReference, Id, Spec, invalid
+from qbm_engine.core.spec import AssetReference, Id, Spec, invalid
 from qbm_engine.data.shapes import WIDEST_MODEL, Shape
+from qbm_engine.models.fields import Connectivity, Tied
 from qbm_engine.models.ties import Ties
 from qbm_engine.objectives.spec import ObjectiveSpec
 
 MAX_MODEL_TERMS = 2_000_000
-GRAPHS = ("full", "semi_restricted", "restricted", "chain")
-
-
-def _graph_or_edges(given: Any) -> Any:
-    """One clear fault, where a union would give one for each of its members."""
-    if not isinstance(given, list):
-        if given not in GRAPHS:
-            raise invalid(
-                f"Expected a name or a list of edges, got {shown(given)}. {nearest(shown(given), GRAPHS)}"
-            )
-        return given
-    for position, edge in enumerate(given):
-        ends = isinstance(edge, list) and len(edge) == 2 and all(type(end) is int for end in edge)
-        if not ends or edge[0] == edge[1] or min(edge) < 0:
-            raise invalid(f"Expected two different units, such as [0, 1], got {shown(edge)}.", position)
-    return given
-
-
-Connectivity = Annotated[
-    Literal["full", "semi_restricted", "restricted", "chain"] | list[list[int]],
-    BeforeValidator(_graph_or_edges),
-]
-
-
-def _form_of_ties(given: Any) -> str:
-    return TAG + ("groups" if isinstance(given, list) else "switch")
-
-
-def _lists_of_labels(given: Any) -> Any:
-    if not isinstance(given, bool) and not (
-        isinstance(given, list) and all(isinstance(it, list) for it in given)
-    ):
-        raise invalid(f'Expected true, or lists of labels such as [["ZZI", "IZZ"]], got {shown(given)}.')
-    return given
-
-
-Tied = Annotated[
-    Annotated[bool, Tag(TAG + "switch")]
-    | Annotated[list[Labels], Field(max_length=MAX_TERMS), Tag(TAG + "groups")],
-    Discriminator(_form_of_ties),
-    BeforeValidator(_lists_of_labels),
-]
 
 
 class Family(Spec):

@@ -25,6 +25,7 @@ from qbm_engine.jobs.train.baselines import has_sharp_modes, independent_baselin
 from qbm_engine.jobs.train.job import fit, trained_twin
 from qbm_engine.jobs.train.spec import Train
 from qbm_engine.jobs.train.training import Trained
+from qbm_engine.jobs.train.twins import has_twin, twin_of
 from qbm_engine.methods.auto import Auto
 from qbm_engine.methods.method import method_for
 from qbm_engine.methods.registry import reader_of
@@ -169,8 +170,8 @@ class CompareRun:
 
     def _steps(self, job: Train, splits: Splits) -> Generator[Progress, None, Trained]:
         twin = None
-        if self.sharp and job.has_twin(self.shape):
-            twin = yield from trained_twin(job.twin(self.shape), self.shape, replace(splits, test=None))
+        if self.sharp and has_twin(job, self.shape):
+            twin = yield from trained_twin(twin_of(job, self.shape), self.shape, replace(splits, test=None))
         return (yield from fit(job, self.shape, splits, {}, twin=twin))
 
     def _independent(self) -> tuple[Entry, Bundle]:

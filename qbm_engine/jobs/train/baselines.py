@@ -1,10 +1,12 @@
 """What a trained model is compared with: independent columns, and its classical twin."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from qbm_engine.core.protocol import Bundle, Json
-from qbm_engine.core.result import Part
+from qbm_engine.core.result import Figures, Part, Report, Result, Source
+from qbm_engine.data.codec import Codec
 from qbm_engine.data.data import Examples, Patterns
 from qbm_engine.data.folds import sampling_error
 from qbm_engine.models.independent import IndependentColumns
@@ -28,6 +30,24 @@ class Twin(NamedTuple):
 def has_sharp_modes(model: Bundle) -> bool:
     """Only such a model keeps the chains that its training ended with."""
     return "chains" in model.arrays
+
+
+def with_state_baseline(result: Result, twin: Twin) -> Result:
+    """The result of learning a quantum state, with the relative entropy that its baseline reached."""
+    figures = Figures({"relative_entropy": twin.scores["relative_entropy"]}, Source.BASELINE)
+    details = {"baseline": {"parameters": twin.scores["parameters"]}}
+    return replace(result, report=result.report + Report([figures], details=details))
+
+
+def with_row_baselines(
+    result: Result, twin: Twin | None, codec: Codec, rows: Mapping[Part, Patterns | Examples]
+) -> Result:
+    """The result of learning rows, with the scores of independent columns and of the classical twin."""
+    independent = independent_baseline(IndependentColumns(codec, rows[Part.TRAINING]), rows)
+    classical = twin.scores if twin else as_baseline(result.document)
+    first = Report(warnings=below_independent(result.document["metrics"], independent))
+    baselines = Report(details={"baselines": {"independent": independent, "classical": classical}})
+    return replace(result, report=first + result.report + baselines)
 
 
 def independent_baseline(model: IndependentColumns, parts: Mapping[Part, Patterns | Examples]) -> Json:

@@ -7,7 +7,7 @@ from qbm_engine.accuracy.check import AccuracyCheck
 from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.limits import MATRIX_UNITS, MAX_DENSE_UNITS
 from qbm_engine.core.protocol import Array
-from qbm_engine.core.result import Values, flattened
+from qbm_engine.core.result import Figures, Part, Report, Source, Values, flattened
 from qbm_engine.data.data import Data, ThermalState
 from qbm_engine.methods.method import Method
 from qbm_engine.methods.state import State
@@ -15,6 +15,9 @@ from qbm_engine.models.machine import Machine
 from qbm_engine.objectives.base import Objective
 from qbm_engine.objectives.moment_matching import ThermalMatching
 from qbm_engine.objectives.spec import ObjectiveSpec
+
+HELD_OUT_GAP = 0.01
+"""A held-out log-likelihood that differs from the reference's by more nats than this gets a warning."""
 
 
 def objective_for(spec: ObjectiveSpec, data: Data, method: Method) -> Objective:
@@ -70,3 +73,19 @@ class Fit:
             return AccuracyCheck(self.state)
         gap = max(abs(self.kl_divergence - exact.kl_divergence), abs(self.loss.value - exact.loss.value))
         return AccuracyCheck(self.state, gap)
+
+
+def held_out_report(part: Part, fit: Fit, reference: Fit | None) -> Report:
+    """A state that has a quality but no reference is exact, and is its own reference."""
+    exact = reference or (fit if fit.state.quality else None)
+    if not exact:
+        return Report([Figures(fit.metrics, part=part)])
+    found, expected = (flattened(each.metrics).get("log_likelihood", 0) for each in (fit, exact))
+    warning = (
+        "Some held-out rows are too rare for the prepared state to get their probability right. "
+        f"Read quality.exact_{part}log_likelihood."
+    )
+    return Report(
+        [Figures(fit.metrics, part=part), Figures(exact.metrics, Source.REFERENCE, part)],
+        [warning] if fit.state.method.target and abs(found - expected) > HELD_OUT_GAP else [],
+    )

@@ -22,6 +22,7 @@ from qbm_engine.jobs.train.preconditioned_exact import PreconditionedExactTraini
 from qbm_engine.jobs.train.preconditioning import is_preconditioned
 from qbm_engine.jobs.train.spec import Train
 from qbm_engine.jobs.train.training import DECISIONS, Trained, Training
+from qbm_engine.jobs.train.twins import has_twin, twin_of
 from qbm_engine.methods.auto import Auto
 from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.method import Task, method_for, opened
@@ -51,8 +52,8 @@ def train(spec: Train, inputs: Inputs, saved: Bundle | None, remote: Remote | No
     if spec.optimizer.tolerance is None and 0 < spec.tolerance < (enough := noise_tolerance(splits.train)):
         spec = spec.with_optimizer(tolerance=enough)
     twin = Twin(decided["twin"]) if decided.get("twin") else None
-    if not twin and spec.has_twin(shape):
-        twin = yield from trained_twin(spec.twin(shape), shape, splits)
+    if not twin and has_twin(spec, shape):
+        twin = yield from trained_twin(twin_of(spec, shape), shape, splits)
     trained = yield from fit(spec, shape, splits, inputs, saved, remote, twin, described=True)
     yield trained.result
 

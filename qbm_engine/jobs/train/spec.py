@@ -1,6 +1,5 @@
 """The job that trains a Boltzmann machine."""
 
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
@@ -28,6 +27,7 @@ from qbm_engine.jobs.train.checks import check_data, check_optimizer
 from qbm_engine.jobs.train.preconditioning import is_preconditioned
 from qbm_engine.jobs.train.shapes import encoded_shape, split_shape
 from qbm_engine.jobs.train.smaller import smaller
+from qbm_engine.jobs.train.twins import has_twin, twin_of
 from qbm_engine.jobs.train.workload import workload_of
 from qbm_engine.methods import auto
 from qbm_engine.methods.auto import Auto
@@ -37,7 +37,6 @@ from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.models.registry import Model
 from qbm_engine.models.spec import TransverseIsing
 from qbm_engine.objectives.spec import (
-    Conditional,
     Likelihood,
     ObjectiveChoice,
 )
@@ -45,7 +44,6 @@ from qbm_engine.optimizers.spec import MAX_ITERATIONS, Lbfgs, NaturalGradient, O
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 
-BASELINE_TOLERANCE = 1e-5
 UNUSED_CODES_COST = 8
 """Ruling out unused codes takes strong couplings, which cost VarQITE about this many times as much."""
 
@@ -141,30 +139,6 @@ class Train(BoltzmannJob):
         shape = self.shape(documents)
         return self.workload(shape, self.model.build(shape.units))
 
-    def twin(self, shape: Shape) -> "Train":
-        """The job that trains the classical twin on the same data, by the quickest method.
-
-        A job that is cut short on minibatches gives its twin the same share of the usual iterations.
-        """
-        if not shape.count:
-            baseline = {"model": self.model.state_baseline, "optimizer": Lbfgs(tolerance=BASELINE_TOLERANCE)}
-            return self.model_copy(update=baseline | {"preparation": Exact(), "observables": None})
-        penalty = self.objective.penalty
-        objective = (
-            Conditional(**penalty) if isinstance(self.objective, Conditional) else Likelihood(**penalty)
-        )
-        model = self.model.classical(shape.units)
-        twin = self.model_copy(
-            update={"model": model, "objective": objective, "observables": None, "optimizer": Lbfgs()}
-        )
-        twin = twin.quickest(shape)
-        if twin.preparation.noisy and self.preparation.noisy:
-            share = min(
-                1, self.optimizer.max_iterations / self.preparation.default_optimizer["max_iterations"]
-            )
-            twin = twin.with_optimizer(max_iterations=math.ceil(share * twin.optimizer.max_iterations))
-        return twin
-
     def with_optimizer(self, **changes: float) -> Self:
         return self.model_copy(update={"optimizer": self.optimizer.model_copy(update=changes)})
 
@@ -206,8 +180,8 @@ class Train(BoltzmannJob):
             besides += cost.penalty_seconds(shape)
         if shape.by_moments and isinstance(method, Exact) and not terms.diagonal:
             besides += cost.response_seconds(terms)
-        if self.has_twin(shape):
-            job = self.twin(shape)
+        if has_twin(self, shape):
+            job = twin_of(self, shape)
             twin = job._training_estimate(shape, job.model.build(shape.units))
             besides += twin.seconds
             estimate.memory_bytes = max(estimate.memory_bytes, twin.memory_bytes)
@@ -222,14 +196,6 @@ class Train(BoltzmannJob):
         if isinstance(self.optimizer, Lbfgs):
             estimate.seconds += cost.lbfgs_seconds(work.evaluations, len(terms) * (1 + shape.features))
         return estimate
-
-    def has_twin(self, shape: Shape) -> bool:
-        """Whether the job trains a classical twin beside its own model, or on quantum data its baseline."""
-        if not shape.count:
-            return bool(self.optimizer.max_iterations and self.model.state_baseline)
-        inexact = self.preparation.approximate or runs_circuits(self.preparation)
-        differs = inexact or not self.model.build(shape.units).diagonal
-        return bool(self.optimizer.max_iterations and differs)
 
     def estimate_alone(self, documents: Documents) -> Estimate:
         """The estimate without the twin, the choice of the penalty and the coefficients' errors."""

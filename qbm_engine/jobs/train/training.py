@@ -16,15 +16,18 @@ from qbm_engine.core.result import Figures, Part, Report, Result, Source, Stop, 
 from qbm_engine.data.data import Data, Examples, Patterns
 from qbm_engine.data.loading import Splits
 from qbm_engine.jobs.description import describe
-from qbm_engine.jobs.train.baselines import Twin, as_baseline, below_independent, independent_baseline
-from qbm_engine.jobs.train.fit import Fit, objective_for
+from qbm_engine.jobs.train.baselines import (
+    Twin,
+    with_row_baselines,
+    with_state_baseline,
+)
+from qbm_engine.jobs.train.fit import Fit, held_out_report, objective_for
 from qbm_engine.jobs.train.information import fisher_information
 from qbm_engine.jobs.train.measured_terms import refuse_unmeasured
 from qbm_engine.jobs.train.spec import Train
 from qbm_engine.jobs.train.uncertainty import Uncertainty
 from qbm_engine.methods.method import Method
 from qbm_engine.methods.state import State
-from qbm_engine.models.independent import IndependentColumns
 from qbm_engine.models.machine import Machine
 from qbm_engine.models.parameters import Parameters
 from qbm_engine.objectives.base import Objective
@@ -39,12 +42,8 @@ HARMLESS_SHARE = 0.05
 """Before it has converged, a gap of this share of the KL divergence does not mislead it, and is forgiven."""
 FINAL_MARGIN = 2.5
 """In the end it aims for a gap this many times smaller than allowed, since good models have as small a KL."""
-HELD_OUT_GAP = 0.01
-"""A held-out log-likelihood that differs from the reference's by more nats than this gets a warning."""
 PLANNED_STATES = 4
 """A method that plans ahead is shown this many of a classifier's Hamiltonians: those of the largest norm."""
-
-
 DECISIONS = "decisions"
 """The key under which a checkpoint keeps what was decided before training, so that it is decided once."""
 
@@ -61,13 +60,8 @@ class Training:
     def __init__(
         self, spec: Train, splits: Splits, parameters: Parameters, method: Method, twin: Twin | None = None
     ) -> None:
-        self.spec, self.splits, self.parameters, self.method, self.twin = (
-            spec,
-            splits,
-            parameters,
-            method,
-            twin,
-        )
+        self.spec, self.splits, self.parameters = spec, splits, parameters
+        self.method, self.twin = method, twin
         self.penalty = self._penalty()
         self.sparse = parameters.pull_back(self.penalty.l1) > 0 if spec.objective.l1 else None
         parts = {Part.TRAINING: splits.train, Part.VALIDATION: splits.validation, Part.TEST: splits.test}
@@ -210,19 +204,11 @@ class Training:
     def _with_baselines(self, result: Result) -> Result:
         parts = {Part.TRAINING: self.objective, **self.held_out}
         rows = {part: it.data for part, it in parts.items() if isinstance(it.data, Patterns | Examples)}
-        if self.twin and not self.splits.codec:
-            figures = Figures({"relative_entropy": self.twin.scores["relative_entropy"]}, Source.BASELINE)
-            details = {"baseline": {"parameters": self.twin.scores["parameters"]}}
-            return replace(result, report=result.report + Report([figures], details=details))
-        if not (self.splits.codec and self.spec.optimizer.max_iterations):
+        if not self.splits.codec:
+            return with_state_baseline(result, self.twin) if self.twin else result
+        if not self.spec.optimizer.max_iterations:
             return result
-        independent = independent_baseline(IndependentColumns(self.splits.codec, rows[Part.TRAINING]), rows)
-        baselines = {
-            "independent": independent,
-            "classical": self.twin.scores if self.twin else as_baseline(result.document),
-        }
-        first = Report(warnings=below_independent(result.document["metrics"], independent))
-        return replace(result, report=first + result.report + Report(details={"baselines": baselines}))
+        return with_row_baselines(result, self.twin, self.splits.codec, rows)
 
     def _objective(self, data: Data) -> Objective:
         return objective_for(self.spec.objective, data, self.method)
@@ -244,7 +230,8 @@ class Training:
         return Point(parameters, self._penalized(fit), slopes, fit)
 
     def _adopt(self, better: Method | None) -> bool:
-        self.method, self._restored = better or self.method, None if better else self._restored
+        if better:
+            self.method, self._restored = better, None
         return bool(better)
 
     def _fit(self, point: Point) -> Fit:
@@ -278,9 +265,8 @@ class Training:
         if exact:
             report += Report([Figures(exact.metrics, Source.REFERENCE)])
         for part, objective in () if stand_in else self.held_out.items():
-            report += _held_out(
-                part, scored := fit.on(objective), fit.reference and fit.reference.on(objective)
-            )
+            scored = fit.on(objective)
+            report += held_out_report(part, scored, fit.reference and fit.reference.on(objective))
             if final:
                 report += Report([Figures(objective.final_metrics(scored.state, held_out=True), part=part)])
         if final and self._described:
@@ -290,19 +276,3 @@ class Training:
 
     def _description(self, state: State, final: bool) -> Report:
         return describe(state, self.spec.named_observables(state.terms.units), final)
-
-
-def _held_out(part: Part, fit: Fit, reference: Fit | None) -> Report:
-    """A state that has a quality but no reference is exact, and is its own reference."""
-    exact = reference or (fit if fit.state.quality else None)
-    if not exact:
-        return Report([Figures(fit.metrics, part=part)])
-    found, expected = (flattened(each.metrics).get("log_likelihood", 0) for each in (fit, exact))
-    warning = (
-        "Some held-out rows are too rare for the prepared state to get their probability right. "
-        f"Read quality.exact_{part}log_likelihood."
-    )
-    return Report(
-        [Figures(fit.metrics, part=part), Figures(exact.metrics, Source.REFERENCE, part)],
-        [warning] if fit.state.method.target and abs(found - expected) > HELD_OUT_GAP else [],
-    )
