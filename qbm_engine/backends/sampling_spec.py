@@ -23,13 +23,16 @@ class Sampling(Spec):
 
     type: str
     runs: Runs | None = None
-    """What the backend measures. `evolution` is every step of VarQITE, `feedback` is a few states whose
-    counts correct a model that was trained on the statevector, and `readout` is only the final state. The
-    default is the first of these that the cap on QPU time allows."""
+    """What the backend measures. With `evolution`, it measures every step of VarQITE. With `feedback`, the
+    model is trained on the statevector, and then corrected by the counts of a few measured states. With
+    `readout`, only the final state is measured. The default is the first of these that the cap on QPU time
+    allows."""
     mitigate_readout: bool = True
-    """On a device, add two calibration circuits to each submission, and correct the counts by them."""
+    """Whether to correct the counts for readout errors. On a backend with noise, this adds two calibration
+    circuits to each submission."""
     zero_noise_extrapolation: bool = False
-    """Measure VarQITE's final state with tripled two-qubit gates too, and extrapolate its expectations."""
+    """Whether to measure VarQITE's final state a second time, with each two-qubit gate tripled, and to
+    extrapolate its expectation values to zero noise."""
 
     @property
     @abstractmethod

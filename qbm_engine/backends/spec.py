@@ -107,18 +107,19 @@ class Ibm(Sampling):
 
     type: Literal["ibm"] = "ibm"
     device: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{1,63}$")] | None = None
-    """The device's name, such as `ibm_fez`. By default, the least busy of the cheapest that fit."""
+    """The device's name, such as `ibm_fez`. By default the job takes the least busy device among the cheapest
+    ones that have enough qubits."""
     shots: Annotated[int, Field(ge=1, le=100_000)] | None = None
-    """The number of shots per circuit. By default 1,024, or 4,096 with feedback, and halved up to three
-    times to fit `max_qpu_seconds`."""
+    """The number of shots per circuit. The default is 1,024, or 4,096 with feedback. It is halved up to three
+    times if the job would otherwise not fit `max_qpu_seconds`."""
     max_qpu_seconds: Annotated[float, Field(gt=0, le=1e7)] = 60.0
     """The most QPU time, in seconds, that the job may use over all its attempts and resumes."""
     mode: Literal["job", "batch", "session"] = "job"
     """How IBM schedules the submissions. A session holds the device, and is billed by the clock."""
     twirling: bool = False
-    """Twirl two-qubit gates and measurements, which turns coherent errors into random ones."""
+    """Whether to twirl two-qubit gates and measurements, which turns coherent errors into random ones."""
     dynamical_decoupling: bool = False
-    """Fill the waits of idle qubits with pairs of X gates, which undo slow dephasing."""
+    """Whether to fill the waits of idle qubits with pairs of X gates, which undo slow dephasing."""
 
     @property
     def shot_choices(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""What the jobs `gibbs` and `train` share: a preparation and observables."""
+"""What the jobs that prepare Gibbs states share: a preparation and observables."""
 
 from abc import abstractmethod
 from contextlib import suppress
@@ -47,7 +47,8 @@ class BoltzmannJob(SizedJob):
     preparation: Preparation = Auto()
     """The method that computes Gibbs states. If you give fields but no `type`, it is `varqite`."""
     observables: Observables | None = None
-    """Expectations to report: a list of Pauli labels or of sums as text, or an object of sums by name."""
+    """The operators whose expectation values are reported. Give a list of Pauli labels or of sums as text, or
+    an object that maps names of your own to sums."""
 
     @property
     def method_is_open(self) -> bool:
@@ -120,7 +121,7 @@ class BoltzmannJob(SizedJob):
 
 
 def most_telling(refusals: list[SpecError]) -> SpecError:
-    """A job is too large for the exact state only because no sampler takes it, so the error says both."""
+    """The refusal to show when no method takes a job. If it is too large, this says why no sampler helps."""
     large = [error for error in refusals if error.code == "too_large"]
     others = [error for error in refusals if error.code != "too_large"]
     if not (large and others):

@@ -18,7 +18,8 @@ from qbm_engine.methods.spec import Workload
 
 class HamiltonianJob(BoltzmannJob):
     hamiltonian: PauliSum
-    """Real coefficients by Pauli label, a list of [label, coefficient], or text such as `ZZI - 0.5 X0`."""
+    """The Hamiltonian H: an object of real coefficients by Pauli label, a list of [label, coefficient], or
+    text such as `ZZI - 0.5 X0`."""
     units: Units | None = None
     """The number of units. It is needed only if the labels are sparse and none names the last unit."""
 

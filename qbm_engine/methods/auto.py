@@ -35,7 +35,7 @@ SAMPLERS = MarkovChain(), QuantumMonteCarlo()
 
 
 class Auto(MethodSpec):
-    """VarQITE for small jobs, then the exact state, then the method that suits the terms."""
+    """The job chooses: VarQITE if it is small, then the exact state, then the method that suits its terms."""
 
     type: Literal["auto"] = "auto"
     offers = differentiates = ~NOTHING

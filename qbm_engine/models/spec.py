@@ -33,14 +33,16 @@ class Family(Spec):
     hidden: Annotated[int, Field(ge=0)] = 0
     """The number of hidden units."""
     connectivity: Connectivity = "full"
-    """Which units are joined: all; all but hidden to hidden (`semi_restricted`); visible to hidden only
-    (`restricted`); each to the next (`chain`); or the listed pairs."""
+    """Which pairs of units are joined by an edge. `full` joins all pairs, and `semi_restricted` all except
+    pairs of hidden units. `restricted` joins only visible units to hidden ones, and `chain` joins each unit
+    to the next. You can also list the pairs, such as [[0, 1], [1, 2]]."""
     initial: PauliSum | None = None
     """Coefficients to start from, by label. The other terms get their usual starting values."""
     initial_model_id: Id | None = None
     """A stored model to start from. Coefficients in `initial` override that model's."""
     frozen: Labels | None = None
-    """Terms that keep their starting coefficients: those given, or else −0.5 for X and 0 for the others."""
+    """The labels of terms that are not trained. Each keeps the coefficient that `initial` or the initial
+    model gives it. Without one, that is −0.5 for a single X, and 0 for any other term."""
     tied: Tied = False
     """Makes terms share one coefficient. With true, terms are tied if they differ only by a shift along the
     units, such as all ZZ at one distance. You can also give lists of labels. Frozen terms are never tied."""

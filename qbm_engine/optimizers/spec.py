@@ -18,12 +18,12 @@ Metric: TypeAlias = Literal["kubo_mori", "fisher_bures", "wigner_yanase"]
 class Descent(Spec):
     type: str
     max_iterations: Annotated[int, Field(ge=0, le=MAX_ITERATIONS)] = 1000
-    """The most iterations in each start. With 0, the result gives the starting loss and gradient."""
+    """The most iterations in each run. With 0, the result gives the starting loss and gradient."""
     tolerance: Annotated[float, Field(ge=0)] | None = None
     """Training stops once no component of the gradient is larger than this. With 0 it does not stop for that
     reason. The default depends on the preparation."""
     restarts: Annotated[int, Field(ge=0, le=1000)] = 0
-    """Further starts from random coefficients. The best of all is kept."""
+    """The number of further runs, each from random coefficients. The best of all runs is kept."""
 
     @property
     def uses_gradient(self) -> bool:
@@ -90,7 +90,8 @@ class NaturalGradient(FirstOrder):
     learning_rate: Rate = 1.0
     """The scale of a step."""
     damping: Annotated[float, Field(ge=1e-12, le=1e6)] | None = None
-    """Added to the metric's diagonal. Left open, it adapts to the steps, which then use a line search."""
+    """A number that is added to the metric's diagonal. By default it adapts during training, and each step
+    then has a line search."""
 
 
 class Spsa(FirstOrder):

@@ -31,7 +31,7 @@ PENALTY_TRIALS = 3
 
 
 class Independent(Spec):
-    """Every column by itself. It always takes part."""
+    """The model in which the columns are independent. It takes part even if it is not listed."""
 
     type: Literal["independent"] = "independent"
 
@@ -47,22 +47,26 @@ class Compare(Job):
     type: Literal["compare"] = "compare"
     implementation = "qbm_engine.jobs.compare.job:compare"
     dataset: Dataset
-    """The rows to learn."""
+    """The observed rows that the models learn. A distribution or a quantum state is refused."""
     test_dataset: Dataset | None = None
-    """Rows that the models are scored on. Nothing is chosen by them."""
+    """Rows on which the trained models are scored. They have no effect on any choice."""
     test_fraction: Fraction | None = None
-    """Or the share of the rows to hold out for that: a fifth, if neither is given."""
+    """The share of the rows to hold out for testing, in place of `test_dataset`. If you give neither, and the
+    dataset has no test rows of its own, 20% are held out."""
     validation_dataset: Dataset | None = None
-    """Rows on which the penalties and the winner are chosen."""
+    """Rows whose log-likelihood chooses each model's penalty, and then the winner."""
     validation_fraction: Fraction | None = None
-    """Or the share of the rows to hold out for that."""
+    """The share of the rows to hold out for validation, in place of `validation_dataset`."""
     folds: Annotated[int, Field(ge=2, le=20)] | None = None
-    """Or choose by cross-validation in this many folds. If none of the three is given, a table of fewer than
-    1,000 rows gets 3 folds, and a larger one holds out 15%."""
+    """The number of folds of cross-validation, in place of validation rows. If you give neither folds nor
+    validation rows, a table of fewer than 1,000 rows gets 3 folds, and a larger one holds out 15% of its
+    rows."""
     models: Annotated[list[Entrant], Field(min_length=1, max_length=50)] | None = None
-    """Left open: classical and quantum models without and with hidden units, at matching sizes."""
+    """The models to compare. By default they are classical and quantum models, with and without hidden units,
+    and each quantum model has a classical one with about as many parameters."""
     max_seconds: Annotated[float, Field(gt=0, le=1e7)] = 240.0
-    """The budget. Models that would not end within it are left out, and the result says so."""
+    """The time for all the training together, in seconds. A model that would not finish within it is left
+    out, and the result has a warning that names it."""
 
     @model_validator(mode="after")
     def _check_one_of_each(self) -> Self:
@@ -151,7 +155,7 @@ class Compare(Job):
             )
 
     def _pointed(self, error: SpecError, candidate: Candidate) -> SpecError:
-        """A training job's refusal, with its pointers led to this job's fields."""
+        """A training job's refusal, with its pointers changed to the fields of this job."""
         positions = [at for at, it in enumerate(self.models or ()) if as_written(it) == candidate.model]
         model = f"/models/{positions[0]}" if positions else "/dataset"
 

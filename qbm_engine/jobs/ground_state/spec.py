@@ -35,13 +35,16 @@ class GroundState(BoltzmannJob):
     type: Literal["ground_state"] = "ground_state"
     implementation = "qbm_engine.jobs.ground_state.job:ground_state"
     hamiltonian: PauliSum
-    """Real coefficients by Pauli label, a list of [label, coefficient], or text such as `ZZI - 0.5 X0`."""
+    """The Hamiltonian H: an object of real coefficients by Pauli label, a list of [label, coefficient], or
+    text such as `ZZI - 0.5 X0`."""
     units: Units | None = None
     """The number of units. It is needed only if the labels are sparse and none names the last unit."""
     model: Model | None = Field(None, exclude_if=lambda model: model is None)
-    """The machine's terms. By default the Hamiltonian's own, which can always reach its ground state."""
+    """The kind of machine to train. By default it has the Hamiltonian's own terms, with which it can always
+    reach the ground state."""
     optimizer: Optimizer | None = Field(None, exclude_if=lambda optimizer: optimizer is None)
-    """By default `lbfgs`, or `amsgrad` where gradients are noisy."""
+    """How the energy is minimized. The default is `lbfgs`, or `amsgrad` if gradients are measured with
+    shots."""
 
     @property
     def width(self) -> int:

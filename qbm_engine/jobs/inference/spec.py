@@ -58,7 +58,7 @@ class ModelJob(Job):
     type: str
     implementation = "qbm_engine.jobs.inference.job:infer"
     model_id: Id
-    """A model that an earlier job learned."""
+    """The id of a stored model."""
 
     def references(self, pointer: str = "") -> Iterator[AssetReference]:
         yield AssetReference("model", self.model_id, f"{pointer}/model_id")
@@ -94,14 +94,15 @@ class Sample(ModelJob):
 
     type: Literal["sample"] = "sample"
     count: Annotated[int, Field(ge=1)] = 1000
-    """How many rows."""
+    """The number of rows to draw."""
     given: (
         Annotated[dict[str, Value | None], Field(max_length=1000, examples=[{"color": "red", "size": 3}])]
         | None
     ) = None
     """Fixed values for some columns, by name. The other columns are drawn conditionally on them."""
     backend: Backend = Statevector()
-    """With `aer` or `ibm`, a Boltzmann machine's state is prepared there, and the rows are its shots."""
+    """Where the rows are drawn. With `aer` or `ibm`, a Boltzmann machine's state is prepared as a circuit,
+    and the rows are its shots."""
 
     def preparation(self, model: Json) -> Varqite | Qaoa:
         """VarQITE, unless the model was trained to be read by QAOA."""

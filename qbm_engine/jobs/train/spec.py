@@ -54,23 +54,26 @@ class Train(BoltzmannJob):
     type: Literal["train"] = "train"
     implementation = "qbm_engine.jobs.train.job:train"
     dataset: Dataset
-    """What to learn."""
+    """The data to learn: rows, a distribution, a quantum state, or measurements of one."""
     model: Model = TransverseIsing()
-    """The Hamiltonian's terms."""
+    """The kind of machine, which decides which Pauli terms the Hamiltonian has."""
     objective: ObjectiveChoice = Likelihood()
-    """By default `likelihood`; `relative_entropy` for quantum data; `conditional` for data with a target."""
+    """The loss to minimize. The default is `relative_entropy` for quantum data, `conditional` for data with a
+    target, and `likelihood` for any other."""
     optimizer: Optimizer = Lbfgs()
-    """By default `lbfgs`; `amsgrad` where gradients are noisy; `adam`, for 100 iterations, in minibatches."""
+    """How the loss is minimized. The default is `lbfgs`. It is `amsgrad` if every step of VarQITE is measured
+    with shots, `adam` under a sampler, and `natural_gradient` if a small `evolved` model learns a state."""
     test_dataset: Dataset | None = None
-    """Data that the learned model is scored on."""
+    """Data on which the trained model is scored. It takes no part in training."""
     test_fraction: Fraction | None = None
-    """Or the share of the rows to hold out for that. Of measurements, it is a share of the settings."""
+    """The share of the rows to hold out for testing, in place of `test_dataset`. Of measurements, this share
+    of the measurement settings is held out."""
     validation_dataset: Dataset | None = None
-    """Data that decides when to stop, and which iteration to keep."""
+    """Data whose loss decides when training stops early, and which iteration is kept."""
     validation_fraction: Fraction | None = None
-    """Or the share of the rows to hold out for that."""
+    """The share of the rows to hold out for validation, in place of `validation_dataset`."""
     patience: Annotated[int, Field(ge=1, le=MAX_ITERATIONS)] = 20
-    """With validation data, stop after this many iterations that do not improve on it."""
+    """If there is validation data, training stops after this many iterations that do not lower its loss."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -124,7 +127,7 @@ class Train(BoltzmannJob):
         )
 
     def resolved(self, documents: Documents) -> Self:
-        """The model may know a better default optimizer."""
+        """Choose the method and, if the user named no optimizer, take the one that the model prefers."""
         job, written = super().resolved(documents), self.optimizer.model_dump(exclude_unset=True)
         open_type = isinstance(job.optimizer, Lbfgs) and "type" not in written
         if not (open_type and (better := self.model.optimizer_for(self.shape(documents)))):
@@ -237,7 +240,7 @@ def _lacks_type(choice: object) -> bool:
 
 
 def _with_defaults(optimizer: Optimizer, defaults: Json) -> Optimizer:
-    """For the fields that it has, and that the user left out."""
+    """The optimizer with these defaults in the fields that it has and that the user left out."""
     unset = type(optimizer).model_fields.keys() - optimizer.model_fields_set - {"type"}
     return optimizer.model_copy(update={name: defaults[name] for name in unset & defaults.keys()})
 

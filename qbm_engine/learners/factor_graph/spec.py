@@ -71,7 +71,8 @@ class FactorGraph(TestedLearner, OptimizedLearner):
     """The loss includes this times the parameters' squares. By default 0.5 over the number of rows, or
     0.00001 for a distribution."""
     optimizer: Optimizer = Lbfgs()
-    """By default 300 iterations of `lbfgs`, with 4 restarts if `edges` are given."""
+    """How the loss is minimized. The default is 300 iterations of `lbfgs`, with 4 restarts if you give
+    `edges`."""
 
     @property
     def sampled(self) -> bool:

@@ -93,9 +93,10 @@ class Gan(TestedLearner, OptimizedLearner):
     generator: GeneratorSpec = CircuitGenerator()
     """The model that is trained to reproduce the data."""
     discriminator: DiscriminatorSpec | None = None
-    """The discriminator: by default `quantum` for a state or a classical generator, else `classical`."""
+    """The model that is trained to tell generated data from real data. The default is `quantum` if the data
+    is a state or the generator is classical, and otherwise `classical`."""
     optimizer: Optimizer = Adam()
-    """The generator's optimizer: by default 1,000 iterations of `adam`, or 200 with shots."""
+    """How the generator is trained. The default is 1,000 iterations of `adam`, or 200 with shots."""
     patience: Annotated[int, Field(ge=1, le=MAX_ITERATIONS)] = 300
     """On the statevector, stop after this many iterations that bring the generator no closer to the data."""
 

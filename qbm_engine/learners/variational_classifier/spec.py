@@ -28,7 +28,8 @@ class VariationalClassifier(ClassifierSpec, OptimizedLearner):
     layers: Annotated[int, Field(ge=0, le=100)] = 4
     """The number of RZZ ladders, with RZ and RY on every qubit before and after each."""
     optimizer: Optimizer = Lbfgs()
-    """The optimizer. By default `lbfgs`, or `amsgrad` with batches, for 300 iterations, or 60 with shots."""
+    """How the loss is minimized. The default is `lbfgs`, or `amsgrad` if gradients come from batches. It runs
+    for 300 iterations, or for 60 with shots."""
     l2: Annotated[float, Field(ge=0, le=1e6)] = 1e-5
     """Adds l2 · Σ gain² to the loss, which keeps the gain finite when the classes are separable."""
     batch_size: Annotated[int, Field(ge=1)] | None = None

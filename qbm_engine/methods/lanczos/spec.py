@@ -20,7 +20,7 @@ DEFAULT_ERROR = 2e-3
 
 
 class Lanczos(MethodSpec):
-    """Traces over random vectors, each evolved in its Krylov space, for any terms on up to 22 units."""
+    """The finite-temperature Lanczos method, which samples traces, for any terms on up to 22 units."""
 
     type: Literal["lanczos"] = "lanczos"
     implementation = "qbm_engine.methods.lanczos.method:FiniteTemperatureLanczos"

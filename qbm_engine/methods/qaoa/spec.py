@@ -31,7 +31,7 @@ class Qaoa(MethodSpec):
     layers: Annotated[int, Field(ge=1, le=20)] = 2
     """The number of layers, each of which evolves under the Hamiltonian and then under the mixer −ΣX."""
     mixer_beta: Annotated[float, Field(gt=0, le=20)] | None = None
-    """The inverse temperature of the mixer's state. Left open, it is chosen to lower the free energy."""
+    """The inverse temperature of the mixer's state. By default it is chosen to lower the free energy."""
     backend: Backend = Statevector()
     """Where the final circuit is measured. Its angles come from the statevector."""
 

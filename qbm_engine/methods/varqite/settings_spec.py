@@ -47,13 +47,14 @@ class AutoAnsatz(AnsatzSetting):
 
 
 class HamiltonianAnsatz(AnsatzSetting):
-    """Layers with one rotation for each term, which moves the Bell pairs as that term does."""
+    """Layers with one rotation for each term, which moves the Bell pairs as imaginary time under it would."""
 
     type: Literal["hamiltonian"] = "hamiltonian"
     layers: LayerCount | None = None
-    """The number of times that the rotations repeat."""
+    """The number of layers. By default the job adds layers until it meets the target fidelity."""
     commutators: bool | None = None
-    """Add rotations by the terms' commutators to each layer. False if only `layers` is given."""
+    """Whether each layer also has rotations by the commutators of the terms. If you leave out both this and
+    `layers`, the job may add them to meet the target fidelity. Otherwise the default is false."""
 
     def circuit(self, terms: Terms) -> Circuit:
         return ansatz.from_hamiltonian(terms, self.layers or FIRST_LAYERS, bool(self.commutators))
@@ -65,14 +66,18 @@ class HamiltonianAnsatz(AnsatzSetting):
 
 
 class DecimationAnsatz(AnsatzSetting):
-    """For chains: fields, couplings and fields again, at a depth that does not grow with the length."""
+    """An ansatz for chains whose depth does not grow with the length of the chain.
+
+    It rotates by the fields, then by the couplings of each level, and then by the fields again.
+    """
 
     type: Literal["decimation"] = "decimation"
     levels: Annotated[int, Field(ge=1, le=4)] = 3
-    """The number of levels of decimation. Each level after the first couples every second unit of the level
-    before it."""
+    """The number of levels of couplings. The first couples neighbors, and each further level couples every
+    second unit of the level before it."""
     dressed: bool = False
-    """Also rotate by the product of each field term with the two couplings on either side of it."""
+    """Whether to add a rotation by the product of a field with the two couplings that meet at its unit. It is
+    added on every second unit."""
 
     @property
     def grows(self) -> bool:
@@ -86,11 +91,14 @@ class DecimationAnsatz(AnsatzSetting):
 
 
 class StaircaseAnsatz(AnsatzSetting):
-    """For chains and ladders: sweeps of couplings along the line, at a depth that grows with its length."""
+    """An ansatz for chains and ladders that rotates by the couplings one after another, along the line.
+
+    Its depth grows with the length of the line.
+    """
 
     type: Literal["staircase"] = "staircase"
     layers: LayerCount = 1
-    """The number of sweeps, which go forth and back."""
+    """The number of sweeps along the line. They alternate in direction."""
 
     def circuit(self, terms: Terms) -> Circuit:
         return lines.staircase(terms, self.layers)
@@ -105,7 +113,8 @@ class AdaptiveAnsatz(AnsatzSetting):
 
     type: Literal["adaptive"] = "adaptive"
     labels: Labels | None = None
-    """The rotations to start from, as in `generators`. By default, two layers of `hamiltonian`."""
+    """The rotations to start from, written as in the ansatz `generators`. By default they are two layers of
+    the ansatz `hamiltonian`."""
     max_angles: Annotated[int, Field(ge=1, le=MAX_ANGLES)] | None = None
     """The most angles that the ansatz may grow to."""
 
@@ -119,11 +128,11 @@ class AdaptiveAnsatz(AnsatzSetting):
 
 
 class GeneratorsAnsatz(AnsatzSetting):
-    """Rotations of your own, applied in order to the Bell pairs, with angles from 0."""
+    """Rotations of your own, which act on the Bell pairs in order. Their angles start at 0."""
 
     type: Literal["generators"] = "generators"
     labels: Labels
-    """Pauli labels over the units and then their ancillas."""
+    """The Pauli label of each rotation. A label has a letter for each unit, and then one for each ancilla."""
 
     def circuit(self, terms: Terms) -> Circuit:
         return ansatz.from_generators(self.labels, terms.units)
@@ -137,7 +146,8 @@ class HardwareEfficientAnsatz(AnsatzSetting):
 
     type: Literal["hardware_efficient"] = "hardware_efficient"
     layers: LayerCount | None = None
-    """The number of layers of rotations."""
+    """The number of layers of rotations. By default the job adds layers until it meets the target
+    fidelity."""
 
     def circuit(self, terms: Terms) -> Circuit:
         return ansatz.hardware_efficient(terms.units, self.layers or FIRST_LAYERS)
@@ -159,17 +169,18 @@ Ansatz = Annotated[BuiltInAnsatz, Choice()]
 
 
 class AdaptiveSteps(Setting):
-    """Bogacki–Shampine 3(2), with steps sized by their error."""
+    """The Runge–Kutta method 3(2) of Bogacki and Shampine, which sizes each step by its estimated error."""
 
     type: Literal["adaptive"] = "adaptive"
     tolerance: Annotated[float, Field(ge=1e-10, le=1)] | None = None
-    """The largest error of one step, as a distance between states."""
+    """The largest error allowed in one step, as a distance between states. By default the job chooses it, and
+    lowers it as needed."""
 
 
 class FixedSteps(Setting):
     type: str
     steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] | None = None
-    """The number of equal steps."""
+    """The number of equal steps in imaginary time. By default the job chooses it, and raises it as needed."""
     stages_per_step: ClassVar[int]
 
     @property
@@ -179,7 +190,7 @@ class FixedSteps(Setting):
 
 
 class Euler(FixedSteps):
-    """Forward Euler."""
+    """The forward Euler method."""
 
     type: Literal["euler"] = "euler"
     stages_per_step = 1
@@ -200,7 +211,7 @@ class Ridge(Setting):
 
     type: Literal["ridge"] = "ridge"
     strength: Annotated[float, Field(ge=1e-12, le=1e6)] | None = None
-    """The ridge λ."""
+    """The ridge λ. A larger one gives smoother steps and a larger bias. By default the job chooses it."""
 
 
 class PseudoInverse(Setting):
@@ -208,7 +219,7 @@ class PseudoInverse(Setting):
 
     type: Literal["pseudo_inverse"] = "pseudo_inverse"
     cutoff: Annotated[float, Field(ge=1e-14, lt=1)] | None = None
-    """Eigenvalues below this fraction of the largest are dropped."""
+    """Eigenvalues of A below this fraction of the largest one are dropped. By default the job chooses it."""
 
 
 class LCurve(Setting):

@@ -30,14 +30,19 @@ class Varqite(MethodSpec):
     type: Literal["varqite"] = "varqite"
     offers, differentiates = Exact.offers, Exact.differentiates
     ansatz: varqite.Ansatz = varqite.AutoAnsatz()
+    """The circuit whose angles ω are evolved. It acts on the units and on one ancilla for each."""
     integrator: varqite.Integrator = varqite.AdaptiveSteps()
+    """How the angles are stepped through imaginary time."""
     regularization: varqite.Regularization = varqite.Ridge()
+    """How McLachlan's equations A ω̇ = C are solved for the angles' rate of change, since the metric A is
+    often singular."""
     backend: Annotated[Statevector | banded.Mps | Aer | Ibm, Choice()] = Statevector()
-    """Where the circuits run."""
+    """Where the circuits run: in an exact simulation, or with shots on a simulator or a device."""
     target_fidelity: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """The fidelity with the exact Gibbs state to reach, by default 0.999. From 8 units on `mps`, and on
-    circuits past the statevector, the default is 0.9995 to the power of the units. Missing it fails the job,
-    except on circuits, or if the spec fixes another setting of VarQITE and leaves this one out."""
+    """The fidelity with the exact Gibbs state that the job must reach. The default is 0.999. For n ≥ 8 units
+    on `mps`, or on circuits too wide for the statevector, it is 0.9995ⁿ. A job that misses it fails. A miss
+    is only a warning on `aer` and `ibm`, or if you leave this out and fix a setting of the ansatz, the
+    integrator or the regularization."""
 
     def implemented(self, *arguments: Any) -> Any:
         [task] = arguments
