@@ -25,8 +25,9 @@ than a full Ising model does not get it, since it needs a much deeper ansatz to 
 LEAST_VARQITE_WORK = 2**11
 """A state counts as at least this, since even one unit takes many stages. A classifier has one per row."""
 DENSE_TRAINING_UNITS, ENUMERATED_TRAINING = 9, 2**21
-"""Training takes the exact state up to the first, or where the terms allow enumeration, up to the second
-number of strings times (2 + their fields). Hundreds of evaluations then still take less than a minute."""
+"""Training takes the exact state on up to DENSE_TRAINING_UNITS units. Where the terms allow enumeration, it
+takes it while strings × (2 + their fields) is at most ENUMERATED_TRAINING. Hundreds of evaluations then still
+take less than a minute."""
 QUICK_DENSE_UNITS, QUICK_ENUMERATED = 8, 2**18
 """The same sizes up to which the exact state is also quicker than a sampler."""
 BRIEF_DENSE_UNITS = 11

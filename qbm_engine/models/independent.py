@@ -59,7 +59,6 @@ def _values(column: ValidCodes, data: Patterns | Examples) -> Array:
     if isinstance(data, Examples):
         return data.labels
     bits = data.bits[:, column.units]
-    values = (
-        bits.argmax(axis=1) if bits.shape[1] == len(column.bits) else basis_indices(bits)
-    )  # one-hot or binary
+    one_hot = bits.shape[1] == len(column.bits)
+    values = bits.argmax(axis=1) if one_hot else basis_indices(bits)
     return np.where(data.observed[:, column.units.start], values, -1)

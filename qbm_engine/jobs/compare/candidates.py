@@ -8,13 +8,13 @@ from qbm_engine.data.shapes import WIDEST_MODEL, Shape
 INDEPENDENT: Json = {"type": "independent"}
 MOST_QUANTUM_HIDDEN = 8
 LARGE_PER_UNIT, LARGE_ROWS_PER_UNIT = 2, 50
-"""The large restricted machine has the first number of hidden units for each visible one, as long as it has
-the second number of rows for each."""
+"""The large restricted machine has LARGE_PER_UNIT hidden units for each visible one, but at most one for
+every LARGE_ROWS_PER_UNIT rows."""
 LARGE_BATCH = 250
-"""Its many couplings gain from less noise in each step."""
+"""The rows in a minibatch of the large restricted machine, whose many couplings need less noisy steps."""
 SPARSE_UNITS, SPARSE_L1 = 12, 0.5
-"""From this many units, a sparse pairwise model takes part. Its l1 starts at the second over √rows, which is
-about half of the noise in a pair's mean."""
+"""From SPARSE_UNITS units on, a sparse pairwise model takes part. Its l1 starts at SPARSE_L1/√rows, which is
+about half of the noise in the mean of a pair."""
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ from qbm_engine.objectives.validation import settled
 Rows: TypeAlias = Patterns | Examples
 
 PENALTY_STEP, MOST_STEPS = 3.0, 3
-"""A penalty is multiplied or divided by the first while that helps, at most the second number of times."""
+"""A penalty is multiplied or divided by PENALTY_STEP while that helps, at most MOST_STEPS times."""
 ROWS_PER_PARAMETER = 30
 """With more rows than this for each parameter, a model's penalty makes no difference, and is not tuned."""
 SCORES = (
@@ -152,9 +152,8 @@ class CompareRun:
             **{name: document["metrics"][name] for name in SCORES if name in document["metrics"]},
         }
         scores = trained.row_scores(self.test)
-        return Entry(row | {"seconds": time.perf_counter() - began}, scores), cast(
-            Bundle, trained.result.model
-        )
+        row["seconds"] = time.perf_counter() - began
+        return Entry(row, scores), cast(Bundle, trained.result.model)
 
     def _fit(
         self, job: Train, name: str, rows: Rows, test: Rows | None
@@ -182,8 +181,11 @@ class CompareRun:
             [held.weights @ logs for held, logs in held_out],
             weights=[held.count or 1 for held, _ in held_out],
         )
-        row = {"name": "independent", "model": INDEPENDENT, "quantum": False, "parameters": model.parameters}
-        row |= {
+        row = {
+            "name": "independent",
+            "model": INDEPENDENT,
+            "quantum": False,
+            "parameters": model.parameters,
             "method": "exact",
             "objective": None,
             "validation_log_likelihood": float(validation),
@@ -192,9 +194,8 @@ class CompareRun:
         tested = independent_baseline(model, {Part.TEST: self.test})
         machine = model.machine()
         reader = Auto().reader(machine.terms, machine.visible)
-        return Entry(row | tested, model.row_scores(self.test)), machine.stored(
-            method_for(reader, machine.terms, machine.visible)
-        )
+        stored = machine.stored(method_for(reader, machine.terms, machine.visible))
+        return Entry(row | tested, model.row_scores(self.test)), stored
 
     def _folds(self) -> list[tuple[Rows, Rows]]:
         """The rows to train on and the rows to validate on, for each fold or for the one validation set."""
@@ -211,10 +212,8 @@ class CompareRun:
     def _record(self, key: str, entry: Entry, model: Bundle) -> Progress:
         if all(entry.validation > other.validation for other in self.trials.values()):
             self.model = model
-        self.trials[key], self.sharp = (
-            entry,
-            self.sharp or (entry.name == "classical" and has_sharp_modes(model)),
-        )
+        self.trials[key] = entry
+        self.sharp |= entry.name == "classical" and has_sharp_modes(model)
         row = {
             "iteration": len(self.trials),
             "loss": -entry.validation,
@@ -262,16 +261,11 @@ class CompareRun:
         ):
             state = method_for(reader, machine.terms, machine.visible).prepare(machine.weights[0])
             report += Report(details={"probabilities": by_string(state.probabilities().value)})
+        scores = {name: winner[name] for name in ("validation_log_likelihood", *SCORES) if name in winner}
+        left_out = [f'The model "{name}" was left out. {why}' for name, why in missing.items()]
         report += Report(
-            [
-                Figures(
-                    {name: winner[name] for name in ("validation_log_likelihood", *SCORES) if name in winner}
-                )
-            ],
-            [
-                *(f'The model "{name}" was left out. {why}' for name, why in missing.items()),
-                *self.splits.notes,
-            ],
+            [Figures(scores)],
+            [*left_out, *self.splits.notes],
             {name: getattr(spec, name) for name in ("test_fraction", "validation_fraction", "folds")},
             details | {"method": winner["method"], "parameters": winner["parameters"]},
         )

@@ -22,7 +22,7 @@ from qbm_engine.models.spec import Custom, Ising, SemiQuantum, TransverseIsing, 
 
 TEST_FRACTION, VALIDATION_FRACTION = 0.2, 0.15
 FOLDED_ROWS, DEFAULT_FOLDS = 1_000, 3
-"""With fewer rows than the first, one validation set would be too small, and folds take its place."""
+"""With fewer than FOLDED_ROWS rows, one validation set would be too small, and folds take its place."""
 FEWEST_ROWS = 10
 TOLERANCE = 1e-4
 """Training stops at this gradient, which is far below the sampling error of any table's moments."""

@@ -45,9 +45,8 @@ class Standings:
             return 0.0, 0.0
         by_row = entry.test_scores - other.test_scores
         computing = [each.row.get("test_log_likelihood_error", 0.0) for each in (entry, other)]
-        return float(self.test.weights @ by_row), float(
-            np.linalg.norm([sampling_error(by_row, self.test), *computing])
-        )
+        error = np.linalg.norm([sampling_error(by_row, self.test), *computing])
+        return float(self.test.weights @ by_row), float(error)
 
     def table(self) -> list[Json]:
         differences = (self.difference(entry, self.winner) for entry in self.ranked)

@@ -12,7 +12,7 @@ from qbm_engine.jobs.ground_state.spec import GroundState
 from qbm_engine.methods.state import State
 
 DEGENERATE = 1e-9
-"""Levels within this many of the largest coefficient count as one."""
+"""Levels count as one if they differ by less than this share of the largest coefficient."""
 
 
 class Energy:

@@ -33,7 +33,8 @@ from qbm_engine.optimizers.spec import Lbfgs, NaturalGradient
 REHEARSAL = Lbfgs(max_iterations=30)
 REHEARSED_TOLERANCE = 1e-2
 OWN_TERMS_UNIT = 1e-3
-"""The default model starts as H itself, so it needs cooling far more than it needs other coefficients."""
+"""The unit of the coefficients for `FreeTemperature` under the default model. That starts as H itself, so it
+needs a lower temperature far more than it needs other coefficients."""
 NOTICEABLE = 0.01
 """An excess energy above this share of the largest coefficient gets a warning."""
 LEAST_OVERLAP = 0.99
@@ -93,10 +94,8 @@ class EnergyMinimization:
         return Point(parameters, loss, slopes, state)
 
     def information(self, point: Point) -> Array:
-        machine, metric = (
-            self.parameters.machine(point.parameters),
-            cast(NaturalGradient, self.optimizer).metric,
-        )
+        machine = self.parameters.machine(point.parameters)
+        metric = cast(NaturalGradient, self.optimizer).metric
         return self.parameters.metric(fisher_information(self._state(point), metric), machine)
 
     def observe(self, point: Point) -> Observation:
@@ -108,9 +107,8 @@ class EnergyMinimization:
         if not self.method.target:
             return False
         state = self._state(point)
-        return self._check(state).excess > (1 if final else EARLY_EXCESS) and self._adopt(
-            self.method.refined(state)
-        )
+        tolerated = 1 if final else EARLY_EXCESS
+        return self._check(state).excess > tolerated and self._adopt(self.method.refined(state))
 
     def smooth(self) -> bool:
         return not self.thermal and self._adopt(self.method.smoothed())

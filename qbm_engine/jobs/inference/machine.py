@@ -33,7 +33,7 @@ BATCH_NUMBERS = 2**20
 
 @contextmanager
 def opened_machine(spec: ModelJob, stored: Bundle, remote: Remote | None) -> Iterator["MachineInUse"]:
-    """It is read by the method that it names, unless the job samples it on a backend."""
+    """Open the method that the model names, or else the one that samples it on the job's backend."""
     machine, method = Machine.load(stored), reader_of(stored.document)
     coefficients, count, given = machine.weights[0], 0, None
     if isinstance(spec, Sample) and spec.preparation(stored.document).on_circuits:

@@ -42,10 +42,8 @@ class CurveProgress:
 
 class CurveRun:
     def __init__(self, spec: ThermalCurve, saved: Bundle | None) -> None:
-        self.spec, self.position = (
-            spec,
-            CurveProgress(**deepcopy(saved.document)) if saved else CurveProgress(),
-        )
+        self.spec = spec
+        self.position = CurveProgress(**deepcopy(saved.document)) if saved else CurveProgress()
         self.began = time.perf_counter() - self.position.seconds
         self.hamiltonian, self.observables = spec.acting()[1], spec.named_observables(spec.width)
         self.betas, self.order = np.unique(spec.chosen_betas, return_inverse=True)

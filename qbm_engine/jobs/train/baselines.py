@@ -28,7 +28,7 @@ class Twin(NamedTuple):
 
 
 def has_sharp_modes(model: Bundle) -> bool:
-    """Only such a model keeps the chains that its training ended with."""
+    """Whether sampling found sharp modes. Only then does a model keep the chains of its training."""
     return "chains" in model.arrays
 
 

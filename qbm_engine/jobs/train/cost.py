@@ -7,7 +7,8 @@ from qbm_engine.data.shapes import Shape
 SETUP_SECONDS, READING_SECONDS = 0.005, 1.5e-8
 """The time to set a job up and to lay out its result, and to read one cell of its data."""
 VARQITE_ITERATIONS, EXACT_ITERATIONS = 9, 13
-"""The usual iterations in the Fisher metric. VarQITE takes twice that without a twin, or to another loss."""
+"""The usual number of iterations with the Fisher metric as a preconditioner. VarQITE takes twice as many for
+a classical model, which has no twin to start from, and for the likelihood bound or the relative entropy."""
 MEASURED_ITERATIONS = 12
 """The usual iterations until the gradient is below the noise of a laboratory's shots."""
 ITERATIONS_PER_DIGIT = 5

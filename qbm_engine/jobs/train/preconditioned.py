@@ -20,9 +20,11 @@ be on a saddle point, and at their full size they would spoil the twin's fit."""
 NEGLIGIBLE_SHARE = 0.5
 """A gain is negligible below this share of the sampling error, or of the gap that the check allows."""
 NEGLIGIBLE_FOR_DISTRIBUTION = MAX_GAP / 20
-"""A distribution has no sampling error, and a good model's whole KL divergence is below that gap."""
+"""The negligible gain for a distribution. It has no sampling error, and a good model's whole KL divergence is
+below MAX_GAP."""
 EARLY_EXCESS_NEAR_TWIN = 2.0
-"""Little is left to gain beyond the twin, so a smaller error of the method is enough to mislead."""
+"""Replaces EARLY_EXCESS after a start from the twin. Little is left to gain there, so a smaller error of the
+method is enough to mislead training."""
 
 
 class PreconditionedTraining(Training):

@@ -10,12 +10,7 @@ from qbm_engine.data.shapes import Shape
 from qbm_engine.jobs.train.checks import MAX_NATURAL_PARAMETERS
 from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.varqite.spec import Varqite
-from qbm_engine.objectives.spec import (
-    Conditional,
-    Likelihood,
-    LikelihoodBound,
-    RelativeEntropy,
-)
+from qbm_engine.objectives.spec import Conditional, Likelihood, LikelihoodBound, RelativeEntropy
 from qbm_engine.optimizers.spec import Lbfgs
 
 if TYPE_CHECKING:

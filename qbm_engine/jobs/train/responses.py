@@ -65,10 +65,8 @@ def _by_enumeration(state: EnumeratedState, observed: Terms) -> Array:
 
 
 def _by_samples(state: State, observed: Terms, directions: int, random: Generator) -> Array:
-    count, free = (
-        max(FEWEST_SAMPLES, SAMPLES_PER_DIRECTION * directions),
-        np.zeros((1, state.visible), np.uint8),
-    )
+    count = max(FEWEST_SAMPLES, SAMPLES_PER_DIRECTION * directions)
+    free = np.zeros((1, state.visible), np.uint8)
     bits = state.samples(count, Patterns(free, free.astype(bool), np.ones(1)), random)
     values = np.concatenate([observed.values(part).astype(np.float32) for part in np.array_split(bits, 16)])
     values -= values.mean(axis=0)

@@ -36,10 +36,7 @@ from qbm_engine.methods.spec import MethodSpec, Workload
 from qbm_engine.methods.varqite.spec import Varqite
 from qbm_engine.models.registry import Model
 from qbm_engine.models.spec import TransverseIsing
-from qbm_engine.objectives.spec import (
-    Likelihood,
-    ObjectiveChoice,
-)
+from qbm_engine.objectives.spec import Likelihood, ObjectiveChoice
 from qbm_engine.optimizers.spec import MAX_ITERATIONS, Lbfgs, NaturalGradient, Optimizer
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]

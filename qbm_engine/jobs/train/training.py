@@ -39,9 +39,10 @@ from qbm_engine.optimizers.spec import NaturalGradient
 EARLY_EXCESS = 4
 """Before it has converged, training refines its method only if the error is this many times too large."""
 HARMLESS_SHARE = 0.05
-"""Before it has converged, a gap of this share of the KL divergence does not mislead it, and is forgiven."""
+"""Before convergence, a gap from the reference of up to this share of the KL divergence is ignored."""
 FINAL_MARGIN = 2.5
-"""In the end it aims for a gap this many times smaller than allowed, since good models have as small a KL."""
+"""At convergence, training aims for a gap from the reference this many times smaller than the check allows,
+because a good model's whole KL divergence can be as small as the allowed gap."""
 PLANNED_STATES = 4
 """A method that plans ahead is shown this many of a classifier's Hamiltonians: those of the largest norm."""
 DECISIONS = "decisions"

@@ -17,11 +17,7 @@ from qbm_engine.methods.auto import Auto
 from qbm_engine.methods.registry import METHODS
 from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.varqite.spec import Varqite
-from qbm_engine.objectives.spec import (
-    Likelihood,
-    LikelihoodBound,
-    RelativeEntropy,
-)
+from qbm_engine.objectives.spec import Likelihood, LikelihoodBound, RelativeEntropy
 from qbm_engine.optimizers.spec import Lbfgs, Moments, NaturalGradient, Spsa
 
 if TYPE_CHECKING:

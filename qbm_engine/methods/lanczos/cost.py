@@ -12,7 +12,8 @@ MAX_UNITS = 22
 MAX_NORM = 1e4
 """The largest β·√Σθ². Past it, single precision blurs the weights of the lowest levels."""
 FIRST_VECTORS, FEWEST_VECTORS, MOST_VECTORS = 16, 64, 2**14
-"""A state starts with the first number. However dear they are, it may take the second."""
+"""A state starts with the first number of vectors. It may always take the second, whatever they cost, and
+never more than the third."""
 SMALL_DIMENSION = 256
 """Up to this dimension the trace is taken over a whole basis, and has no sampling error."""
 STATE_WORK, TRAINING_WORK = 8e9, 6e8

@@ -20,7 +20,7 @@ from qbm_engine.methods.method import Method, Task
 from qbm_engine.methods.state import State
 
 GROWTH, LEAST_GROWTH = 4, 1.5
-"""A refinement takes at most the first of these times the vectors, and is not worth less than the second."""
+"""A refinement multiplies the vectors by at most GROWTH. It is skipped if it could not reach LEAST_GROWTH."""
 WORTH_DEFLATING = 0.1
 """Vectors are deflated if their number is at least this share of 1/Tr ρ², the number of occupied states."""
 MOVED = 0.15

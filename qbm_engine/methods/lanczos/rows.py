@@ -105,9 +105,8 @@ class RowProbabilities:
         new = np.array(sorted(set(strings.tolist()) - self._known.keys()), int)
 
         def measure(krylov: Krylov) -> tuple[float, Array]:
-            return boltzmann(krylov, beta)[0][0], run.means(krylov, run.method.own)[
-                0
-            ] if run.differentiable else np.empty(0)
+            slopes = run.means(krylov, run.method.own)[0] if run.differentiable else np.empty(0)
+            return boltzmann(krylov, beta)[0][0], slopes
 
         found = run.hamiltonian.each(
             measure, lambda chosen: run.method.vectors.basis_states(new[list(chosen)]), len(new), run.time

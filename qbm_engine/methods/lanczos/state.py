@@ -28,7 +28,8 @@ TRUNCATION = 3e-7
 WORST_ERROR = 0.1
 """With no target_error given, a job fails if log Z or an expectation has a larger error than this."""
 HEAT_CAPACITY_ERRORS, SMALL_HEAT_CAPACITY = 2.5, 0.05
-"""A curve aims at this many target errors in a heat capacity, relative to it or at least to the second."""
+"""A curve aims at a relative error in the heat capacity of HEAT_CAPACITY_ERRORS times the target error. A
+heat capacity below SMALL_HEAT_CAPACITY counts as that large."""
 RESPONSE_ERROR = 0.01
 """Responses serve for error bars, and take only as many vectors as give expectations to this."""
 DIFFERENCE = 4e-3
@@ -104,9 +105,8 @@ class LanczosState(State):
     def score(self, rows: Patterns) -> tuple[dict[str, float | Quantity], Array]:
         """Rows that have no errors of their own give distances too, as uncertain as log Z is."""
         metrics, logs = super().score(rows)
-        return (
-            {**rows.agreement(logs), **metrics} if self._rows.summed_exactly(rows).all() else metrics
-        ), logs
+        distances = rows.agreement(logs) if self._rows.summed_exactly(rows).all() else {}
+        return {**distances, **metrics}, logs
 
     def samples(self, count: int, given: Patterns, random: Generator) -> Array:
         return self._rows.samples(count, given, random)

@@ -19,10 +19,9 @@ from qbm_engine.simulators.mps.links import AFTER, BEFORE
 
 GROWTH = 4
 """A step is at most this many times the time so far, since the bonds' bases must grow ahead of the state."""
-
-
 DENSE_CHANNELS = 14
-"""A chain with all nine couplings has 8 channels, and a ladder or ring with them 14."""
+"""Terms with more channels than this at a bond count as densely joined. A chain with all nine couplings has 8
+channels, and a ladder or a ring with them has 14."""
 WHOLE_TRUNCATION = 1e-14
 """With complete bases, a coarser truncation would save nothing."""
 

@@ -21,7 +21,7 @@ MAX_WIDTH = 5
 MAX_SCALE = 1000
 """The limit on β√Σθ² over the terms on one unit, which the number of steps is proportional to."""
 AIM, ACCEPTED = 1e-5, 1e-3
-"""An open tolerance is the first, and up to the second where refining any further would take long."""
+"""The default max_error is AIM. It is relaxed to ACCEPTED where refining any further would take long."""
 
 
 def is_chain(terms: Terms) -> bool:

@@ -128,13 +128,7 @@ class Purification(State):
     @cached_property
     def _log_partition(self) -> Converged:
         self._own_expectations  # noqa: B018  (so that log Z and its gradient come from one evolution)
-        return self._converged(
-            Measure(
-                "log Z",
-                lambda it: it.log_partition,
-                lambda _: self.terms.units,
-            )
-        )
+        return self._converged(Measure("log Z", lambda it: it.log_partition, lambda _: self.terms.units))
 
     @cached_property
     def _own_expectations(self) -> Converged:
@@ -159,12 +153,7 @@ class Purification(State):
 
     def _logarithms(self, of: Callable[[OperatorEvolution], Array]) -> Converged:
         return self._converged(
-            Measure(
-                "a row's log-probability",
-                of,
-                lambda logs: 10 * (1 + np.abs(logs)),
-                floors=0.5,
-            )
+            Measure("a row's log-probability", of, lambda logs: 10 * (1 + np.abs(logs)), floors=0.5)
         )
 
     def _log_valid(self, rows: Patterns) -> Quantity:

@@ -118,9 +118,8 @@ def _usage(reader: MethodSpec, machine: Machine) -> Usage:
 def _check_kept_arrays(claims: Claims, machine: Machine, reader: MethodSpec, usage: Usage) -> None:
     """The arrays that a method keeps from training have an entry for each unit that it samples."""
     units = machine.terms.units
-    sampled = units - int(traced_units(machine.terms, machine.visible).sum()) * isinstance(
-        reader, MarkovChain
-    )
+    traced = traced_units(machine.terms, machine.visible).sum() if isinstance(reader, MarkovChain) else 0
+    sampled = units - int(traced)
     chains, used = 0, isinstance(reader, ChainSpec)
     if "base" in claims.unchecked:
         size = sampled if used else range(units + 1)

@@ -28,14 +28,15 @@ if TYPE_CHECKING:
 FINAL_REPEATS = 16
 """After a measured evolution the state is read this often, so that its shots add little to the error."""
 LONGEST_STEP = 0.4
-"""A Runge–Kutta step covers at most this much of β√Σθ² a unit. Longer ones bias the energy by over 0.5%."""
+"""The longest Runge–Kutta step, in β√(Σθ²/units). Longer ones bias the energy by over 0.5%."""
 ENOUGH_UNIT_SHOTS = 200_000
 """From this many units × shots, the noise of an evolution moves its energy by less than about 0.3%."""
 MAX_MEASURED_ANGLES = 500
 IDEAL_QUBIT_RUNS = 100_000
 """On Aer, an open `runs` measures every step if circuits × qubits is at most this: about half a minute."""
 FEWEST_CIRCUITS = 100
-"""Hardly any stage has fewer, so a backend that cannot afford these is spared counting them."""
+"""Hardly any stage has fewer circuits. If a backend cannot afford even these, they are not counted
+exactly."""
 
 
 def running(spec: "Varqite", runs: Runs) -> "Varqite":
