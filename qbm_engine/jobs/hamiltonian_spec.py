@@ -9,7 +9,7 @@ from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import MAX_ENUMERATED_UNITS, too_large
 from qbm_engine.core.pauli_fields import PauliSum, Units, leading_part, stated_width
-from qbm_engine.core.paulis import Terms, X, dense, is_identity
+from qbm_engine.core.paulis import Terms, X, is_identity
 from qbm_engine.core.protocol import Array, Documents, Json
 from qbm_engine.data.shapes import WIDEST_MODEL
 from qbm_engine.jobs.boltzmann_spec import BoltzmannJob
@@ -26,11 +26,6 @@ class HamiltonianJob(BoltzmannJob):
     @property
     def width(self) -> int:
         return stated_width(self.hamiltonian, self.units, "/hamiltonian")
-
-    @property
-    def dense_hamiltonian(self) -> dict[str, float]:
-        units = self.width
-        return {dense(label, units): value for label, value in self.hamiltonian.items()}
 
     @property
     def offset(self) -> float:

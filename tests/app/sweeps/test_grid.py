@@ -5,6 +5,7 @@ import pytest
 from app.sweeps.grid import Sweep
 from qbm_engine.core.errors import SpecError
 from qbm_engine.jobs.registry import parse_job
+from tests.support.hamiltonians import dense_hamiltonian
 
 
 def specs(job, grid):
@@ -34,7 +35,7 @@ def test_a_path_reaches_into_lists_keeps_the_order_of_keys_and_changes_no_other_
 )
 def test_a_path_replaces_a_term_however_it_and_the_hamiltonian_are_written(written, label):
     (spec,) = specs({"type": "gibbs", "hamiltonian": written}, {f"hamiltonian.{label}": [3]})
-    assert parse_job(spec).dense_hamiltonian == {"ZZ": 3, "XI": 2}
+    assert dense_hamiltonian(parse_job(spec)) == {"ZZ": 3, "XI": 2}
 
 
 @pytest.mark.parametrize(("written", "label"), [("ZZ + oops", "ZZ"), ("ZZ", "oops"), ("ZZ", "ZZZ")])

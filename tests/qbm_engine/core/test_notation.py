@@ -6,6 +6,7 @@ from qbm_engine import solve
 from qbm_engine.core.errors import SpecError
 from qbm_engine.jobs.registry import parse_job
 from tests.support import plain
+from tests.support.hamiltonians import dense_hamiltonian
 
 
 def gibbs(hamiltonian, **fields):
@@ -47,7 +48,7 @@ SUM = {"ZZI": 1.0, "IZZ": 1.0, "XII": -0.5}
 )
 def test_every_way_to_write_a_sum_means_the_same(written):
     job = parse_job(gibbs(written))
-    assert job.dense_hamiltonian == SUM
+    assert dense_hamiltonian(job) == SUM
     assert parse_job(job.model_dump(mode="json")) == job
 
 
@@ -62,7 +63,7 @@ def test_every_way_to_write_a_sum_means_the_same(written):
     ],
 )
 def test_idle_units_and_constants(written, fields, expected):
-    assert parse_job(gibbs(written, **fields)).dense_hamiltonian == expected
+    assert dense_hamiltonian(parse_job(gibbs(written, **fields))) == expected
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -70,7 +71,7 @@ def test_a_random_sum_survives_being_printed(seed):
     hamiltonian = plain.random_hamiltonian(np.random.default_rng(seed), 5, 12, weight=4)
     sparse = [" ".join(f"{p}{unit}" for unit, p in enumerate(label) if p != "I") for label in hamiltonian]
     text = " ".join(f"{float(c):+} {label}" for label, c in zip(sparse, hamiltonian.values(), strict=True))
-    assert parse_job(gibbs(text, units=5)).dense_hamiltonian == hamiltonian
+    assert dense_hamiltonian(parse_job(gibbs(text, units=5))) == hamiltonian
 
 
 @pytest.mark.parametrize(
