@@ -10,22 +10,19 @@ from typing import BinaryIO
 import anyio
 import orjson
 from fastapi import APIRouter, Request, Response
-from pydantic import TypeAdapter
 from sqlalchemy import Connection
-from starlette.datastructures import UploadFile
 
+from app.api.forms import reader_limiter, uploaded
 from app.api.requests import IdempotencyKey, StrictRoute, receipt_for
 from app.api.responses import FILE, attachment, created, read_and_close, streamed
 from app.api.routes.assets import ModelView
-from app.api.routes.uploads import read_form, reader_limiter
 from app.api.service import service_of
 from app.errors import NotFound
 from app.store import access, assets, files, users
 from app.store import tables as t
 from app.store.updates import ARRAYS, ARTIFACTS
 from app.uploads.protocol import ReadModel
-from qbm_engine.core.errors import Fault, SpecError
-from qbm_engine.core.parsing import parse
+from qbm_engine.core.parsing import adapter_for
 from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Spec, Text
 from qbm_engine.models.files import archive
@@ -45,11 +42,8 @@ FORM = {
 }
 
 
-class Fields(Spec):
+class ImportFields(Spec):
     name: Text | None = None
-
-
-_FIELDS = TypeAdapter(Fields)
 
 
 @router.get("/{id}/export", response_class=Response, responses=FILE)
@@ -77,20 +71,13 @@ def export_model(request: Request, id: str) -> Response:
 )
 async def import_model(request: Request, idempotency_key: IdempotencyKey = None) -> Response:
     """Store an exported model. Every array is checked, and what using it costs is worked out anew."""
-    form = await read_form(request, HOW, "Ask the admin to raise QBM_MAX_UPLOAD_BYTES.")
-    try:
-        if not isinstance(file := form.get("file"), UploadFile):
-            raise SpecError(Fault("/file", f"Expected a file. {HOW}"))
-        fields = parse(
-            _FIELDS, {name: value for name, value in form.items() if name != "file" and value != ""}
-        )
+    advice = "Ask the admin to raise QBM_MAX_UPLOAD_BYTES."
+    async with uploaded(request, adapter_for(ImportFields), HOW, advice) as (file, fields):
         arguments = request, idempotency_key, file.file, fields
         return await anyio.to_thread.run_sync(_store, *arguments, limiter=reader_limiter)
-    finally:
-        await form.close()
 
 
-def _store(request: Request, key: str | None, file: BinaryIO, fields: Fields) -> Response:
+def _store(request: Request, key: str | None, file: BinaryIO, fields: ImportFields) -> Response:
     service, caller = service_of(request), request.user
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="qbm-upload-")))

@@ -3,32 +3,27 @@
 import hashlib
 import shutil
 import tempfile
-from collections.abc import AsyncGenerator
 from contextlib import ExitStack
-from http import HTTPStatus
 from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
 
 import anyio
 from fastapi import APIRouter, Request, Response
-from pydantic import TypeAdapter
 from sqlalchemy import Connection
-from starlette.datastructures import FormData, UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 
-from app.api.requests import IdempotencyKey, StrictRoute, limited, receipt_for
+from app.api.forms import reader_limiter, uploaded
+from app.api.requests import IdempotencyKey, StrictRoute, receipt_for
 from app.api.responses import created
 from app.api.routes.assets import DatasetView
 from app.api.service import service_of
-from app.errors import Conflict, Refusal, Unsupported
+from app.errors import Conflict
 from app.store import assets, files, users
 from app.store import tables as t
 from app.store.updates import ARRAYS
 from app.uploads.protocol import ReadTable
-from app.uploads.readers import READERS
-from qbm_engine.core.errors import Fault, SpecError, printable
-from qbm_engine.core.parsing import parse
+from qbm_engine.core.errors import printable
+from qbm_engine.core.parsing import adapter_for
 from qbm_engine.core.protocol import Json
 from qbm_engine.core.spec import Text
 from qbm_engine.data.table_spec import READING, TableOptions
@@ -37,27 +32,19 @@ router = APIRouter(tags=["datasets"], route_class=StrictRoute)
 
 HOW = "Send the table as the multipart field `file`, as in `curl -F file=@table.csv`."
 
-reader_limiter = anyio.CapacityLimiter(READERS)  # uploads wait here, and not in the threads that others need
 _READER_VERSION = f"{version('qbm-service')} {READING}"
 
 
-class Stalled(Refusal):
-    status = HTTPStatus.REQUEST_TIMEOUT
-
-
-class Fields(TableOptions):
+class UploadFields(TableOptions):
     name: Text | None = None
     """A name for people. The file's by default."""
-
-
-_FIELDS = TypeAdapter(Fields)
 
 
 def _openapi() -> Json:
     fields = {
         name: {"type": "string", "description": field.description}
         | ({"enum": ["true", "false"]} if field.annotation == bool | None else {})
-        for name, field in Fields.model_fields.items()
+        for name, field in UploadFields.model_fields.items()
     }
     file = {"type": "string", "format": "binary", "description": "The table."}
     schema = {"type": "object", "properties": {"file": file, **fields}, "required": ["file"]}
@@ -70,46 +57,18 @@ async def upload_dataset(request: Request, idempotency_key: IdempotencyKey = Non
 
     The same file with the same fields gives the table that it gave before, if you still have that.
     """
-    form = await read_form(request, HOW, "Upload fewer rows or columns.")
-    try:
-        if not isinstance(file := form.get("file"), UploadFile):
-            raise SpecError(Fault("/file", f"Expected a file. {HOW}"))
-        fields = parse(
-            _FIELDS, {name: value for name, value in form.items() if name != "file" and value != ""}
-        )
+    async with uploaded(request, adapter_for(UploadFields), HOW, "Upload fewer rows or columns.") as (
+        file,
+        fields,
+    ):
         filename = printable((file.filename or "table").replace("\0", "")[-200:], 200)
         arguments = request, idempotency_key, file.file, filename, fields
         return await anyio.to_thread.run_sync(_store, *arguments, limiter=reader_limiter)
-    finally:
-        await form.close()
 
 
-async def read_form(request: Request, how: str, advice: str) -> FormData:
-    """`how` says how to send the file, and `advice` what to do if it is too large."""
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        raise Unsupported("not_multipart", how)
-    settings = service_of(request).settings
-    body = limited(request, settings.max_upload_bytes, advice)
-    body = unless_stalled(body, settings.upload_seconds)
-    try:
-        return await MultiPartParser(request.headers, body, max_files=1, max_fields=20).parse()
-    except (MultiPartException, ValueError, LookupError) as error:
-        raise Refusal("invalid_form", f"The form cannot be read: {printable(str(error))} {how}") from None
-
-
-async def unless_stalled(body: AsyncGenerator[bytes, None], seconds: float) -> AsyncGenerator[bytes, None]:
-    """The body, refused once it pauses for too long. The form's parser then deletes its temporary file."""
-    while True:
-        with anyio.move_on_after(seconds) as wait:
-            part = await anext(body, None)
-        if wait.cancelled_caught:
-            raise Stalled("upload_stalled", f"No part of the file came for {seconds:g} s. Upload it again.")
-        if part is None:
-            return
-        yield part
-
-
-def _store(request: Request, key: str | None, file: BinaryIO, filename: str, fields: Fields) -> Response:
+def _store(
+    request: Request, key: str | None, file: BinaryIO, filename: str, fields: UploadFields
+) -> Response:
     service, caller = service_of(request), request.user
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="qbm-upload-")))

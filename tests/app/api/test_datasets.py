@@ -3,7 +3,7 @@ import pytest
 from starlette.datastructures import Headers
 from starlette.formparsers import MultiPartParser
 
-from app.api.routes.uploads import Stalled, unless_stalled
+from app.api.forms import Stalled, unless_stalled
 from tests.support.client import BELL, ENDLESS, TABLE, ok, refused
 
 
