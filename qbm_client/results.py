@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 ROWS = ("samples", "predictions", "log_likelihoods", "activations")
-"""The fields of which a notebook shows the first and last rows."""
+"""The fields that hold an answer for each row."""
 
 
 class BaseResult(ArtifactHolder, Inference):

@@ -194,6 +194,18 @@ def test_a_sampled_state_prints_its_observables_errors_and_can_be_drawn(qbm, tmp
     assert b"<svg" in (tmp_path / "state.svg").read_bytes()
 
 
+def test_measurements_are_scored_by_their_metrics_alone(qbm, tmp_path):
+    counts = {"Z": {"0": 800, "1": 200}, "X": {"0": 600, "1": 400}, "Y": {"0": 500, "1": 500}}
+    (tmp_path / "shots.json").write_text(json.dumps(counts))
+    qbm("train", "shots.json", "--set", "model=two_local")
+    for shots in "shots.json", qbm("upload", "shots.json", "--json").json()["id"]:
+        scored = qbm("score", "last", shots)
+        assert scored.out == ""
+        [line] = (line for line in scored.err.splitlines() if line.startswith("test_log_likelihood "))
+        entropies = [-p * np.log(p) - (1 - p) * np.log(1 - p) for p in (0.8, 0.6, 0.5)]
+        assert float(line.split()[1]) == pytest.approx(-np.mean(entropies), abs=1e-3)
+
+
 def test_a_samples_warnings_are_not_lost_in_csv(qbm, monkeypatch):
     qbm("train", "table.csv", *QUICK)
     best = Job.best

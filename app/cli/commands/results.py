@@ -18,6 +18,7 @@ from app.cli.specs import assignment
 from app.spreadsheets import result_table
 from qbm_client import Model, Result, Sweep
 from qbm_client.connection import Json
+from qbm_client.results import ROWS
 from qbm_client.specs import DATASET_ID
 
 commands = Typer()
@@ -138,7 +139,7 @@ def _apply(id: str, job: str, table: Path, reading: Json) -> Result:
     """Run a job on a table's rows. A file is stored only while the job runs."""
     model = remote.find_learned(id)
     if DATASET_ID.fullmatch(table.name):
-        return model.ask(job, table.name)
+        return model.ask(job, remote.client().datasets.get(table.name))
     with remote.upload(table, reading, reuse=False).temporary() as dataset:
         return model.ask(job, dataset)
 
@@ -147,6 +148,7 @@ def _print(result: Result, as_json: bool) -> None:
     if as_json:
         print_json(result.document)
         return
-    print_csv(*result_table(result.document))
+    if any(field in result for field in ROWS):  # a score of measurements has only metrics
+        print_csv(*result_table(result.document))
     for name, figure in result.metrics.items():
         print(name, text(figure), file=sys.stderr)
