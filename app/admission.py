@@ -132,12 +132,14 @@ class Admission:
         for position, job in on_hardware.items():
             share = math.floor(1e6 * total * needs[position] / expected) / 1e6
             try:
-                checked_jobs[position] = self.job(with_qpu_cap(job, max(min(share, qpu_cap(job) or 0), 1e-6)))
+                capped = self.job(with_qpu_cap(job, max(min(share, qpu_cap(job) or 0), 1e-6)))
             except SpecError:
                 message = (
                     f'{figure}, and the cap is {total:g}. Use fewer jobs or shots, or "runs": "readout".'
                 )
                 raise SpecError(Fault("/max_qpu_seconds", message), code="too_large") from None
+            capped.estimate.follows_method = checked_jobs[position].estimate.follows_method
+            checked_jobs[position] = capped
 
     def _limits(self) -> JobLimits:
         own = self.caller.limits

@@ -5,6 +5,10 @@ import statistics
 
 import pytest
 
+from app.admission import Admission
+from app.settings import Settings
+from app.store.users import Caller, default_limits
+from app.sweeps.grid import Sweep
 from tests.support.client import BELL, ENDLESS, GIBBS, ok, refused, training
 
 
@@ -160,3 +164,12 @@ def test_a_sweep_says_how_many_of_its_jobs_would_outlast_their_limit(user):
     for path, status in ("/v1/sweeps/estimates", 200), ("/v1/sweeps", 201):
         (warning,) = ok(user.post(path, json=body, params={"max_seconds": 5}), status)["warnings"]
         assert "1 of the 2 jobs" in warning
+
+
+def test_a_job_whose_cap_is_lowered_still_lists_the_fields_that_follow_its_method():
+    job = {"dataset": "bell", "preparation": {"backend": "ibm"}, "optimizer": {"restarts": 0}}
+    admission = Admission(None, Caller("user_0", "ada", False, default_limits(Settings())))
+    [whole], [lowered] = (admission.sweep(Sweep(job=job, max_qpu_seconds=total)) for total in (60, 50))
+    assert (whole.max_qpu_seconds, lowered.max_qpu_seconds) == (60, pytest.approx(50))
+    assert "max_iterations" in whole.estimate.follows_method
+    assert lowered.estimate.follows_method == whole.estimate.follows_method
