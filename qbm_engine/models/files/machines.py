@@ -16,6 +16,7 @@ from qbm_engine.methods.registry import METHODS, reader_of
 from qbm_engine.methods.sampling.effort import POPULATIONS
 from qbm_engine.methods.sampling.spec import ChainSpec
 from qbm_engine.methods.spec import MethodSpec, Workload
+from qbm_engine.methods.tensor_network.spec import TensorNetwork
 from qbm_engine.models.files.archive import MODEL, MOST_TEXT_BYTES, check_size, damaged, newer
 from qbm_engine.models.files.claims import Claims, require
 from qbm_engine.models.machine import Machine
@@ -90,7 +91,7 @@ def _reader(claims: Claims, machine: Machine) -> MethodSpec:
     except SpecError:
         raise damaged("its method is not a preparation") from None
     plain_chains = isinstance(reader, ChainSpec) and reader == type(reader)(type=reader.type)
-    reads = plain_chains or reader == reader.reader(machine.terms, machine.visible)
+    reads = plain_chains or reader in (TensorNetwork(), reader.reader(machine.terms, machine.visible))
     require(reads and not runs_circuits(reader), f"{reader.type}, as it is set there, does not read models")
     require(Capability.BATCHES in reader.offers or not machine.features, f"{reader.type} reads no classifier")
     claims.document["method"] = as_written(reader)

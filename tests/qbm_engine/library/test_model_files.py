@@ -47,6 +47,15 @@ def test_a_model_answers_the_same_from_its_file(name, file):
     assert model.origin["versions"] == result.versions
 
 
+def test_a_short_chain_that_was_trained_on_mps_opens_from_its_file(file):
+    thermal, untrained = {"type": "thermal", "hamiltonian": "ZZ + 0.5 XI"}, {"max_iterations": 0}
+    result = solve({"dataset": thermal, "preparation": {"backend": "mps"}, "optimizer": untrained})
+    assert result.model.document["method"] == {"type": "tensor_network"}
+    assert answers(load_model(result.export(file)), "score", BITS[:, :2]) == answers(
+        result, "score", BITS[:, :2]
+    )
+
+
 def test_a_file_stands_for_a_models_id_and_keeps_its_circuit(file):
     result = trained("varqite")
     drawn = solve({"type": "sample", "model_id": result.export(file), "seed": 1})
