@@ -56,6 +56,7 @@ class EvolvedParameters(Parameters):
         model = cast(Evolved, spec.model)
         self.terms, self.evolution = model.build(shape.units), model.evolution(shape.units)
         self.visible, self.shape, self.codec = shape.units, (1, len(self.terms)), codec
+        self.free = np.arange(len(self.terms))  # the evolution can move the weight of every string
         random = np.random.default_rng([spec.seed, 2])
         self.angles = random.normal(0, FIRST_SPREAD, len(self.evolution))
         if name := model.initial_model_id:

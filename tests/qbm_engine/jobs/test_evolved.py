@@ -42,6 +42,15 @@ def test_the_other_metrics_learn_it_too(metric):
     assert (result.stop_reason, result.metrics["relative_entropy"] < 1e-10) == ("converged", True)
 
 
+def test_it_learns_a_thermal_state_from_the_moments_of_a_tensor_network():
+    model = {"type": "evolved", "terms": ["Z"], "evolution_terms": ["Y"]}
+    thermal = {"type": "thermal", "hamiltonian": "0.6 Z + 0.3 X"}
+    result = solve(
+        {"dataset": thermal, "model": model, "preparation": "tensor_network", "optimizer": "lbfgs", "seed": 0}
+    )
+    assert result.hamiltonian == pytest.approx({"X": 0.3, "Y": 0, "Z": 0.6}, abs=1e-3)
+
+
 def test_its_two_parts_and_its_hamiltonian_give_the_same_state(learned):
     np.testing.assert_allclose(by_definition(**learned.evolved), TARGET, atol=1e-6)
     np.testing.assert_allclose(plain.gibbs(learned.hamiltonian), TARGET, atol=1e-6)
