@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 import sys
 import time
@@ -14,6 +13,7 @@ import orjson
 
 from app.spreadsheets import cell
 from qbm_client.progress import printable
+from qbm_client.summary import with_error
 
 MOST_SHOWN = 8
 """How many entries of a long list are printed."""
@@ -86,12 +86,10 @@ def text(value: object) -> str:
 
 
 def with_deviation(mean: float | None, deviation: float | None) -> str:
-    """The deviation has two significant digits, and the mean is rounded to the same decimal place."""
+    """Like `with_error`, but a deviation of 0 is shown, and either number may be missing."""
     if mean is None or deviation is None:
         return text(mean)
-    if deviation:
-        mean = round(mean, 1 - math.floor(math.log10(deviation)))
-    return f"{text(mean)} ± {deviation:.2g}"
+    return with_error(mean, deviation) if deviation else f"{text(mean)} ± 0"
 
 
 def first_few(values: Sequence[object]) -> str:
