@@ -1,5 +1,6 @@
 """Training with the device in the loop."""
 
+import math
 from pathlib import Path
 
 import pytest
@@ -96,6 +97,13 @@ def test_a_ground_state_takes_feedback_too():
     fed, read = (solve(spec | {"preparation": {"backend": NOISY | {"runs": r}}}) for r in (None, "readout"))
     assert len(fed.feedback_losses) == 4
     assert fed.metrics["energy"] < read.metrics["energy"] + 0.01
+
+
+def test_a_model_whose_terms_are_all_frozen_is_only_measured():
+    model = {"type": "custom", "terms": ["ZZ"], "frozen": ["ZZ"], "initial": {"ZZ": -0.5}}
+    result = solve(on(NOISY | {"runs": "feedback"}, model=model))
+    assert result.hamiltonian == {"ZZ": -0.5}
+    assert result.expectations["ZZ"]["measured"] == pytest.approx(math.tanh(0.5), abs=0.03)
 
 
 def test_a_job_that_trains_nothing_has_no_feedback():

@@ -107,6 +107,8 @@ def _minimum(
         predicted, own = (problem.loss_under(method, parameters) for method in (model, exact))
         return predicted[0] + GIBBS_WEIGHT * own[0], predicted[1] + GIBBS_WEIGHT * own[1]
 
+    if not len(start):  # every term is frozen
+        return start, loss(start)[0]
     lowest, highest = start - reach, start + reach
     if problem.sparse is not None:
         lowest = np.where(problem.sparse & (start >= 0), lowest.clip(min=0), lowest)
