@@ -15,6 +15,8 @@ FIRST_RIDGE = 1e-4
 """The initial ridge, strong enough to keep a loss smooth. Refinement weakens it if it limits the fidelity."""
 FIRST_CUTOFF, FIRST_FIXED_STEP_CUTOFF = 1e-5, 1e-3
 """The initial cutoffs. Fixed steps need the larger, since small eigenvalues of A make angles turn fast."""
+FEEDBACK_SETTINGS = "feedback_settings"
+"""A model that was trained by feedback keeps its circuit's settings in this array, as the bytes of JSON."""
 
 
 class VarqiteSettings(Spec):

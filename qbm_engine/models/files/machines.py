@@ -1,6 +1,7 @@
 """The check of a Boltzmann machine from a file."""
 
 import numpy as np
+from pydantic import ValidationError
 
 from qbm_engine.backends.spec import runs_circuits
 from qbm_engine.core.capabilities import NOTHING, Capability
@@ -17,11 +18,14 @@ from qbm_engine.methods.sampling.effort import POPULATIONS
 from qbm_engine.methods.sampling.spec import ChainSpec
 from qbm_engine.methods.spec import MethodSpec, Workload
 from qbm_engine.methods.tensor_network.spec import TensorNetwork
+from qbm_engine.methods.varqite import cost as varqite_cost
+from qbm_engine.methods.varqite.settings import FEEDBACK_SETTINGS, VarqiteSettings
 from qbm_engine.models.files.archive import MODEL, MOST_TEXT_BYTES, check_size, damaged, newer
 from qbm_engine.models.files.claims import Claims, require
 from qbm_engine.models.machine import Machine
 from qbm_engine.models.spec import MAX_MODEL_TERMS
 from qbm_engine.models.usage import Usage
+from qbm_engine.own.spec import CircuitAnsatz
 
 MOST_CHAINS, MOST_TEMPERATURES = 100_000, 2**20
 """Of the chains that a model keeps from its training, and of the annealing that it asks for."""
@@ -52,6 +56,8 @@ def boltzmann_machine(claims: Claims) -> Usage:
     reader = _reader(claims, machine)
     usage = _usage(reader, machine)
     _check_kept_arrays(claims, machine, reader, usage)
+    if FEEDBACK_SETTINGS in claims.unchecked:
+        _check_feedback_settings(claims, machine)
     return usage
 
 
@@ -136,3 +142,22 @@ def _check_kept_arrays(claims: Claims, machine: Machine, reader: MethodSpec, usa
         claims.array("qaoa_angles", float, 2 * getattr(reader, "layers", 0) + 1)
     if chains and isinstance(reader, ChainSpec):
         usage.memory_bytes += reader.stored_size(usage).memory(chains, 0)
+
+
+def _check_feedback_settings(claims: Claims, machine: Machine) -> None:
+    """A noisy backend runs the circuit that these describe, so a job on these terms must accept them."""
+    text = claims.array(FEEDBACK_SETTINGS, np.uint8, range(1, MOST_TEXT_BYTES), low=0, high=255).tobytes()
+    try:
+        settings = VarqiteSettings.model_validate_json(text)
+        varqite_cost.estimate(Workload(machine.terms, machine.visible), settings.ansatz, settings.integrator)
+    except (ValidationError, SpecError):
+        raise damaged("the settings of its circuit do not suit its terms") from None
+    if isinstance(own := settings.ansatz, CircuitAnsatz):
+        labels = [gate for gate in own.gates if isinstance(gate, str)]
+        pairs = [{gate.control, gate.target} for gate in own.gates if not isinstance(gate, str)]
+        require(
+            len(labels) == len(own.angles)
+            and all(len(label) == own.qubits and not label.strip("IXYZ") for label in labels)
+            and all(len(pair) == 2 and pair <= set(range(own.qubits)) for pair in pairs),
+            "a gate of its circuit is malformed",
+        )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from qbm_engine import solve, train
+from qbm_engine import load_model, solve, train
 from qbm_engine.core.errors import SpecError
 from qbm_engine.jobs.registry import parse_job
 from tests.support.hosts import Host, SetAside, set_aside
@@ -47,9 +47,11 @@ def test_a_classical_model_on_a_noisy_device_is_set_beside_its_exact_twin():
     assert twin == pytest.approx(exact.metrics["log_likelihood"], abs=1e-6)
 
 
-def test_a_model_is_sampled_on_the_circuit_that_it_was_fitted_to():
+def test_a_model_is_sampled_on_the_circuit_that_it_was_fitted_to_even_from_its_file(tmp_path):
     result = garden({"backend": NOISY})
-    sampled = result.ask("sample", count=10, backend=NOISY, seed=0)
+    sampled = load_model(result.export(tmp_path / "garden.qbm")).ask(
+        "sample", count=10, backend=NOISY, seed=0
+    )
     assert sampled.settings["ansatz"] == result.settings["ansatz"]
     for label, term in result.expectations.items():
         assert sampled.expectations[label]["measured"] == pytest.approx(term["measured"], abs=0.02)

@@ -1,4 +1,5 @@
 import io
+import json
 import zipfile
 from functools import cache
 
@@ -169,3 +170,24 @@ def test_kept_chains_count_toward_the_cost_and_must_suit_the_model(file):
         {"base": np.zeros(3)},
     ):
         assert refusal(write(file, document, arrays | kept | wrong)) == "invalid_model"
+
+
+def test_the_circuit_that_feedback_used_must_suit_the_model(file):
+    document, arrays = members(trained("varqite").export(file))
+
+    def with_ansatz(ansatz):
+        text = json.dumps({"ansatz": ansatz, "integrator": "adaptive", "regularization": "ridge"})
+        return write(file, document, arrays | {"feedback_settings": np.frombuffer(text.encode(), np.uint8)})
+
+    gates = ["YIIXII", {"control": 0, "target": 5}]
+    own = {"type": "circuit", "qubits": 6, "on_bell_pairs": True, "gates": gates, "angles": [0.0]}
+    assert "feedback_settings" in load_model(with_ansatz(own)).arrays
+    for wrong in (
+        "oracle",
+        {"type": "generators", "labels": ["YX"]},
+        own | {"qubits": 4},
+        own | {"angles": []},
+        own | {"gates": ["YIIXIII"]},
+        own | {"gates": ["YIIXII", {"control": 0, "target": 6}]},
+    ):
+        assert refusal(with_ansatz(wrong)) == "invalid_model", wrong

@@ -29,11 +29,9 @@ from qbm_engine.methods.varqite.measured.planning import CircuitPlan, plan
 from qbm_engine.methods.varqite.measured.source import MeasuredSource
 from qbm_engine.methods.varqite.measured.state import MeasuredState
 from qbm_engine.methods.varqite.method import StatevectorVarqite
+from qbm_engine.methods.varqite.settings import FEEDBACK_SETTINGS
 from qbm_engine.methods.varqite.settings_spec import HamiltonianAnsatz
 from qbm_engine.methods.varqite.state import PreparedState
-
-FEEDBACK_SETTINGS = "feedback_settings"
-"""A model that was trained by feedback keeps its circuit's settings in this array, as the bytes of JSON."""
 
 
 class MeasuredVarqite(Method):

@@ -9,9 +9,9 @@ from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.method import Method, Task, method_for
 from qbm_engine.methods.shots import share_agreeing, shots_to_keep
 from qbm_engine.methods.varqite import spec as specs
-from qbm_engine.methods.varqite.measured.method import FEEDBACK_SETTINGS, MeasuredVarqite
+from qbm_engine.methods.varqite.measured.method import MeasuredVarqite
 from qbm_engine.methods.varqite.measured.read_out import ReadOutVarqite
-from qbm_engine.methods.varqite.settings import VarqiteSettings
+from qbm_engine.methods.varqite.settings import FEEDBACK_SETTINGS, VarqiteSettings
 
 
 def varqite_method(spec: specs.Varqite, task: Task) -> Method:
