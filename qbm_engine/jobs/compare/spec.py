@@ -11,7 +11,7 @@ from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.job import Estimate, Job
 from qbm_engine.core.parsing import adapter_for, parse
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import AssetReference, Choice, Spec, invalid
+from qbm_engine.core.spec import AssetReference, Choice, Spec, as_written, invalid
 from qbm_engine.data.bit_spec import BarsAndStripes, Bell, Distribution, Ghz, Parity
 from qbm_engine.data.example_spec import ExampleSet
 from qbm_engine.data.shapes import Shape
@@ -22,7 +22,7 @@ from qbm_engine.models.spec import Custom, Ising, SemiQuantum, TransverseIsing, 
 
 TEST_FRACTION, VALIDATION_FRACTION = 0.2, 0.15
 FOLDED_ROWS, DEFAULT_FOLDS = 1_000, 3
-"""With fewer rows than the first, one validation set would be too small, and folds take its place."""
+"""With fewer than FOLDED_ROWS rows, one validation set would be too small, and folds take its place."""
 FEWEST_ROWS = 10
 TOLERANCE = 1e-4
 """Training stops at this gradient, which is far below the sampling error of any table's moments."""
@@ -31,7 +31,7 @@ PENALTY_TRIALS = 3
 
 
 class Independent(Spec):
-    """Every column by itself. It always takes part."""
+    """The model in which the columns are independent. It takes part even if it is not listed."""
 
     type: Literal["independent"] = "independent"
 
@@ -47,22 +47,26 @@ class Compare(Job):
     type: Literal["compare"] = "compare"
     implementation = "qbm_engine.jobs.compare.job:compare"
     dataset: Dataset
-    """The rows to learn."""
+    """The observed rows that the models learn. A distribution or a quantum state is refused."""
     test_dataset: Dataset | None = None
-    """Rows that the models are scored on. Nothing is chosen by them."""
+    """Rows on which the trained models are scored. They have no effect on any choice."""
     test_fraction: Fraction | None = None
-    """Or the share of the rows to hold out for that: a fifth, if neither is given."""
+    """The share of the rows to hold out for testing, in place of `test_dataset`. If you give neither, and the
+    dataset has no test rows of its own, 20% are held out."""
     validation_dataset: Dataset | None = None
-    """Rows on which the penalties and the winner are chosen."""
+    """Rows whose log-likelihood chooses each model's penalty, and then the winner."""
     validation_fraction: Fraction | None = None
-    """Or the share of the rows to hold out for that."""
+    """The share of the rows to hold out for validation, in place of `validation_dataset`."""
     folds: Annotated[int, Field(ge=2, le=20)] | None = None
-    """Or choose by cross-validation in this many folds. If none of the three is given, a table of fewer than
-    1,000 rows gets 3 folds, and a larger one holds out 15%."""
+    """The number of folds of cross-validation, in place of validation rows. If you give neither folds nor
+    validation rows, a table of fewer than 1,000 rows gets 3 folds, and a larger one holds out 15% of its
+    rows."""
     models: Annotated[list[Entrant], Field(min_length=1, max_length=50)] | None = None
-    """Left open: classical and quantum models without and with hidden units, at matching sizes."""
+    """The models to compare. By default they are classical and quantum models, with and without hidden units,
+    and each quantum model has a classical one with about as many parameters."""
     max_seconds: Annotated[float, Field(gt=0, le=1e7)] = 240.0
-    """The budget. Models that would not end within it are left out, and the result says so."""
+    """The time for all the training together, in seconds. A model that would not finish within it is left
+    out, and the result has a warning that names it."""
 
     @model_validator(mode="after")
     def _check_one_of_each(self) -> Self:
@@ -97,7 +101,7 @@ class Compare(Job):
         listed, seen = [], Counter[str]()
         for model in self.models:
             if not isinstance(model, Independent):
-                candidate = named({"type": model.type} | model.model_dump(mode="json", exclude_unset=True))
+                candidate = named(as_written(model))
                 seen[candidate.name] += 1
                 repeat = f" ({seen[candidate.name]})" if seen[candidate.name] > 1 else ""
                 listed.append(replace(candidate, name=candidate.name + repeat))
@@ -151,21 +155,14 @@ class Compare(Job):
             )
 
     def _pointed(self, error: SpecError, candidate: Candidate) -> SpecError:
-        """A training job's refusal, with its pointers led to this job's fields."""
-        listed = [(it.type, it.model_dump(mode="json", exclude_unset=True)) for it in self.models or ()]
-        positions = [
-            at for at, (kind, fields) in enumerate(listed) if {"type": kind} | fields == candidate.model
-        ]
+        """A training job's refusal, with its pointers changed to the fields of this job."""
+        positions = [at for at, it in enumerate(self.models or ()) if as_written(it) == candidate.model]
         model = f"/models/{positions[0]}" if positions else "/dataset"
 
         def pointed(fault: Fault) -> Fault:
             if "dataset" in fault.pointer:
                 return fault
-            inside = (
-                fault.pointer.removeprefix("/model")
-                if fault.pointer.startswith("/model") and positions
-                else ""
-            )
-            return Fault(model + inside, fault.message)
+            in_model = positions and fault.pointer.startswith("/model")
+            return Fault(model + (fault.pointer.removeprefix("/model") if in_model else ""), fault.message)
 
         return SpecError(*map(pointed, error.faults), code=error.code)

@@ -33,7 +33,8 @@ from qbm_engine.optimizers.spec import Lbfgs, NaturalGradient
 REHEARSAL = Lbfgs(max_iterations=30)
 REHEARSED_TOLERANCE = 1e-2
 OWN_TERMS_UNIT = 1e-3
-"""The default model starts as H itself, so it needs cooling far more than it needs other coefficients."""
+"""The unit of the coefficients for `FreeTemperature` under the default model. That starts as H itself, so it
+needs a lower temperature far more than it needs other coefficients."""
 NOTICEABLE = 0.01
 """An excess energy above this share of the largest coefficient gets a warning."""
 LEAST_OVERLAP = 0.99
@@ -48,18 +49,18 @@ def ground_state(
     rehearse = partial(_rehearsal, spec, energy, parameters)
     task = Task(work, spec.seed, remote, saved and saved_problem(saved), rehearse)
     with opened(spec.preparation, task) as method:
-        cooling, optimizer = Cooling(spec, energy, parameters, method), spec.training.optimizer
+        lowering, optimizer = EnergyMinimization(spec, energy, parameters, method), spec.training.optimizer
         unit = 1.0 if spec.model else OWN_TERMS_UNIT
-        problem = FreeTemperature(cooling, unit) if spec.trains_temperature else cooling
+        problem = FreeTemperature(lowering, unit) if spec.trains_temperature else lowering
         loop = Minimization(
             problem, optimizer, tolerance=spec.tolerance, patience=1, seed=spec.seed, saved=saved
         )
         best, summary = yield from loop.run()
-        yield from cooling.read_out(best)
+        yield from lowering.read_out(best)
         yield problem.result(best, summary)
 
 
-class Cooling:
+class EnergyMinimization:
     """Lowering the energy, as a problem for an optimizer. A point's state is the machine's."""
 
     sparse = None
@@ -93,10 +94,8 @@ class Cooling:
         return Point(parameters, loss, slopes, state)
 
     def information(self, point: Point) -> Array:
-        machine, metric = (
-            self.parameters.machine(point.parameters),
-            cast(NaturalGradient, self.optimizer).metric,
-        )
+        machine = self.parameters.machine(point.parameters)
+        metric = cast(NaturalGradient, self.optimizer).metric
         return self.parameters.metric(fisher_information(self._state(point), metric), machine)
 
     def observe(self, point: Point) -> Observation:
@@ -108,9 +107,8 @@ class Cooling:
         if not self.method.target:
             return False
         state = self._state(point)
-        return self._check(state).excess > (1 if final else EARLY_EXCESS) and self._adopt(
-            self.method.refined(state)
-        )
+        tolerated = 1 if final else EARLY_EXCESS
+        return self._check(state).excess > tolerated and self._adopt(self.method.refined(state))
 
     def smooth(self) -> bool:
         return not self.thermal and self._adopt(self.method.smoothed())
@@ -215,9 +213,10 @@ class Cooling:
 
 def _rehearsal(spec: GroundState, energy: Energy, parameters: Parameters) -> Array:
     """Hamiltonians like those that training will meet, as found on the exact state."""
-    cooling = Cooling(spec, energy, parameters, method_for(Exact(), parameters.terms, parameters.visible))
+    method = method_for(Exact(), parameters.terms, parameters.visible)
+    problem = EnergyMinimization(spec, energy, parameters, method)
     loop = Minimization(
-        cooling, REHEARSAL, tolerance=REHEARSED_TOLERANCE, patience=1, seed=spec.seed, saved=None
+        problem, REHEARSAL, tolerance=REHEARSED_TOLERANCE, patience=1, seed=spec.seed, saved=None
     )
     deque(loop.run(), maxlen=0)
     return np.outer([0.5, 0.75, 1], parameters.machine(loop.points["best"].parameters).weights[0])

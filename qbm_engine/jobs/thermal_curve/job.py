@@ -14,7 +14,7 @@ from qbm_engine.core.capabilities import Quantity
 from qbm_engine.core.events import Checkpoint, Event, Progress
 from qbm_engine.core.protocol import Bundle, Inputs, Json, Remote
 from qbm_engine.core.result import Figures, Report, Result, Source, Stop, Summary
-from qbm_engine.jobs.description import given_hamiltonian
+from qbm_engine.jobs.description import given_hamiltonian, thermodynamics
 from qbm_engine.jobs.thermal_curve.spec import THERMODYNAMICS, ThermalCurve
 from qbm_engine.methods.method import Method, Task, opened
 from qbm_engine.methods.state import State
@@ -27,7 +27,7 @@ def thermal_curve(
 
 
 @dataclass
-class Position:
+class CurveProgress:
     """How far a curve has come. It is all that a checkpoint holds."""
 
     points: list[Json] = field(default_factory=list)
@@ -42,7 +42,8 @@ class Position:
 
 class CurveRun:
     def __init__(self, spec: ThermalCurve, saved: Bundle | None) -> None:
-        self.spec, self.position = spec, Position(**deepcopy(saved.document)) if saved else Position()
+        self.spec = spec
+        self.position = CurveProgress(**deepcopy(saved.document)) if saved else CurveProgress()
         self.began = time.perf_counter() - self.position.seconds
         self.hamiltonian, self.observables = spec.acting()[1], spec.named_observables(spec.width)
         self.betas, self.order = np.unique(spec.chosen_betas, return_inverse=True)
@@ -59,11 +60,8 @@ class CurveRun:
                     position.preparations += 1
                     state = check.state
                     if check.improvable and (better := state.method.refined(state)):
-                        method, position.settings, position.cooled_from = (
-                            better,
-                            better.settings,
-                            len(position.points),
-                        )
+                        method, position.settings = better, better.settings
+                        position.cooled_from = len(position.points)
                         yield Progress(f"Refining at β = {beta:g}", len(position.points) / len(self.betas))
                         break
                     if check.missed and state.method.binding:
@@ -80,9 +78,8 @@ class CurveRun:
         references = reference.cooled(self.hamiltonian, betas) if reference else repeat(None)
         states = zip(betas.tolist(), method.cooled(self.hamiltonian, betas), references, strict=False)
         for beta, state, expected in states:
-            state.reference, state.chain_reference = (
-                (expected, None) if method.reference else (None, expected)
-            )
+            state.reference = expected if method.reference else None
+            state.chain_reference = None if method.reference else expected
             yield beta, AccuracyCheck(state, observed=Observed(state, self.observables, curve=True))
 
     def _point(self, beta: float, check: AccuracyCheck) -> Json:
@@ -105,17 +102,7 @@ class CurveRun:
         }
 
     def _thermodynamics(self, beta: float, state: State, capacity: Quantity) -> dict[str, Quantity]:
-        energy, log_partition, offset = (
-            state.energy(self.hamiltonian),
-            state.log_partition(),
-            self.spec.offset,
-        )
-        return {
-            "energy": Quantity(energy.value + offset, energy.error),
-            "specific_heat": capacity,
-            "entropy": Quantity(state.entropy(), state.entropy_error()),
-            "log_partition": Quantity(log_partition.value - beta * offset, log_partition.error),
-        }
+        return thermodynamics(state, self.hamiltonian, beta, self.spec.offset) | {"specific_heat": capacity}
 
     def _checkpoint(self) -> Checkpoint:
         position = replace(self.position, seconds=time.perf_counter() - self.began)

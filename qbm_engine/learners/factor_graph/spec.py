@@ -6,10 +6,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from qbm_engine.backends.spec import Demand, Sampling
+from qbm_engine.backends.demand import Demand
+from qbm_engine.backends.sampling_spec import Sampling
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import Spec, invalid
+from qbm_engine.core.spec import Spec, as_written, invalid
 from qbm_engine.data.shapes import Shape
 from qbm_engine.data.spec import Dataset, check_compatible, check_fractions
 from qbm_engine.learners.spec import MAX_QUBITS, LearnerCost, OptimizedLearner, TestedLearner, check_count
@@ -70,7 +71,8 @@ class FactorGraph(TestedLearner, OptimizedLearner):
     """The loss includes this times the parameters' squares. By default 0.5 over the number of rows, or
     0.00001 for a distribution."""
     optimizer: Optimizer = Lbfgs()
-    """By default 300 iterations of `lbfgs`, with 4 restarts if `edges` are given."""
+    """How the loss is minimized. The default is 300 iterations of `lbfgs`, with 4 restarts if you give
+    `edges`."""
 
     @property
     def sampled(self) -> bool:
@@ -170,5 +172,4 @@ class FactorGraph(TestedLearner, OptimizedLearner):
             yield from ({"backend": "aer"}, {"backend": None})
         for units in range(MAX_UNITS, 0, -1):
             if self.dataset and (dataset := self.dataset.narrowed(units, documents)):
-                written = dataset.model_dump(mode="json", exclude_unset=True) | {"type": dataset.type}
-                yield {"dataset": written, "test_dataset": None, "hidden": None, "edges": None}
+                yield {"dataset": as_written(dataset), "test_dataset": None, "hidden": None, "edges": None}

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, NamedTuple, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from qbm_engine.backends.spec import Demand
+from qbm_engine.backends.demand import Demand
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import Choice, Spec, invalid
+from qbm_engine.core.spec import Choice, Spec, as_written, invalid
 from qbm_engine.data.quantum_spec import DensityMatrix, Thermal
 from qbm_engine.data.shapes import Shape
 from qbm_engine.data.spec import Dataset, check_compatible, check_fractions
@@ -93,9 +93,10 @@ class Gan(TestedLearner, OptimizedLearner):
     generator: GeneratorSpec = CircuitGenerator()
     """The model that is trained to reproduce the data."""
     discriminator: DiscriminatorSpec | None = None
-    """The discriminator: by default `quantum` for a state or a classical generator, else `classical`."""
+    """The model that is trained to tell generated data from real data. The default is `quantum` if the data
+    is a state or the generator is classical, and otherwise `classical`."""
     optimizer: Optimizer = Adam()
-    """The generator's optimizer: by default 1,000 iterations of `adam`, or 200 with shots."""
+    """How the generator is trained. The default is 1,000 iterations of `adam`, or 200 with shots."""
     patience: Annotated[int, Field(ge=1, le=MAX_ITERATIONS)] = 300
     """On the statevector, stop after this many iterations that bring the generator no closer to the data."""
 
@@ -186,8 +187,7 @@ class Gan(TestedLearner, OptimizedLearner):
         yield from super()._smaller(documents)
         for units in range(MAX_UNITS, 0, -1):
             if dataset := self.dataset.narrowed(units, documents):
-                written = dataset.model_dump(mode="json", exclude_unset=True) | {"type": dataset.type}
-                yield {"dataset": written, "test_dataset": None}
+                yield {"dataset": as_written(dataset), "test_dataset": None}
 
 
 def _depth(given: int | None, needed: float) -> int:

@@ -6,14 +6,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from qbm_engine.backends.spec import Backend, Demand, Sampling, Statevector
+from qbm_engine.backends.demand import Demand
+from qbm_engine.backends.sampling_spec import Sampling
+from qbm_engine.backends.spec import Backend, Statevector
 from qbm_engine.core.capabilities import Capability
 from qbm_engine.core.errors import Fault, SpecError, shown
 from qbm_engine.core.job import Estimate
 from qbm_engine.core.limits import MATRIX_UNITS, check_memory, too_large
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Json
-from qbm_engine.core.spec import invalid
+from qbm_engine.core.spec import as_written, invalid
 from qbm_engine.methods.exact.spec import Exact
 from qbm_engine.methods.spec import MethodSpec, Workload
 
@@ -29,7 +31,7 @@ class Qaoa(MethodSpec):
     layers: Annotated[int, Field(ge=1, le=20)] = 2
     """The number of layers, each of which evolves under the Hamiltonian and then under the mixer −ΣX."""
     mixer_beta: Annotated[float, Field(gt=0, le=20)] | None = None
-    """The inverse temperature of the mixer's state. Left open, it is chosen to lower the free energy."""
+    """The inverse temperature of the mixer's state. By default it is chosen to lower the free energy."""
     backend: Backend = Statevector()
     """Where the final circuit is measured. Its angles come from the statevector."""
 
@@ -62,8 +64,7 @@ class Qaoa(MethodSpec):
 
     def smaller(self) -> Iterator[Json]:
         if isinstance(self.backend, Sampling):
-            written = self.model_dump(mode="json", exclude_unset=True) | {"type": self.type}
-            yield from (written | {"backend": backend} for backend in self.backend.smaller())
+            yield from (as_written(self) | {"backend": backend} for backend in self.backend.smaller())
 
     def demand(self, terms: Terms, draws: int) -> Demand:
         gates = 3 * terms.units + self.layers * (terms.units + int((2 * terms.weights - 1).sum()))

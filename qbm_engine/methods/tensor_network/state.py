@@ -15,7 +15,7 @@ from qbm_engine.core.result import Report
 from qbm_engine.data.data import Patterns
 from qbm_engine.methods.state import State
 from qbm_engine.methods.tensor_network import outcomes
-from qbm_engine.methods.tensor_network.evolution import Evolution
+from qbm_engine.methods.tensor_network.evolution import OperatorEvolution
 from qbm_engine.methods.tensor_network.refinement import Converged, Measure, Refinement
 from qbm_engine.simulators.mps import correlations
 from qbm_engine.simulators.mps.contraction import Operator, compressed
@@ -128,13 +128,7 @@ class Purification(State):
     @cached_property
     def _log_partition(self) -> Converged:
         self._own_expectations  # noqa: B018  (so that log Z and its gradient come from one evolution)
-        return self._converged(
-            Measure(
-                "log Z",
-                lambda it: it.log_partition,
-                lambda _: self.terms.units,
-            )
-        )
+        return self._converged(Measure("log Z", lambda it: it.log_partition, lambda _: self.terms.units))
 
     @cached_property
     def _own_expectations(self) -> Converged:
@@ -157,14 +151,9 @@ class Purification(State):
             lambda it: outcomes.log_traces(self._valid(it.tensors, rows), it.tensors, cells)
         )
 
-    def _logarithms(self, of: Callable[[Evolution], Array]) -> Converged:
+    def _logarithms(self, of: Callable[[OperatorEvolution], Array]) -> Converged:
         return self._converged(
-            Measure(
-                "a row's log-probability",
-                of,
-                lambda logs: 10 * (1 + np.abs(logs)),
-                floors=0.5,
-            )
+            Measure("a row's log-probability", of, lambda logs: 10 * (1 + np.abs(logs)), floors=0.5)
         )
 
     def _log_valid(self, rows: Patterns) -> Quantity:

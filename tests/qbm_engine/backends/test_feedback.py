@@ -1,10 +1,11 @@
 """Training with the device in the loop."""
 
+import math
 from pathlib import Path
 
 import pytest
 
-from qbm_engine import solve, train
+from qbm_engine import load_model, solve, train
 from qbm_engine.core.errors import SpecError
 from qbm_engine.jobs.registry import parse_job
 from tests.support.hosts import Host, SetAside, set_aside
@@ -46,9 +47,11 @@ def test_a_classical_model_on_a_noisy_device_is_set_beside_its_exact_twin():
     assert twin == pytest.approx(exact.metrics["log_likelihood"], abs=1e-6)
 
 
-def test_a_model_is_sampled_on_the_circuit_that_it_was_fitted_to():
+def test_a_model_is_sampled_on_the_circuit_that_it_was_fitted_to_even_from_its_file(tmp_path):
     result = garden({"backend": NOISY})
-    sampled = result.ask("sample", count=10, backend=NOISY, seed=0)
+    sampled = load_model(result.export(tmp_path / "garden.qbm")).ask(
+        "sample", count=10, backend=NOISY, seed=0
+    )
     assert sampled.settings["ansatz"] == result.settings["ansatz"]
     for label, term in result.expectations.items():
         assert sampled.expectations[label]["measured"] == pytest.approx(term["measured"], abs=0.02)
@@ -96,6 +99,13 @@ def test_a_ground_state_takes_feedback_too():
     fed, read = (solve(spec | {"preparation": {"backend": NOISY | {"runs": r}}}) for r in (None, "readout"))
     assert len(fed.feedback_losses) == 4
     assert fed.metrics["energy"] < read.metrics["energy"] + 0.01
+
+
+def test_a_model_whose_terms_are_all_frozen_is_only_measured():
+    model = {"type": "custom", "terms": ["ZZ"], "frozen": ["ZZ"], "initial": {"ZZ": -0.5}}
+    result = solve(on(NOISY | {"runs": "feedback"}, model=model))
+    assert result.hamiltonian == {"ZZ": -0.5}
+    assert result.expectations["ZZ"]["measured"] == pytest.approx(math.tanh(0.5), abs=0.03)
 
 
 def test_a_job_that_trains_nothing_has_no_feedback():

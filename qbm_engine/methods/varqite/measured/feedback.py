@@ -17,11 +17,12 @@ from qbm_engine.core.events import Progress
 from qbm_engine.core.protocol import Array, Json
 from qbm_engine.methods.method import TrainingProblem
 from qbm_engine.methods.spec import Workload
+from qbm_engine.methods.varqite.measured.candidates import shallow_ansatzes
 from qbm_engine.methods.varqite.measured.corrected import Anchor, CorrectedVarqite
 from qbm_engine.methods.varqite.measured.cost import measures_loss, needs_tomography, readout_demand
 from qbm_engine.methods.varqite.measured.estimator import gate_error
 from qbm_engine.methods.varqite.measured.method import MeasuredVarqite
-from qbm_engine.methods.varqite.measured.planning import Planner, shallow_ansatzes
+from qbm_engine.methods.varqite.measured.planning import Planner
 from qbm_engine.methods.varqite.method import StatevectorVarqite
 from qbm_engine.methods.varqite.settings import VarqiteSettings, first_settings
 from qbm_engine.methods.varqite.spec import Varqite
@@ -106,6 +107,8 @@ def _minimum(
         predicted, own = (problem.loss_under(method, parameters) for method in (model, exact))
         return predicted[0] + GIBBS_WEIGHT * own[0], predicted[1] + GIBBS_WEIGHT * own[1]
 
+    if not len(start):  # every term is frozen
+        return start, loss(start)[0]
     lowest, highest = start - reach, start + reach
     if problem.sparse is not None:
         lowest = np.where(problem.sparse & (start >= 0), lowest.clip(min=0), lowest)

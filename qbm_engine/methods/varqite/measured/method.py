@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from qbm_engine.backends.executor import Executor
-from qbm_engine.backends.spec import Runs
+from qbm_engine.backends.sampling_spec import Runs
 from qbm_engine.circuits.shift_circuits import measurement_bases
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array, Bundle, Json
 from qbm_engine.core.result import Report
-from qbm_engine.methods.batch import Batch
+from qbm_engine.methods.batch import StateBatch
 from qbm_engine.methods.method import Method
 from qbm_engine.methods.spec import Workload
 from qbm_engine.methods.state import State
@@ -29,11 +29,9 @@ from qbm_engine.methods.varqite.measured.planning import CircuitPlan, plan
 from qbm_engine.methods.varqite.measured.source import MeasuredSource
 from qbm_engine.methods.varqite.measured.state import MeasuredState
 from qbm_engine.methods.varqite.method import StatevectorVarqite
+from qbm_engine.methods.varqite.settings import FEEDBACK_SETTINGS
 from qbm_engine.methods.varqite.settings_spec import HamiltonianAnsatz
 from qbm_engine.methods.varqite.state import PreparedState
-
-FEEDBACK_SETTINGS = "feedback_settings"
-"""A model that was trained by feedback keeps its circuit's settings in this array, as the bytes of JSON."""
 
 
 class MeasuredVarqite(Method):
@@ -90,7 +88,7 @@ class MeasuredVarqite(Method):
             MeasuredState(self, state, {basis: read.row(row) for basis, read in readings.items()})
             for row, state in enumerate(noiseless)
         ]
-        return Batch(self, coefficients, states) if coefficients.ndim > 1 else states[0]
+        return StateBatch(self, coefficients, states) if coefficients.ndim > 1 else states[0]
 
     def for_hidden(self, terms: Terms) -> Method:
         """The method for the hidden units' terms. It is cached, so that its circuits are transpiled once."""

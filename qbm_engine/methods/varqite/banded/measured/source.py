@@ -17,7 +17,8 @@ from qbm_engine.circuits.parallel_shifts import ParallelShifts
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.varqite.banded.measured.cost import parallel_shifts
-from qbm_engine.methods.varqite.equations import Equations, Source
+from qbm_engine.methods.varqite.equations import Equations, ForwardSource
+from qbm_engine.methods.varqite.measured.estimator import supports
 from qbm_engine.simulators.mps.aer import ALONG_A_LINE
 from qbm_engine.simulators.mps.line import line_for
 
@@ -59,7 +60,7 @@ class LineEstimator:
         ]
         answers = (row for outcomes in self.executor.run(requests) for row in _rows(outcomes))
         metric, force, energy = self._metric(list(islice(answers, len(kets)))), np.zeros(size), 0.0
-        masks = self.terms.flips | self.terms.signs
+        masks = supports(self.terms)
         for basis, (stencil, _, _, circuit_of) in enumerate(shifts.slopes):
             own = shifts.basis_of == basis
             means = np.vstack([it.parities(masks[own]) for it in islice(answers, len(runs[1 + basis][1]))])
@@ -110,7 +111,9 @@ class MeasuredLineSource:
     The variance is only shown in results, and does not affect the angles.
     """
 
-    def __init__(self, estimator: LineEstimator, coefficients: Array, simulated: Source | None) -> None:
+    def __init__(
+        self, estimator: LineEstimator, coefficients: Array, simulated: ForwardSource | None
+    ) -> None:
         self.estimator, self.coefficients, self.simulated = estimator, coefficients, simulated
 
     def equations(self, angles: Array) -> Equations:
@@ -127,7 +130,12 @@ class RehearsedSource:
     """Simulated equations, with about the noise that so many shots would give them."""
 
     def __init__(
-        self, simulated: Source, shifts: ParallelShifts, coefficients: Array, shots: int, random: Generator
+        self,
+        simulated: ForwardSource,
+        shifts: ParallelShifts,
+        coefficients: Array,
+        shots: int,
+        random: Generator,
     ) -> None:
         self.simulated, self.random, stencil = simulated, random, shifts.overlaps.stencil
         self.metric_errors = np.zeros((shifts.depends.shape[1],) * 2)
