@@ -1,5 +1,6 @@
 """Printing what a result or a model holds."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 
@@ -98,7 +99,11 @@ def _largest(
 def _coefficient(value: float, error: float | None) -> str:
     if error is None:
         return f"{value: .4f}"
-    return f"{value: .4f} ± {error:.2g}" + ", consistent with 0" * (not differs_from_zero(value, error))
+    shown = f"{value: .4f} ± {error:.2g}"
+    if differs_from_zero(value, error) or not error:
+        return shown
+    errors = math.floor(10 * abs(value) / error) / 10  # rounded down, so that 2.96 does not read as 3.0
+    return f"{shown}, only {errors} errors from 0"
 
 
 def _largest_terms(holder: Result | Model) -> Iterator[tuple[str, str, str]]:

@@ -95,9 +95,10 @@ def _every_term(result: PlottedResult, axes: Axes) -> None:
     terms = sorted(terms, key=lambda term: (len(term.letters), term.letters, term.units))
     values, errors = np.array([[term.coefficient, error_of(term)] for term in terms], float).T
     marked = np.array(list(map(differs_from_zero, values, errors)))
-    for chosen, color, label in (~marked, "0.65", "consistent with 0"), (marked, BLUE, "differs from 0"):
+    for chosen, color, side in (~marked, "0.65", "at most"), (marked, BLUE, "more than"):
         if chosen.any():
             points = np.flatnonzero(chosen), values[chosen], errors[chosen]
+            label = f"{side} {STANDARD_ERRORS} errors from 0"
             axes.errorbar(*points, fmt="o", markersize=2.5, linewidth=0.7, color=color, label=label)
     kinds, starts, sizes = np.unique([term.letters for term in terms], return_index=True, return_counts=True)
     axes.set_xticks(starts + (sizes - 1) / 2, kinds, fontsize=8, rotation=90 * (len(kinds) > 12))

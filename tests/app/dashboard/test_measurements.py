@@ -23,6 +23,7 @@ def test_a_dropped_file_of_counts_is_learned_with_error_bars(tab, user):
     marked, others = tab.traces("Coefficients")
     assert marked["y"][:1] == [result["hamiltonian"]["ZZ"]]
     assert others["error_y"]["array"][0] == result["coefficient_errors"]["ZI"]
+    assert (marked["name"], others["name"]) == ("More than 3 errors from 0", "At most 3 errors from 0")
     expect(tab.card("Goodness of fit").get_by_role("row").nth(1)).to_contain_text("YY")
 
     tab.visit(f"/new?dataset={dataset['id']}", "New job")

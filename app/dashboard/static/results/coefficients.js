@@ -7,14 +7,18 @@ import { numeric } from "../widgets/table.js";
 
 const STANDARD_ERRORS = 3;
 
-export const differsFromZero = ({ coefficient, error }) => Math.abs(coefficient) > STANDARD_ERRORS * error;
+const differsFromZero = ({ coefficient, error }) => Math.abs(coefficient) > STANDARD_ERRORS * error;
+
+/** Rounded down, so that 2.96 does not read as 3.0. */
+const errorsFromZero = ({ coefficient, error }) =>
+  error ? (Math.floor((10 * Math.abs(coefficient)) / error) / 10).toFixed(1) : number(null);
 
 /** The columns that follow a table's coefficients, if its rows have an `error`. */
 export function errorColumns([first]) {
   if (first.error == null) return [];
   return [
     numeric("Standard error", ({ error }) => error, (error) => error.toPrecision(2)),
-    { name: "Differs from 0", cell: (row) => (differsFromZero(row) ? "Yes" : "No"), look: "optional" },
+    { name: "Errors from 0", cell: errorsFromZero, look: "numeric.optional" },
   ];
 }
 
@@ -42,7 +46,10 @@ export function errorBars(terms, labelOf) {
       `Each bar is one standard error. Of ${count(terms.length, "term")}, ${number(marked.length)} ` +
       `${marked.length === 1 ? "differs" : "differ"} from 0 by more than ${STANDARD_ERRORS} errors.`,
     figure: {
-      traces: [trace("Differs from 0", BLUE, marked), trace("Consistent with 0", GRAY, others)],
+      traces: [
+        trace(`More than ${STANDARD_ERRORS} errors from 0`, BLUE, marked),
+        trace(`At most ${STANDARD_ERRORS} errors from 0`, GRAY, others),
+      ],
       layout: {
         xaxis: axis("Terms, by letters and then by units", { ...ticks, zeroline: false }),
         yaxis: axis("Coefficient", { showgrid: true, zeroline: true }),
