@@ -59,9 +59,10 @@ class AccuracyCheck:
         if not (target and self._state_excess > 1 and (quality := self.state.quality)):
             return []
         if quality.fidelity < target.fidelity:
+            digits = _telling_digits(quality.fidelity, target.fidelity)
             return [
-                f"The prepared state's fidelity to the exact Gibbs state is {quality.fidelity:.10g}, "
-                f"below the target of {target.fidelity}."
+                f"The prepared state's fidelity to the exact Gibbs state is {quality.fidelity:.{digits}g}, "
+                f"below the target of {target.fidelity:.{digits}g}."
             ]
         return [
             f"The prepared and exact Gibbs states differ by {self.gap:.3g} in KL divergence or loss, "
@@ -85,3 +86,9 @@ class AccuracyCheck:
             message = f"{place}{self.warnings[0]} {method.why_not_refined(self.state)}"
             raise JobError("accuracy_not_reached", message, result)
         return result
+
+
+def _telling_digits(fidelity: float, target: float) -> int:
+    """Four significant digits, or as many as tell a fidelity, its target and 1 apart."""
+    apart = (n for n in range(4, 17) if len({f"{value:.{n}g}" for value in (fidelity, target, 1)}) == 3)
+    return next(apart, 17)

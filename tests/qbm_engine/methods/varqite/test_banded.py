@@ -74,7 +74,9 @@ def test_one_sweep_is_enough_for_a_ladder():
 
 
 def test_a_state_that_is_too_cold_for_its_ansatz_fails():
-    with pytest.raises(JobError, match=r"below the target of 0\.999\. The ansatz is at the largest"):
+    with pytest.raises(
+        JobError, match=r"0\.\d{1,4}, below the target of 0\.999\. The ansatz is at the largest"
+    ):
         solve(gibbs(chain(12)[0], 2, ansatz="decimation", target_fidelity=0.999))
 
 
