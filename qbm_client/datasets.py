@@ -71,7 +71,8 @@ class Dataset(Asset):
         """A row for each column, with how it becomes bits."""
         import pandas as pd
 
-        return pd.DataFrame(self.columns).set_index("name")
+        frame = pd.DataFrame(self.columns, columns=["name", "encoding", "units", "kind", "missing", "values"])
+        return frame.set_index("name")
 
 
 def upload(connection: Connection, table: Table, name: str | None, reading: Reading, reuse: bool) -> Dataset:

@@ -117,6 +117,7 @@ def test_arrays_train_and_classify(client):
 def test_a_frame_is_stored_as_it_is(client, table):
     dataset = client.upload(table)
     columns = dataset.describe()
+    assert list(columns) == ["encoding", "units", "kind", "missing", "values"]
     assert (dataset.rows, list(columns.index)) == (len(table), list(map(str, table)))
     assert columns["missing"].tolist() == table.isna().sum().tolist()
     assert columns["values"].tolist() == [sorted(column.dropna().unique()) for _, column in table.items()]
