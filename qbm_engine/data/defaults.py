@@ -148,6 +148,8 @@ def column_of_counts(
             continue
         others = [other for other, title in enumerate(titles) if other != at and not _is_id_name(title)]
         cells, ambiguous = [arrays.get(str(other)) for other in others], not name or bool(name[1])
+        if at == known and not ambiguous:  # beside bit strings, nothing is assumed
+            return at
         looks_tallied = bool(name or len(others) > 1) and (
             at == known or _is_tally(column, [columns[other] for other in others], cells, ambiguous)
         )

@@ -161,7 +161,8 @@ def _notes(
 ) -> tuple[str, ...]:
     chosen, target = dataset.selection(table, "")
     settled, notes = {*modeled, *dataset.overrides(table, ""), target, weights}, []
-    if weights is not None:
+    counted_bit_strings = table.weights and not table.header
+    if weights is not None and not counted_bit_strings:
         column = table.columns[weights]
         total = f", {column.counts:,} observations in all" if column.counts else ""
         notes.append(f"Column {shown(column.name)} weighs the rows{total}.")

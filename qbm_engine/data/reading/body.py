@@ -211,7 +211,8 @@ def split_bit_strings(body: Body, grid: Grid) -> Body:
     length = len(strings[0].as_py())
     valid = matching(strings, "^[01?]+$") & (np.asarray(pc.binary_length(strings)) == length)
     may_be_numbers = others and not matching(strings, "^0").any() and {"bits", "prediction"}.isdisjoint(names)
-    if length < 2 or may_be_numbers or not valid[:HEAD_ROWS].all():
+    is_one_column = length < 2 and names != ["bits", "count"]
+    if is_one_column or may_be_numbers or not valid[:HEAD_ROWS].all():
         return body
     if not valid.all():
         line = body.positions[wrong := int(valid.argmin())] + 1
