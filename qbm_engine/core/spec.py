@@ -88,6 +88,10 @@ def by_type(specs: Iterable[type[Spec]]) -> dict[str, Any]:
     return {spec.model_fields["type"].default: spec for spec in specs}
 
 
+VARYING_DEFAULT = Field(json_schema_extra={"x-default-varies": True})
+"""Marks a choice whose default depends on the rest of the spec, so that a form must not fill it in."""
+
+
 class Choice:
     """Marks a union of specs that are told apart by `type`.
 
@@ -96,6 +100,10 @@ class Choice:
 
     def members_of(self, union: Any) -> dict[str, Any]:
         return by_type(get_args(union) or (union,))
+
+    def advice(self, name: object, members: Iterable[str]) -> str:
+        """What to do about an unknown type."""
+        return nearest(shown(name), members)
 
     def __get_pydantic_core_schema__(self, union: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         members = self.members_of(union)
@@ -111,7 +119,7 @@ class Choice:
             name = fields["type"]
             if not isinstance(name, str) or name not in members:
                 path = ("type",) if isinstance(given, dict) else ()
-                raise invalid(f"Unknown type {shown(name)}. {nearest(shown(name), members)}", *path)
+                raise invalid(f"Unknown type {shown(name)}. {self.advice(name, members)}", *path)
             return fields
 
         def tag(given: Any) -> str:

@@ -1,5 +1,7 @@
 """The types of dataset, and whether one fits a model that was trained on another."""
 
+import re
+from collections.abc import Iterable
 from typing import Annotated, TypeAlias
 
 from qbm_engine.core.errors import Fault, SpecError
@@ -22,6 +24,17 @@ from qbm_engine.data.shapes import DatasetSpec, Shape
 from qbm_engine.data.stored_spec import Points, Stored
 from qbm_engine.data.tabular import Tabular
 
+
+class DatasetChoice(Choice):
+    def advice(self, name: object, members: Iterable[str]) -> str:
+        if isinstance(name, str) and re.search(r"[./\\]", name):
+            return (
+                "Text in a spec is never read as a file. In Python, give the file as a `pathlib.Path`. "
+                'Otherwise upload it, and give {"id": …}.'
+            )
+        return super().advice(name, members)
+
+
 Dataset: TypeAlias = Annotated[
     Stored
     | Samples
@@ -39,9 +52,9 @@ Dataset: TypeAlias = Annotated[
     | AdHoc
     | Linear
     | BreastCancer,
-    Choice(),
+    DatasetChoice(),
 ]
-NumericDataset: TypeAlias = Annotated[Stored | Points | AdHoc | Linear | BreastCancer, Choice()]
+NumericDataset: TypeAlias = Annotated[Stored | Points | AdHoc | Linear | BreastCancer, DatasetChoice()]
 
 
 def check_compatible(

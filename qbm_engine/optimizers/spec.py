@@ -42,7 +42,7 @@ class Descent(Spec):
 
 
 class Lbfgs(Descent):
-    """Limited-memory BFGS with a line search. It needs exact gradients."""
+    """L-BFGS, which chooses its own step sizes and needs few iterations. It needs gradients without noise."""
 
     type: Literal["lbfgs"] = "lbfgs"
 

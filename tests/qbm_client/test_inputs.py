@@ -109,6 +109,22 @@ def test_marks_for_one_columns_gaps_leave_the_others_as_they_are(client):
     assert client.upload(frame, missing={1: "-9"}).describe()["missing"].tolist() == [1, 0, 1]
 
 
+@pytest.mark.filterwarnings("error::qbm_client.QbmWarning")
+@pytest.mark.parametrize("counts", [{"00": 480, "11": 520}, {"0": 480, "1": 520}, {"0": 0, "1": 1}])
+def test_counts_need_no_warning(client, counts):
+    expected = {bits: count / sum(counts.values()) for bits, count in counts.items() if count}
+    dataset = client.upload(counts)
+    assert (dataset.weights, dataset.warnings) == ("count", [])
+    assert client.train(counts, **QUICK).data_probabilities() == pytest.approx(expected)
+
+
+def test_a_path_as_text_in_a_spec_is_refused_with_a_hint(client):
+    with pytest.raises(ApiError, match=r"give the file as a `pathlib\.Path`"):
+        client.estimate({"dataset": "examples/garden.csv"})
+    with pytest.raises(ApiError, match="Did you mean 'parity'"):
+        client.estimate({"dataset": "parrity"})
+
+
 @pytest.mark.filterwarnings("ignore::qbm_client.QbmWarning")
 def test_counts_are_the_rows_that_they_count(client):
     counts = Counter({"00": np.int64(12), "01": 2, "11": 6})

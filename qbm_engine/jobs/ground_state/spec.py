@@ -1,7 +1,7 @@
 """The job that trains a Boltzmann machine toward a ground state (Patel, Koch, Patti and Wilde)."""
 
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -13,6 +13,7 @@ from qbm_engine.core.parsing import adapter_for, parse
 from qbm_engine.core.pauli_fields import PauliSum, Units, leading_part, stated_width
 from qbm_engine.core.paulis import Terms, dense, is_identity
 from qbm_engine.core.protocol import Documents, Json
+from qbm_engine.core.spec import VARYING_DEFAULT
 from qbm_engine.data.shapes import Shape
 from qbm_engine.jobs.boltzmann_spec import BoltzmannJob
 from qbm_engine.jobs.train.checks import check_optimizer
@@ -42,7 +43,9 @@ class GroundState(BoltzmannJob):
     model: Model | None = Field(None, exclude_if=lambda model: model is None)
     """The kind of machine to train. By default it has the Hamiltonian's own terms, with which it can always
     reach the ground state."""
-    optimizer: Optimizer | None = Field(None, exclude_if=lambda optimizer: optimizer is None)
+    optimizer: Annotated[Optimizer | None, VARYING_DEFAULT] = Field(
+        None, exclude_if=lambda optimizer: optimizer is None
+    )
     """How the energy is minimized. The default is `lbfgs`, or `amsgrad` if gradients are measured with
     shots."""
 

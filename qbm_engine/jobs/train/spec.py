@@ -14,7 +14,7 @@ from qbm_engine.core.limits import check_memory
 from qbm_engine.core.parsing import adapter_for, parse
 from qbm_engine.core.paulis import Terms
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import invalid
+from qbm_engine.core.spec import VARYING_DEFAULT, invalid
 from qbm_engine.data.example_spec import ExampleSet
 from qbm_engine.data.measurement_spec import Measurements
 from qbm_engine.data.quantum_spec import DensityMatrix, PauliExpectations, Thermal
@@ -54,12 +54,15 @@ class Train(BoltzmannJob):
     """The data to learn: rows, a distribution, a quantum state, or measurements of one."""
     model: Model = TransverseIsing()
     """The kind of machine, which decides which Pauli terms the Hamiltonian has."""
-    objective: ObjectiveChoice = Likelihood()
+    objective: Annotated[ObjectiveChoice, VARYING_DEFAULT] = Likelihood()
     """The loss to minimize. The default is `relative_entropy` for quantum data, `conditional` for data with a
     target, and `likelihood` for any other."""
-    optimizer: Optimizer = Lbfgs()
-    """How the loss is minimized. The default is `lbfgs`. It is `amsgrad` if every step of VarQITE is measured
-    with shots, `adam` under a sampler, and `natural_gradient` if a small `evolved` model learns a state."""
+    optimizer: Annotated[Optimizer, VARYING_DEFAULT] = Lbfgs()
+    """The algorithm that adjusts the coefficients to lower the loss. Leave it out, and the job picks one that
+    suits its preparation.
+
+    That is usually `lbfgs`. It is `adam` under the Monte Carlo methods and the annealer, `amsgrad` if the
+    gradients are measured with shots, and `natural_gradient` if a small `evolved` model learns a state."""
     test_dataset: Dataset | None = None
     """Data on which the trained model is scored. It takes no part in training."""
     test_fraction: Fraction | None = None

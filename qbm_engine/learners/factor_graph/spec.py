@@ -10,7 +10,7 @@ from qbm_engine.backends.demand import Demand
 from qbm_engine.backends.sampling_spec import Sampling
 from qbm_engine.core.errors import Fault, SpecError
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import Spec, as_written, invalid
+from qbm_engine.core.spec import VARYING_DEFAULT, Spec, as_written, invalid
 from qbm_engine.data.shapes import Shape
 from qbm_engine.data.spec import Dataset, check_compatible, check_fractions
 from qbm_engine.learners.spec import MAX_QUBITS, LearnerCost, OptimizedLearner, TestedLearner, check_count
@@ -70,7 +70,7 @@ class FactorGraph(TestedLearner, OptimizedLearner):
     l2: Annotated[float, Field(ge=0, le=1e6)] | None = None
     """The loss includes this times the parameters' squares. By default 0.5 over the number of rows, or
     0.00001 for a distribution."""
-    optimizer: Optimizer = Lbfgs()
+    optimizer: Annotated[Optimizer, VARYING_DEFAULT] = Lbfgs()
     """How the loss is minimized. The default is 300 iterations of `lbfgs`, with 4 restarts if you give
     `edges`."""
 

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from qbm_engine.backends.demand import Demand
 from qbm_engine.backends.sampling_spec import Sampling
 from qbm_engine.core.protocol import Documents, Json
-from qbm_engine.core.spec import invalid
+from qbm_engine.core.spec import VARYING_DEFAULT, invalid
 from qbm_engine.learners.classifiers.feature_map_spec import AutoScaling
 from qbm_engine.learners.classifiers.spec import SEARCH_ROWS, ClassifierSpec
 from qbm_engine.learners.spec import LearnerCost, OptimizedLearner
@@ -27,7 +27,7 @@ class VariationalClassifier(ClassifierSpec, OptimizedLearner):
     type: Literal["variational_classifier"] = "variational_classifier"
     layers: Annotated[int, Field(ge=0, le=100)] = 4
     """The number of RZZ ladders, with RZ and RY on every qubit before and after each."""
-    optimizer: Optimizer = Lbfgs()
+    optimizer: Annotated[Optimizer, VARYING_DEFAULT] = Lbfgs()
     """How the loss is minimized. The default is `lbfgs`, or `amsgrad` if gradients come from batches. It runs
     for 300 iterations, or for 60 with shots."""
     l2: Annotated[float, Field(ge=0, le=1e6)] = 1e-5

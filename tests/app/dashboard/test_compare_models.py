@@ -90,6 +90,8 @@ def test_a_clone_keeps_only_the_optimizers_fields_that_were_chosen(tab, user):
 def test_the_form_offers_the_sampler_and_leaves_the_method_and_penalty_open(tab):
     tab.visit("/new", "New job")
     expect(tab.field("/preparation").locator("option:checked")).to_have_text("Default: Auto")
+    expect(tab.field("/optimizer").locator("option:checked")).to_have_text("Default")
+    expect(tab.page.get_by_text("the job picks one that suits its preparation")).to_be_visible()
     tab.page.get_by_text("Objective settings").click()
     expect(tab.field("/objective/l2")).to_have_value("")
     tab.field("/objective/l1").fill("0.01")

@@ -108,9 +108,9 @@ function choiceEditor(field, given, onChange, place) {
   let value = expanded(given) ?? undefined;
   if (value?.id && field.members.has("stored")) value = { type: "stored", ...value }; // an id implies this type
   if (value && field.members.has("varqite")) value = { type: "varqite", ...value }; // as do VarQITE's fields
-  // Where the description says that the default depends on other fields, the service must be left to pick it.
+  // Where the default depends on other fields, the service must be left to pick it.
   const usual = field.default?.type;
-  const fixedDefault = !field.description?.startsWith("By default");
+  const fixedDefault = !field.defaultVaries;
   const [hint, settings] = [h("span"), h("div.settings")];
 
   function report(choice) {
@@ -133,13 +133,8 @@ function choiceEditor(field, given, onChange, place) {
     settings.replaceChildren(...(member ? memberEditors(field, member, value, report, place) : []));
   }
 
-  const none = field.required
-    ? "Choose…"
-    : !usual
-      ? "None"
-      : fixedDefault
-        ? `Default: ${title(usual)}`
-        : "Default";
+  const unchosen = !fixedDefault ? "Default" : usual ? `Default: ${title(usual)}` : "None";
+  const none = field.required ? "Choose…" : unchosen;
   const options = [["", none], ...[...field.members.keys()].map((type) => [type, title(type)])];
   const element = frame(
     field,

@@ -21,7 +21,7 @@ function alternatives(schema) {
   return (anyOf ?? oneOf)?.flatMap(alternatives) ?? [single];
 }
 
-/** `{ kind, description, default, example, nullable }`, and what else its kind needs. */
+/** `{ kind, description, default, defaultVaries, example, nullable }`, and what else its kind needs. */
 function fieldOf(schema, name) {
   const all = alternatives(schema);
   const forms = all.filter(({ type }) => type !== "null");
@@ -29,6 +29,7 @@ function fieldOf(schema, name) {
   return {
     description,
     default: fallback,
+    defaultVaries: schema["x-default-varies"] ?? false,
     example: examples?.[0],
     nullable: forms.length < all.length,
     ...kindOf(forms, name),
