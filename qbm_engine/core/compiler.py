@@ -8,7 +8,7 @@ time that a first job waited.
 import copy
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
@@ -19,6 +19,8 @@ from numba.types import unliteral
 Watcher = Callable[[], AbstractContextManager[object]]
 
 _watchers: list[Watcher] = []
+own_watchers: dict[Callable[..., Any], Watcher] = {}
+"""For some functions, a context in which they are always compiled."""
 
 
 @contextmanager
@@ -57,6 +59,7 @@ class _WholeKernel(Compiler):  # type: ignore[misc]
         with ExitStack() as stack:
             for watcher in _watchers:
                 stack.enter_context(watcher())
+            stack.enter_context(own_watchers.get(function, nullcontext)())
             if gc.isenabled():  # it would scan the compiler's many objects again and again
                 gc.disable()
                 stack.callback(gc.enable)

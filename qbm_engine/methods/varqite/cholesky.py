@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 from qbm_engine.core.compiled import kernel
 from qbm_engine.core.protocol import Array
 
-LOWER = ord("L")
+LOWER = np.array([ord("L")], np.uint8)
 """LAPACK's lower triangle is the upper one of an array in C order."""
 
 # Calling LAPACK by a name, and not by its address, lets numba cache the kernel.
@@ -24,10 +24,9 @@ def _factor_by_scipy(upper: Array) -> bool:
 @kernel
 def _factor_by_lapack(upper: Array) -> bool:
     """Factor in place by LAPACK. Numba's `np.linalg.cholesky` takes twice as long from 200 angles on."""
-    triangle = np.full(1, LOWER, np.uint8)
-    order = np.full(1, len(upper), np.int32)
-    failure = np.zeros(1, np.int32)
-    _dpotrf(triangle.ctypes, order.ctypes, upper.ctypes, order.ctypes, failure.ctypes)
+    order, failure = np.empty(1, np.int32), np.empty(1, np.int32)
+    order[0] = len(upper)
+    _dpotrf(LOWER.ctypes, order.ctypes, upper.ctypes, order.ctypes, failure.ctypes)
     return bool(failure[0] == 0)
 
 

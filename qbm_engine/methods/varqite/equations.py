@@ -11,7 +11,7 @@ A batch of Hamiltonians adds a leading axis of cases to everything, and is integ
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from qbm_engine.core.compiled import kernel
+from qbm_engine.core.compiled import inner_kernel, kernel
 from qbm_engine.core.protocol import Array
 from qbm_engine.simulators.statevector.vectors import Bands, add_entry_gradient, apply, dot, times_i
 
@@ -56,7 +56,7 @@ def write_extra_columns(hamiltonian: Bands, case: int, psi: Array, extra: Array)
     return energy
 
 
-@kernel
+@inner_kernel
 def write_equations(gram: Array, energy: float, equations: Equations, case: int) -> None:
     """Read one case's equations off the Gram matrix of the columns [J, (H − ⟨H⟩)ψ, iψ]."""
     metric, force = equations.metric[case], equations.force[case]
@@ -89,14 +89,14 @@ def differentiate(
     add_entry_gradient(hamiltonian, -f, u, psi, in_entries)
 
 
-@kernel
+@inner_kernel
 def squared_residual(equations: Equations, case: int, rates: Array) -> float:
     """r² = Var H + ω̇ᵀAω̇ − 2ω̇ᵀC, where r is the speed of the motion that the ansatz cannot follow."""
     followed = squared_length(equations.metric[case], rates) - 2 * dot(rates, equations.force[case])
     return float(equations.variance[case] + followed)
 
 
-@kernel
+@inner_kernel
 def squared_length(metric: Array, change: Array) -> float:
     """δᵀAδ: the square of the distance by which a small change δ of the angles moves the state."""
     total = 0.0

@@ -5,6 +5,7 @@ from typing import cast
 import numpy as np
 
 from qbm_engine.core.compiled import kernel
+from qbm_engine.core.precompiling import compiled_beside
 from qbm_engine.core.protocol import Array
 from qbm_engine.methods.varqite import cholesky
 from qbm_engine.methods.varqite.equations import AdjointTerm, Equations, EquationSource, ForwardSource
@@ -19,6 +20,7 @@ from qbm_engine.simulators.statevector.vectors import Bands
 
 FUSED_METRIC_ENTRIES = 2**15
 """The most entries in a stage's metrics for which a whole evolution is one compiled call."""
+NO_FACTORS = np.empty((0, 0, 0, 0))
 
 
 def flow_for(
@@ -86,7 +88,7 @@ class FusedFlow:
 
     def __init__(self, source: StatevectorSource, ridge: Array, differentiable: bool) -> None:
         self.simulator, self.hamiltonian = source.simulator, source.hamiltonian
-        self.ridge, self.differentiable, self.factors = ridge, differentiable, np.empty(0)
+        self.ridge, self.differentiable, self.factors = ridge, differentiable, NO_FACTORS
 
     def fill(self, tape: Tape, control: StepControl) -> None:
         rows, cases, size = tape.angles.shape
@@ -97,7 +99,7 @@ class FusedFlow:
             raise singular_metric(self.ridge)
 
     def pull_back(self, tape: Tape, tableau: Tableau, cotangents: Array) -> Array:
-        factors, self.factors = self.factors, np.empty(0)
+        factors, self.factors = self.factors, NO_FACTORS
         in_entries = _pull_back(
             self.simulator.workspace, self.hamiltonian, tape, tableau, factors, cotangents
         )
@@ -105,6 +107,7 @@ class FusedFlow:
 
 
 @kernel
+@compiled_beside("qbm_engine.methods.varqite.precompile")
 def _fill(
     workspace: Workspace, hamiltonian: Bands, ridge: Array, tape: Tape, control: StepControl, factors: Array
 ) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qbm_engine.core.compiled import kernel
+from qbm_engine.core.compiled import inner_kernel, kernel
 from qbm_engine.core.protocol import Array
 
 
@@ -31,7 +31,7 @@ BOGACKI_SHAMPINE = Tableau(
 TABLEAUS = {"euler": EULER, "rk4": RK4, "adaptive": BOGACKI_SHAMPINE}
 
 
-@kernel
+@inner_kernel
 def add_rows(total: Array, scale: float, weights: Array, rows: Array, first: int) -> None:
     """total += scale · Σ weights[k] · rows[first + k], each with an axis of cases and one of angles."""
     for k in range(len(weights)):

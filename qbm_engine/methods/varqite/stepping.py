@@ -110,7 +110,7 @@ def _next_step(tape: Tape, control: StepControl, metric: Array, step: int) -> in
     # Sizes on a grid do not move with the coefficients, so an adjoint that holds them fixed is exact.
     tape.sizes[step] = min(2 ** (np.rint(4 * np.log2(size)) / 4), tape.remaining[step])
     tape.cursor[TRIED] += 1
-    if tape.cursor[TRIED] > min(max(MIN_ATTEMPTS, ATTEMPT_BUDGET // metric.shape[1] ** 2), MAX_ATTEMPTS):
+    if tape.cursor[TRIED] > min(max(MIN_ATTEMPTS, ATTEMPT_BUDGET // metric[0].size), MAX_ATTEMPTS):
         tape.cursor[OUTCOME] = OUT_OF_STEPS
     return step
 

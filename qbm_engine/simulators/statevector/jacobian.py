@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from qbm_engine.core.compiled import kernel
+from qbm_engine.core.compiled import inner_kernel, kernel
 from qbm_engine.core.lanes import LANES, blocks, load, splat, store
 from qbm_engine.core.protocol import Array
 from qbm_engine.simulators.statevector.sweeps import COSINE, SINE, fill, sweep, sweep_one_state
@@ -144,7 +144,7 @@ def _overlaps(sums: Array, count: int) -> Array:
     return overlaps
 
 
-@kernel
+@inner_kernel
 def _add_pairs(columns: Array, rows: int, begin: int, end: int, task: int, sums: Array) -> None:
     """Over a task's share of the rows, add the overlaps of some blocks with these and all later ones."""
     last = (task + 1) * rows // len(sums)
@@ -155,7 +155,7 @@ def _add_pairs(columns: Array, rows: int, begin: int, end: int, task: int, sums:
                 _add_overlaps(columns[a, chunk], columns[b, chunk], sums[task, a * (a + 1) // 2 + b])
 
 
-@kernel
+@inner_kernel
 def _add_overlaps(left: Array, right: Array, sums: Array) -> None:
     """sums += leftᵀ·right, with the eight rows of the sum held in registers."""
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = splat(0.0)

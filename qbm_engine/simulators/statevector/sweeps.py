@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qbm_engine.core.compiled import kernel
+from qbm_engine.core.compiled import inner_kernel, kernel
 from qbm_engine.core.intrinsics import count_ones
 from qbm_engine.core.lanes import LANES, blocks, flipped, load, shuffle, splat, store
 from qbm_engine.core.protocol import Array
@@ -33,12 +33,12 @@ def rotation_table(angles: Array, tasks: int = 1) -> Array:
     return table
 
 
-@kernel
+@inner_kernel
 def task_count(tiles: Tiles) -> int:
     return min(len(tiles.corners[0]), MAX_TASKS)
 
 
-@kernel
+@inner_kernel
 def fill(block: Array, amplitudes: Array) -> None:
     """Put one state in every lane."""
     for row in range(len(amplitudes)):
@@ -90,7 +90,7 @@ def sweep_in_team(
         first = last
 
 
-@kernel
+@inner_kernel
 def _rotate(tile: Array, firsts: Array, flip: int, entry: Array, sign: float) -> None:
     cosine, sine = load(entry, COSINE), load(entry, SINE) * splat(sign)
     for pair in range(len(firsts)):
@@ -100,7 +100,7 @@ def _rotate(tile: Array, firsts: Array, flip: int, entry: Array, sign: float) ->
         store(tile, row ^ flip, cosine * b + sine * a)
 
 
-@kernel
+@inner_kernel
 def _rotate_coupled(tile: Array, firsts: Array, flip: int, entry: Array, sign: float, slopes: int) -> None:
     cosine, sine = load(entry, COSINE), load(entry, SINE) * splat(sign)
     coupling, second = load(entry, COUPLING) * splat(sign), load(entry, SECOND_COUPLING) * splat(sign)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qbm_engine.core.compiled import kernel
+from qbm_engine.core.compiled import inner_kernel, kernel
 from qbm_engine.core.intrinsics import fetch_and_add, sleep_microseconds
 from qbm_engine.core.protocol import Array
 from qbm_engine.core.threads import thread_pool
@@ -47,12 +47,12 @@ def join(team: Array) -> Member:
     return Member(team, own)
 
 
-@kernel
+@inner_kernel
 def task_of(member: Member) -> int:
     return int(member.own[TICKET] - member.own[PHASE_START])
 
 
-@kernel
+@inner_kernel
 def next_task(member: Member, count: int) -> bool:
     """Report the last task done, and take another of this phase or else wait for the phase to end."""
     team, own = member

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qbm_engine.core.compiled import kernel
+from qbm_engine.core.compiled import inner_kernel, kernel
 from qbm_engine.core.intrinsics import count_ones
 from qbm_engine.core.protocol import Array
 
@@ -30,7 +30,7 @@ def leading_lanes(block: Array, count: int) -> Array:
     return states
 
 
-@kernel
+@inner_kernel
 def dot(a: Array, b: Array) -> float:
     total = 0.0
     for row in range(len(a)):
@@ -51,7 +51,7 @@ def apply(hamiltonian: Bands, case: int, amplitudes: Array) -> Array:
     return result
 
 
-@kernel
+@inner_kernel
 def add_entry_gradient(hamiltonian: Bands, scale: float, left: Array, right: Array, gradient: Array) -> None:
     """Add the gradient of scale · left·H·right in the entries of H."""
     width = len(left) // gradient.shape[1]
