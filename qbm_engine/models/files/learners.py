@@ -37,10 +37,9 @@ def kernel_svm(claims: Claims) -> Usage:
 
 def variational_classifier(claims: Claims) -> Usage:
     _, qubits, classes = _classifier(claims)
-    require(classes <= 2**qubits, "it has more classes than its qubits can tell apart")
-    layer = 3 * qubits - 1
+    layer, parities = 3 * qubits - 1, min(classes, 2**qubits) - 1
     claims.array("angles", float, range(2 * qubits, 2 * qubits + MOST_LAYERS * layer + 1, layer))
-    claims.array("gains", float, classes - 1, classes - 1)
+    claims.array("gains", float, parities, classes - 1)
     claims.array("biases", float, classes - 1)
     return VariationalModel.load(claims.model).usage()
 

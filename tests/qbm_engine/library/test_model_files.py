@@ -57,6 +57,13 @@ def test_a_short_chain_that_was_trained_on_mps_opens_from_its_file(file):
     )
 
 
+def test_a_variational_classifier_with_more_classes_than_bit_strings_opens_from_its_file(file):
+    features, classes = np.arange(9.0)[:, None], np.arange(9) // 3
+    fields = {"type": "variational_classifier", "scaling": "standard", "optimizer": {"max_iterations": 2}}
+    result = train(features, classes, seed=1, **fields)
+    assert load_model(result.export(file)).predict_proba(features).equals(result.predict_proba(features))
+
+
 def test_a_file_stands_for_a_models_id_and_keeps_its_circuit(file):
     result = trained("varqite")
     drawn = solve({"type": "sample", "model_id": result.export(file), "seed": 1})
