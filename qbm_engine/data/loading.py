@@ -10,7 +10,7 @@ from qbm_engine.core.job import Job
 from qbm_engine.core.protocol import Array, Inputs, documents
 from qbm_engine.data.codec import Codec
 from qbm_engine.data.column_codes import MISSING
-from qbm_engine.data.data import Data
+from qbm_engine.data.data import Data, Examples, Patterns
 from qbm_engine.data.example_spec import ExampleSet
 from qbm_engine.data.generators import QuantumData, quantum
 from qbm_engine.data.rows import Subset
@@ -42,6 +42,13 @@ class Splits:
     codec: Codec | None
     notes: tuple[str, ...] = ()
     """Notes for the user on which columns are not modeled, and why."""
+
+    def of_rows(self) -> "Splits":
+        """The splits without any held-out data that is a quantum state or measurements of one."""
+        validation, test = (
+            data if isinstance(data, Patterns | Examples) else None for data in (self.validation, self.test)
+        )
+        return replace(self, validation=validation, test=test)
 
 
 def load(

@@ -53,7 +53,8 @@ def train(spec: Train, inputs: Inputs, saved: Bundle | None, remote: Remote | No
         spec = spec.with_optimizer(tolerance=enough)
     twin = Twin(decided["twin"]) if decided.get("twin") else None
     if not twin and has_twin(spec, shape):
-        twin = yield from trained_twin(twin_of(spec, shape), shape, splits)
+        scored = splits.of_rows() if shape.count else splits  # a likelihood has no meaning for quantum data
+        twin = yield from trained_twin(twin_of(spec, shape), shape, scored)
     trained = yield from fit(spec, shape, splits, inputs, saved, remote, twin, described=True)
     yield trained.result
 

@@ -212,3 +212,12 @@ def test_held_out_rows_are_also_scored_on_the_exact_state():
 def test_expectations_that_no_state_has_are_pointed_out():
     document = train({"type": "expectations", "values": {"X": 0.72, "Z": 0.71}}, preparation="exact")
     assert "No quantum state" in document["warnings"][0]
+
+
+def test_a_model_of_rows_is_tested_against_a_quantum_state_which_its_twin_leaves_out():
+    rows, state = {"type": "samples", "rows": ["0", "0", "1"]}, {"type": "thermal", "hamiltonian": "X"}
+    result = train(rows, objective="relative_entropy", preparation="exact", test_dataset=state)
+    true, learned = plain.gibbs({"X": 1}), plain.gibbs(result["hamiltonian"])
+    expected = np.trace(true @ (logm(true) - logm(learned))).real
+    assert result["metrics"]["test_relative_entropy"] == pytest.approx(expected)
+    assert "test_log_likelihood" not in result["baselines"]["classical"]
