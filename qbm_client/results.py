@@ -89,6 +89,11 @@ class BaseResult(ArtifactHolder, Inference):
         """The `model`'s probability of each bit string, beside the `data`'s where there are training rows."""
         import pandas as pd
 
+        if "probabilities.npy" not in self.artifacts:
+            raise QbmError(
+                "This result lists no probabilities of bit strings, because its job or its method gives "
+                "none. Its `document` holds all that it has."
+            )
         model = row_probabilities(self.array("probabilities"), self.column_codes())
         units = len(model).bit_length() - 1
         strings = pd.Index([f"{index:0{units}b}" for index in range(len(model))], name="bits")

@@ -23,7 +23,8 @@ def _graph_or_edges(given: Any) -> Any:
     for position, edge in enumerate(given):
         ends = isinstance(edge, list) and len(edge) == 2 and all(type(end) is int for end in edge)
         if not ends or edge[0] == edge[1] or min(edge) < 0:
-            raise invalid(f"Expected two different units, such as [0, 1], got {shown(edge)}.", position)
+            found = f"[{shown(edge[0])}, {shown(edge[1])}]" if ends else shown(edge)
+            raise invalid(f"Expected two different units from 0 up, such as [0, 1], got {found}.", position)
     return given
 
 

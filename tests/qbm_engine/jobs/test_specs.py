@@ -54,6 +54,7 @@ def refusal(spec):
         (train(model={"type": "custom", "terms": ["ZZI"]}), "/model/terms", "hidden"),
         (train(model={"connectivity": "restricted"}), "/model/hidden", "Set hidden"),
         (train(model={"connectivity": [[0, 2]]}), "/model/connectivity/0", "0 to 1"),
+        (train(model={"connectivity": [[1, 1]]}), "/model/connectivity/0", "got [1, 1]"),
         (train(model={"connectivity": "ful"}), "/model/connectivity", "'full'?"),
         (train(objective="conditional"), "/objective", "likelihood"),
         (train(dataset={"type": "expectations", "values": {"ZZ": 0.5}}), "/dataset/values", "'ZI'"),

@@ -62,6 +62,12 @@ def test_a_bare_function_is_pointed_to_loss():
         train("bell", objective=lambda model, data: (0, model))
 
 
+def test_a_result_without_rows_or_probabilities_says_why_it_has_no_frame():
+    result = solve({"type": "gibbs", "hamiltonian": "ZZ + XI", "preparation": "tensor_network"})
+    with pytest.raises(QbmError, match="its job or its method gives none"):
+        result.to_frame()
+
+
 def test_errors_pickle_and_a_failed_job_keeps_its_best_result():
     crude = {"target_fidelity": 0.9999999, "integrator": {"type": "euler", "steps": 1}}
     with pytest.raises(JobError) as failure:
