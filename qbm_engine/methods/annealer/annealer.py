@@ -19,7 +19,7 @@ from qbm_engine.core.result import Report
 from qbm_engine.methods.annealer import spec as specs
 from qbm_engine.methods.annealer.devices import Device, Reads, Simulator
 from qbm_engine.methods.annealer.dwave import Qpu, Spend
-from qbm_engine.methods.annealer.spec import Dwave
+from qbm_engine.methods.annealer.spec import FEW_READS, Dwave
 from qbm_engine.methods.annealer.temperature import TemperatureEstimate
 from qbm_engine.methods.markov_chain.chains import SpinSampler
 from qbm_engine.methods.markov_chain.cost import FOLLOWING_JUMPS
@@ -29,10 +29,10 @@ from qbm_engine.methods.markov_chain.network import SpinNetwork
 from qbm_engine.methods.method import Task
 from qbm_engine.methods.sampling.effort import POPULATIONS
 from qbm_engine.methods.sampling.ensemble import Ensemble
-from qbm_engine.methods.sampling.spec import SAMPLES, SAMPLING_TEMPERATURES
+from qbm_engine.methods.sampling.spec import SAMPLING_TEMPERATURES
 from qbm_engine.methods.sampling.state import SampledState
 
-CALIBRATION_CALLS, FEW_READS = 6, 256
+CALIBRATION_CALLS = 6
 FROZEN_ERRORS = 5
 """Reads whose energy is too high by this many standard errors are taken to have frozen."""
 MAX_READS = 2_000
@@ -79,14 +79,6 @@ class AnnealerSampler(SpinSampler):
         if self.spec.jumps:
             rebalance(network, spins, random)
         return Ensemble.of_reads(self.index, network, spins, observed)
-
-    @property
-    def sample_count(self) -> int:
-        """Reads are expensive, so a trained model whose samples give only its energy gets few."""
-        work = self.task.work
-        return self.spec.samples or (
-            SAMPLES if work.described or work.observables or self.reference else FEW_READS
-        )
 
     @property
     def settings(self) -> Json:

@@ -16,13 +16,14 @@ from qbm_engine.core.spec import Choice, Spec, Text
 from qbm_engine.methods.markov_chain.cost import FOLLOWING_JUMPS, REBALANCING_ROUNDS, SpinSize
 from qbm_engine.methods.markov_chain.spec import SpinSampled
 from qbm_engine.methods.sampling.cost import Size
-from qbm_engine.methods.sampling.spec import Count
+from qbm_engine.methods.sampling.spec import SAMPLES, Count
 from qbm_engine.methods.spec import Workload
 
 MAX_QPU_TERMS = 45_000
 PROGRAMMING_SECONDS = 0.035
 """The longest that D-Wave's annealers take to be programmed with a problem."""
 READS_PER_REVERSAL = 250
+FEW_READS = 256
 
 
 class LocalSampler(Spec):
@@ -106,6 +107,11 @@ class Annealer(SpinSampled):
         """Steps are expensive and few. They can be long, since each has fresh samples."""
         return super().default_optimizer | {"learning_rate": 0.4}
 
+    def sample_count(self, work: Workload) -> int:
+        """Reads are expensive, so a trained model whose samples give only its energy gets few."""
+        wanted = work.described or work.observables or self.reference(work.terms, work.visible)
+        return self.samples or (SAMPLES if wanted else FEW_READS)
+
     def _fewest_batches(self, size: Size) -> int:
         return 5
 
@@ -117,7 +123,7 @@ class Annealer(SpinSampled):
         if isinstance(self.sampler, Dwave):
             calls = (work.evaluations - 1) * self.batches(self.size(work), work.rows)
             estimate.qpu_seconds = calls * self.sampler.qpu_seconds(self.reads) + self.sampler.qpu_seconds(
-                self.sample_count
+                self.sample_count(work)
             )
         return estimate
 

@@ -84,16 +84,16 @@ class SpinSize(Size):
         return rows * (1.5e-11 * self.couplings + 6e-10 * (self.front + self.depth)) + 1e-10 * self.couplings
 
     def sweep_seconds(self, chains: float) -> float:
-        in_turn = self.front * (8e-9 + 2e-11 * self.front) * self.joined
-        in_turn += self.front * (3e-8 + 5e-10 * self.depth) * self.quantum
-        return 1.5e-5 + 2 * self.product_seconds(chains) + chains * in_turn
+        in_turn = self.front * (1e-9 + 1e-11 * self.front) * self.joined
+        in_turn += self.front * (6e-9 + 1.5e-10 * self.depth) * self.quantum
+        return 8e-6 + 2 * self.product_seconds(chains) + chains * in_turn
 
     def jump_seconds(self, chains: int) -> float:
         return 3e-5 + self.product_seconds(200 + 2 * chains) + 200 * chains * (1e-9 + 1.5e-11 * self.front)
 
     def annealing_seconds(self, chains: float, temperatures: float) -> float:
         return temperatures * (
-            2e-5 + self.sweep_seconds(chains) + self.product_seconds(chains) + 4e-8 * chains
+            1e-5 + self.sweep_seconds(chains) + self.product_seconds(chains) / 2 + 1e-8 * chains
         )
 
     def sampling_seconds(self, count: int) -> float:

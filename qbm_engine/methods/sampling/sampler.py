@@ -119,7 +119,7 @@ class Sampler(Method):
 
     @property
     def sample_count(self) -> int:
-        return self.spec.sample_count
+        return self.spec.sample_count(self.task.work)
 
     @property
     def effort(self) -> Effort:

@@ -76,8 +76,7 @@ class Sampled(MethodSpec):
         """Whether the annealing is the user's own choice, so that it is not refined and a miss only warns."""
         return self.ais.temperatures is not None
 
-    @property
-    def sample_count(self) -> int:
+    def sample_count(self, work: Workload) -> int:
         return self.samples or SAMPLES
 
     @property
@@ -103,13 +102,13 @@ class Sampled(MethodSpec):
         self._check(work)
         size, reference = self.size(work), self.reference(work.terms, work.visible)
         checking = reference and reference.estimate(Workload(work.terms, work.visible))
-        final = self.final_effort(size, self.sample_count)
-        evaluation = self._sampling_seconds(size, self.sample_count)
+        samples = self.sample_count(work)
+        final, evaluation = self.final_effort(size, samples), self._sampling_seconds(size, samples)
         seconds = evaluation + size.exact_partition_seconds(final) + (4 * checking.seconds if checking else 0)
-        memory = size.memory(final.chains, self.sample_count) + 400 * size.terms
+        memory = size.memory(final.chains, samples) + 400 * size.terms
         memory += checking.memory_bytes if checking else 0
         if work.curve:  # each temperature is annealed anew, and sampled again for its heat capacity
-            seconds = work.evaluations * (seconds + size.sampling_seconds(self.sample_count))
+            seconds = work.evaluations * (seconds + size.sampling_seconds(samples))
         if work.training:
             quick, steps = self.monitoring_effort(size, work.rows), self.batches(size, work.rows)
             monitoring = size.exact_partition_seconds(quick) or size.annealing_seconds(32, quick.temperatures)

@@ -6,6 +6,7 @@ import pytest
 
 from qbm_engine import solve
 from qbm_engine.hosting import LocalRemote
+from qbm_engine.jobs.registry import parse_job
 from tests.support.dwave import KEY, StandIn
 from tests.support.hosts import failure
 
@@ -46,6 +47,17 @@ def test_hardware_trains_through_an_embedding_and_reports_its_charge(dwave, host
     assert {parameters["auto_scale"] for _, _, parameters in dwave.problems} == {False}
     assert metrics["loss"] < solve(TRAIN | {"preparation": "exact"}).document["metrics"]["loss"] + 0.1
     assert metrics["qpu_seconds"] == pytest.approx(dwave.seconds)
+
+
+def test_the_estimate_counts_the_few_reads_that_describe_a_model_past_exact_reach(dwave, host):
+    spec = TRAIN | {
+        "dataset": MIXTURE | {"units": 30},
+        "model": {"type": "ising", "connectivity": "chain"},
+        "preparation": {"type": "annealer", "sampler": "dwave"},
+        "optimizer": {"max_iterations": 1},
+    }
+    solve(spec, remote=host)
+    assert dwave.seconds / 3 < parse_job(spec).estimate({}).qpu_seconds < 3 * dwave.seconds
 
 
 @pytest.mark.parametrize(("key", "code"), [("", "no_credentials"), ("wrong", "invalid_credentials")])
