@@ -116,4 +116,4 @@ class Parent:
 
 def python(module: str, *arguments: str) -> list[str]:
     """The command that runs one of our modules. `-P` keeps a user's own `app.py` from shadowing ours."""
-    return [sys.executable, "-P", "-m", module, *arguments]
+    return [sys.executable, "-P", "-m", "app.startup", module, *arguments]

@@ -10,6 +10,7 @@ import structlog
 
 from app.logs import configure_logs, logger
 from app.settings import Settings
+from app.startup import end_loading
 from worker.service import Worker
 
 
@@ -37,6 +38,7 @@ def main() -> None:
         signal.signal(number, lambda *_: threading.Thread(target=worker.stop).start())
     if arguments.attached:
         threading.Thread(target=stop_with_parent, daemon=True).start()
+    end_loading()
     worker.run()
 
 

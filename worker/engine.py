@@ -1,6 +1,5 @@
 """The engine process: runs one job after another for its slot, and knows nothing of the database."""
 
-import gc
 import importlib
 import time
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from app.arrays import pack, unpack
 from app.child import Parent
 from app.encoding import as_text, encode
 from app.logs import logger
+from app.startup import begin_loading, end_loading
 from app.store.updates import ARRAYS, ARTIFACTS, MODEL, RESULT, STATE, STATE_ARRAYS, JobUpdate
 from qbm_engine.core.compiler import watch_compiling
 from qbm_engine.core.errors import SpecError
@@ -154,14 +154,15 @@ def _unpacked(packed: Packed) -> Bundle:
 def main() -> None:
     parent = Parent()
     compiled = load_kernels()
-    gc.freeze()  # no job should pay for scanning the libraries
+    end_loading()
     parent.send(Ready(compiled))
     unloaded = list(LOADED_WHEN_IDLE)
     while True:
         message = parent.receive(IDLE_SECONDS if unloaded else None)
         if message is None:
+            begin_loading()
             importlib.import_module(unloaded.pop(0))
-            gc.freeze()
+            end_loading()
         elif isinstance(message, Assignment):  # else a `Stop` or `Cores` that came too late
             with bound_contextvars(job_id=message.job_id):
                 Execution(parent, message).run()

@@ -1,13 +1,13 @@
 """The entry point of `qbm`, and the options that all its commands share."""
 
 import atexit
-import gc
 from typing import Annotated
 
 from typer import Exit, Option, Typer
 
 from app.cli.commands import hamiltonians, hardware, managing, operating, results, spec_files, tables, users
 from app.cli.exits import run_with_plain_errors
+from app.startup import begin_loading, end_loading
 
 cli = Typer(
     no_args_is_help=True,
@@ -39,7 +39,6 @@ def about(
 
 
 def main() -> None:
-    # Scanning the libraries for garbage, as they load and again at exit, would be a third of a small job.
-    gc.set_threshold(600_000)
-    atexit.register(gc.freeze)
+    begin_loading()
+    atexit.register(end_loading)  # or the libraries would be scanned for garbage at exit
     run_with_plain_errors(cli)

@@ -1,6 +1,5 @@
 """The API under uvicorn."""
 
-import gc
 import signal
 import socket
 from collections.abc import Callable
@@ -9,8 +8,8 @@ import uvicorn
 
 from app.api.application import create_app
 from app.api.service import Service
+from app.startup import end_loading
 
-USUAL_GC_THRESHOLD = 700
 KEEP_ALIVE_SECONDS = 150
 """Caddy keeps an idle connection for 120 s. A proxy answers 502 if we close one just as it reuses it."""
 
@@ -34,8 +33,7 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        gc.freeze()  # imported objects are never freed, so the collector need not scan them
-        gc.set_threshold(USUAL_GC_THRESHOLD)
+        end_loading()
         self._service.start_background_tasks()
         self._on_start()
 

@@ -4,6 +4,7 @@ import orjson
 
 from app.arrays import pack, unpack
 from app.child import Parent
+from app.startup import end_loading
 from app.store.updates import ARRAYS, ARTIFACTS
 from app.uploads.protocol import ReadModel, ReadTable, Refused, Task
 from qbm_engine.core.errors import SpecError
@@ -37,6 +38,7 @@ def _model(request: ReadModel) -> Json:
 
 def main() -> None:
     parent = Parent()
+    end_loading()
     while isinstance(request := parent.receive(), Task):
         try:
             parent.send(answer(request))

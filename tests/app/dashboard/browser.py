@@ -1,5 +1,6 @@
 """The installed Chromium, driven as a user of the dashboard."""
 
+import shutil
 from contextlib import closing, contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -16,8 +17,8 @@ OFF_SCREEN = """buttons => buttons.filter((button) => {
 
 @contextmanager
 def chromium():
-    """One profile for all tabs, so that Plotly is fetched and compiled once."""
-    path = program("chromium")
+    """One profile for all tabs, so that Plotly is fetched and compiled once. The shell is quicker."""
+    path = shutil.which("chromium-headless-shell") or program("chromium")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch_persistent_context("", executable_path=path, args=FLAGS)
         with closing(browser):
