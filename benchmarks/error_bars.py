@@ -32,7 +32,7 @@ CASES = {
 }
 
 
-def main(seeds: int = 20) -> None:
+def main(seeds: int = 100) -> None:
     print("| case | method | energy | log Z | entropy | seconds |\n|---|---|---|---|---|---|")
     for name, (beta, method, make) in CASES.items():
         hamiltonian, energy, log_partition = make(beta, np.random.default_rng(0))

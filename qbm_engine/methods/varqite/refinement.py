@@ -46,8 +46,9 @@ SMOOTHER_TOLERANCE, SMOOTHEST_TOLERANCE = 10, 1e-6
 RIDGE_BIAS, TRAINING_RIDGE_BIAS = 3000, 50
 """A ridge or cutoff is weakened when d is within this many times its size, since it may then be the cause.
 Training keeps it for longer, because it makes the loss smooth."""
-RIDGE_GAIN, WEAKEST_TRIED_RIDGE = 0.5, 2e-6
-"""Training weakens the ridge alone if that cuts the infidelity to this fraction, until it is this weak."""
+RIDGE_GAIN, WEAKEST_TRIED_RIDGE = 0.9, 2e-6
+"""Training weakens the ridge alone if that cuts the infidelity to this fraction, until it is this weak.
+A small cut is enough: a ridge can bias the loss far more than it lowers the fidelity."""
 WEAKER_RIDGE, WEAKEST_RIDGE = 10, 1e-10
 """A round divides the ridge by 10, down to a floor that keeps A + λI positive definite despite rounding."""
 
