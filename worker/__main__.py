@@ -1,4 +1,4 @@
-"""`python -m worker`, which is what `qbm worker` and `qbm serve` start."""
+"""The worker's entry point, which `qbm worker` and `qbm serve` start."""
 
 import argparse
 import os

@@ -117,7 +117,7 @@ class Sampler(Method):
         labels = self.task.work.observables
         return Terms.from_labels(labels, self.terms.units) if labels else self.terms[:0]
 
-    @property
+    @cached_property
     def sample_count(self) -> int:
         return self.spec.sample_count(self.task.work)
 
